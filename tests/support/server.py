@@ -106,8 +106,8 @@ def embed(text, size=64):
 class ScriptedServer:
     """`script(seen)` gives text, a Said or an `error(...)`, and may be async. None means `sensible`."""
 
-    def __init__(self, script=sensible, count=lambda text: len(text) // 4 + 1):
-        self.script, self.count = script, count
+    def __init__(self, script=sensible, count=lambda text: len(text) // 4 + 1, port=0):
+        self.script, self.count, self._port = script, count, port
         self.seen = []
         self.replies = []
         self.in_flight = self.most_in_flight = 0
@@ -121,7 +121,7 @@ class ScriptedServer:
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True)
         self._thread.start()
         self._wait(self._runner.setup())
-        self._wait(web.TCPSite(self._runner, "127.0.0.1", 0).start())
+        self._wait(web.TCPSite(self._runner, "127.0.0.1", self._port).start())
         self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
         return self
 

@@ -1,0 +1,145 @@
+"""What the first release stored opens whole."""
+
+import csv
+import hashlib
+import json
+from pathlib import Path
+
+import pytest
+
+from crossjudge import bench
+from support.command import lines
+from support.server import ScriptedServer
+
+CONFIG = "inputs/config.toml"
+
+
+def manifests(corpus):
+    return {path.parent: json.loads(path.read_text()) for path in sorted(corpus.rglob("manifest.json"))}
+
+
+def holds(now, released):
+    """Whether a JSON value has all that the released one has. It may have further fields."""
+    if isinstance(released, dict):
+        return all(key in now and holds(now[key], value) for key, value in released.items())
+    if isinstance(released, list):
+        return len(now) == len(released) and all(map(holds, now, released))
+    return now == released
+
+
+def test_the_corpus_is_the_one_that_was_released(archive):
+    digest = hashlib.sha256(archive.read_bytes()).hexdigest()
+    assert digest == "38fefd4bc48b54d837364ab2ed2500714d0551fd37f5a4fb4b90e6a5571fceeb"
+
+
+def test_every_folder_verifies_to_the_very_manifest_that_it_holds(stored):
+    found = manifests(stored)
+    assert len(found) == 47
+    for folder, manifest in found.items():
+        assert json.loads(bench.verify(folder).model_dump_json()) == manifest, folder
+
+
+def test_every_folder_is_reported(stored, tmp_path):
+    made = bench.report(stored / "folders", stored / "folders/head-to-head", out=tmp_path)
+    page = made.markdown.read_text(encoding="utf-8")
+    assert len(made.folders) == 38
+    assert "79.6 / 81.5 \u2605" in page
+    for section in ("Accuracy", "Retrieval", "Scenarios", "Sweeps", "Mechanical deltas", "Probes"):
+        assert f"\n## {section}\n" in page
+
+
+def test_compare_show_and_export_give_what_they_gave(corpus):
+    results = {
+        "compare": bench.compare("folders/head-to-head", citations="inputs/citations.toml"),
+        "show": bench.show("folders/faults"),
+    }
+    for name, result in results.items():
+        assert holds(
+            json.loads(result.model_dump_json()), json.loads(Path(f"printed/{name}.json").read_text())
+        )
+
+    bench.export("folders/faults", "now.csv")
+    now, released = (
+        list(csv.DictReader(Path(name).read_text("utf-8-sig").splitlines(keepends=True)))
+        for name in ("now.csv", "printed/export.csv")
+    )
+    assert len(released) == 60 and holds(now, released)
+
+
+@pytest.mark.parametrize("name", ["faults", "scenario", "sweep", "audit", "deltas", "erasure", "portability"])
+def test_a_folder_is_published_in_its_own_format_with_its_own_figures(corpus, name):
+    bench.publish(f"folders/{name}", "public", conflict_of_interest="We sell it.")
+    copy, source = (bench.verify(folder).model_dump() for folder in ("public", f"folders/{name}"))
+    assert copy["formatVersion"] == 1
+    assert {key for key in source if copy[key] != source[key]} <= {"conflictOfInterest", "files"}
+
+
+def test_a_run_is_graded_again_and_only_the_new_judge_is_paid(corpus, server):
+    judges = ["openai/judge-a", "openai/judge-b", "openai/judge-c"]
+    graded = bench.grade("folders/headline", "again", config=CONFIG, judges=judges)
+    assert [score.correct for score in graded.results.overall.judges.values()] == [43, 44, 43]
+    assert graded.results.overall.headline and graded.origin.kept_judges == tuple(judges[:2])
+    assert {seen.model for seen in server.seen} == {"judge-c"}
+
+
+def test_a_new_run_of_the_same_config_has_the_same_cells_and_compares(corpus, server):
+    now = bench.run("inputs/own.json", "now", config=CONFIG, no_audit=True)
+    assert now.retrieval == bench.verify("folders/headline").retrieval
+    (pair,) = bench.compare("folders/head-to-head/none", "now").pairs
+    assert pair.winner == "now"
+
+
+UNFINISHED = {
+    "capped": lambda out: bench.run("inputs/own.json", out, config=CONFIG),
+    "in-the-audit": lambda out: bench.run("inputs/own.json", out, config=CONFIG),
+    "killed": lambda out: bench.run("inputs/own.json", out, config="inputs/tuned.toml", no_audit=True),
+    "killed-keyless": lambda out: bench.run(
+        "inputs/own.json", out, system="bm25", context_tokens=60, top_k=6
+    ),
+    "head-to-head": lambda out: bench.head_to_head(
+        "inputs/own.json", out, config=CONFIG, system=["bm25", "none"], no_audit=True
+    ),
+    "sweep": lambda out: bench.sweep(
+        "inputs/longmemeval.json", out, sizes="0.5,1", config=CONFIG, no_audit=True
+    ),
+    "regrading": lambda out: bench.grade("folders/keyless", out, config=CONFIG, no_audit=True),
+}
+
+
+@pytest.mark.parametrize("name", UNFINISHED)
+def test_unfinished_work_goes_on_from_where_it_stood(corpus, server, name):
+    out = Path("unfinished", name)
+    (journal,) = out.rglob("journal.jsonl")
+    before = journal.read_bytes().rpartition(b"\n")[0]
+
+    UNFINISHED[name](out)
+
+    assert journal.read_bytes().startswith(before)
+    assert all(bench.verify(folder).complete for folder in manifests(out))
+    resumed = bench.verify(journal.parent)
+    assert resumed.format_version == 1
+    answered = [entry for line in lines(journal) for entry in line["entries"] if entry["event"] == "answered"]
+    assert len(answered) == resumed.dataset.questions
+
+
+def test_a_finished_run_that_is_asked_for_again_stays_as_it_is(corpus, server):
+    before = Path("folders/headline/manifest.json").read_text()
+    bench.run("inputs/own.json", "folders/headline", config=CONFIG)
+    assert Path("folders/headline/manifest.json").read_text() == before
+    assert not server.seen
+
+
+def test_both_caches_still_answer(corpus, server, monkeypatch):
+    monkeypatch.setenv("CROSSJUDGE_CACHE_DIR", "cache")
+    # A reply is cached under its server's address.
+    with ScriptedServer(port=18471) as same:
+        monkeypatch.setenv("OPENAI_API_BASE", same.url)
+        again = bench.run("inputs/own.json", "again", config=CONFIG)
+        assert {seen.stage for seen in same.seen} == {"preflight"}
+    assert again.results == bench.verify("folders/headline").results
+
+    # An embedder is known by what it makes of one sentence, wherever it is.
+    monkeypatch.setenv("OPENAI_API_BASE", server.url)
+    bench.retrieve("inputs/longmemeval.json", "embedded", system="rag", system_embedder="openai/embedder")
+    embedded = " ".join(text for seen in server.seen for text in seen.body["input"])
+    assert "What opens locker" in embedded and "opens with" not in embedded
