@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from crossjudge.adapters import baselines, competitors, hosted, recall, remote, vault
-from crossjudge.adapters.system import System
+from crossjudge.adapters.hosting.system import System
 from crossjudge.manifests.errors import BadInputError
 
 _GROUPS = (recall, baselines, vault, competitors, hosted, remote)

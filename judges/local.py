@@ -1,8 +1,8 @@
 """What a `local/` judge is asked: a prompt for its kind of model, decided yes or no from the logits."""
 
-from crossjudge.adapters.local.language import YES_OR_NO
-from crossjudge.adapters.local.language_models import Kind, kind_of
 from crossjudge.adapters.models.backend import Request
+from crossjudge.adapters.models.local.language import YES_OR_NO
+from crossjudge.adapters.models.local.language_models import Kind, kind_of
 from crossjudge.judges.item import Item
 from crossjudge.judges.templates import Templates
 

@@ -16,6 +16,8 @@ from crossjudge.manifests.secrets import scrub_json
 MANIFEST = "manifest.json"
 RECORDS = "records.jsonl"
 EVENTS = "events.jsonl"
+# A probe's observations.
+RECORD = "record.json"
 TRANSCRIPTS = "transcripts.jsonl"
 JOURNAL = "journal.jsonl"
 REPORT = "report.html"

@@ -11,7 +11,7 @@ class PendingError(Exception):
 
 
 class Ledger(Protocol):
-    async def recall(self, subjects: Sequence[str]) -> dict[str, list[Entry]]:
+    async def lookup(self, subjects: Sequence[str]) -> dict[str, list[Entry]]:
         """What is already stored for each of these questions or probes."""
 
     async def reserve(self, claim: Claim) -> int:

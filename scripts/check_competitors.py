@@ -16,7 +16,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
 from crossjudge.adapters.competitors import SYSTEMS
-from crossjudge.bench.installing import install_system
+from crossjudge.bench.api.systems import install_system
 from crossjudge.manifests import CrossjudgeError
 from crossjudge.manifests.folder import as_document
 from support import competitors

@@ -16,9 +16,9 @@ from pathlib import Path
 from crossjudge.adapters.models.backend import BUILTIN, LOCAL, ModelSettings
 from crossjudge.adapters.models.cache import ResponseCache, cache_key
 from crossjudge.adapters.models.client import open_backend
-from crossjudge.bench.grading.reading import read_answers
-from crossjudge.bench.loaders.case import Question
-from crossjudge.bench.loaders.dataset import load_dataset
+from crossjudge.bench.datasets.case import Question
+from crossjudge.bench.datasets.dataset import load_dataset
+from crossjudge.bench.grading.answer_file import read_answers
 from crossjudge.judges.item import Item
 from crossjudge.judges.judge import judge_request
 from crossjudge.judges.rules import RULES

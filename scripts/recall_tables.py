@@ -14,7 +14,7 @@ from statistics import fmean
 from typing import Any
 
 from crossjudge import bench
-from crossjudge.bench.scoring.manifest import read_records
+from crossjudge.bench.results.run import read_records
 from crossjudge.bench.scoring.retrieval import Level, question_scores, ranked_sources, wanted_sources
 from crossjudge.manifests.schemas.base import Stage
 from crossjudge.manifests.schemas.manifest import ContextUsage, Latency, Manifest

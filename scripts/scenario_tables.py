@@ -12,9 +12,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from crossjudge import bench
-from crossjudge.bench.scenarios.domain import NAMES
-from crossjudge.bench.scenarios.generator import scenario
-from crossjudge.bench.sweeps.sweeping import sweep
+from crossjudge.bench.api.scenario import scenario
+from crossjudge.bench.api.sweep import sweep
+from crossjudge.bench.datasets.scenarios.domain import NAMES
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.measures import Retention, Share
 

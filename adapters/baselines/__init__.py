@@ -1,6 +1,6 @@
 """The controls that every comparison needs."""
 
-from crossjudge.adapters.system import System
+from crossjudge.adapters.hosting.system import System
 
 
 def _baseline(name: str, target: str, summary: str, *, control: bool = False) -> System:

@@ -5,8 +5,8 @@ The modules that are named after a system run only in that environment: never im
 
 from pathlib import Path
 
-from crossjudge.adapters.competitors.environments import Environment
-from crossjudge.adapters.system import System
+from crossjudge.adapters.hosting.environments import Environment
+from crossjudge.adapters.hosting.system import System
 
 _HERE = Path(__file__).absolute().parent
 

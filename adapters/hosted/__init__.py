@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from crossjudge.adapters.competitors.environments import Environment
 from crossjudge.adapters.hosted.service import CAVEAT
-from crossjudge.adapters.system import System
+from crossjudge.adapters.hosting.environments import Environment
+from crossjudge.adapters.hosting.system import System
 
 _HERE = Path(__file__).parent
 

@@ -13,8 +13,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from crossjudge.adapters.hosting.environments import Launch
+from crossjudge.adapters.hosting.system import System
 from crossjudge.adapters.protocol import UnavailableError, to_wire
-from crossjudge.adapters.system import Launch, System
 from crossjudge.manifests.ledger import PendingError
 from crossjudge.manifests.schemas.records import Failure
 from crossjudge.manifests.secrets import scrub_value

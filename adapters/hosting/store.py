@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 from pydantic import JsonValue
 
 from crossjudge.adapters.hosting.child import Child, SystemFaultError
+from crossjudge.adapters.hosting.system import System
 from crossjudge.adapters.protocol import Hit, Models, Query, Scope, Session, read_hit
-from crossjudge.adapters.system import System
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.ledger import PendingError
 from crossjudge.manifests.schemas.base import Stage

@@ -29,7 +29,7 @@ class ModelDeniedError(PendingError):
 def open_backend(name: str, settings: ModelSettings, embedding: bool = False) -> Backend:
     """Both kinds are slow to import, so each is imported only when it is named."""
     if name.startswith(LOCAL):
-        from crossjudge.adapters.local.language import LocalBackend
+        from crossjudge.adapters.models.local.language import LocalBackend
 
         return LocalBackend(name, settings)
     from crossjudge.adapters.models.provider import ProviderBackend

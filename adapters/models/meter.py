@@ -166,7 +166,7 @@ class Meter:
 
 
 def _embed(model: str, texts: list[str]) -> tuple[list[list[float]], float]:
-    from crossjudge.adapters.local.encoders import embedder
+    from crossjudge.adapters.models.local.encoders import embedder
 
     loaded = embedder(model)
     start = time.monotonic()

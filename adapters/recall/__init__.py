@@ -1,6 +1,6 @@
 """The reference pipeline: search, fuse, rerank, score, trust-filter, dedup."""
 
-from crossjudge.adapters.system import System
+from crossjudge.adapters.hosting.system import System
 
 SYSTEMS = (
     System(

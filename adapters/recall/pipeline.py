@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from crossjudge.adapters.baselines.held import Held
-from crossjudge.adapters.local import encoders
+from crossjudge.adapters.models.local import encoders
 from crossjudge.adapters.passages import passages
 from crossjudge.adapters.protocol import About, Endpoint, Hit, Models, Query, Scope, Session
 from crossjudge.adapters.recall.excerpt import excerpt

@@ -1,6 +1,6 @@
 """Any other system: a command, an HTTP service or an MCP server."""
 
-from crossjudge.adapters.system import System
+from crossjudge.adapters.hosting.system import System
 
 
 def _remote(name: str, target: str, summary: str, *needs: str) -> System:

@@ -15,7 +15,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, PositiveFloat, Vali
 from crossjudge.adapters.remote.placeholders import check_names, filled_text, names_in
 
 STORE = {"namespace", "folder"}
-_TETHER = Path(__file__).with_name("tether.py")
+_SUPERVISOR = Path(__file__).with_name("supervisor.py")
 _SCRIPTS = {".js", ".mjs", ".cjs", ".ts", ".py", ".rb", ".pl", ".php", ".lua", ".exs", ".sh", ".jar", ".java"}
 
 
@@ -93,7 +93,7 @@ class Program(Table):
         words = [filled_text(word, values) for word in self.command]
         words[0] = os.path.expanduser(words[0])  # noqa: PTH111 (a Path would drop a leading ./)
         return (
-            [sys.executable, "-I", "-S", str(_TETHER), str(os.getpid()), *words],
+            [sys.executable, "-I", "-S", str(_SUPERVISOR), str(os.getpid()), *words],
             {name: filled_text(value, values) for name, value in self.env.items()},
             Path(filled_text(self.cwd, values)).expanduser() if self.cwd else None,
         )

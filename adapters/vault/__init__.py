@@ -1,6 +1,6 @@
 """A reference system that can pass the erasure and portability probes."""
 
-from crossjudge.adapters.system import System
+from crossjudge.adapters.hosting.system import System
 
 SYSTEMS = (
     System(

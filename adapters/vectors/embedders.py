@@ -6,8 +6,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from crossjudge.adapters.local import encoders, runtime
 from crossjudge.adapters.metered import post
+from crossjudge.adapters.models.local import encoders, runtime
 from crossjudge.adapters.protocol import Endpoint, Models
 from crossjudge.manifests.text import brief
 

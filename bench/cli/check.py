@@ -32,9 +32,9 @@ def check(name: str, as_json: bool, **settings: Any) -> None:
 
     NAME is anything that --system takes. It exits 1 if a line fails.
     """
+    from crossjudge.bench.api.systems import check_system
     from crossjudge.bench.cli.terminal import show
     from crossjudge.bench.cli.views.conformance import show_conformance
-    from crossjudge.bench.conformance.checking import check_system
 
     result = show(lambda _: check_system(name, **settings), as_json, show_conformance)
     if result.failed:

@@ -15,7 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 from crossjudge.bench.engine.progress import Progress, Watcher
-from crossjudge.bench.wording import dollars
+from crossjudge.bench.reports.words import dollars
 from crossjudge.manifests.errors import CrossjudgeError
 from crossjudge.manifests.folder import as_document
 from crossjudge.manifests.secrets import scrub

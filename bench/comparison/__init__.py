@@ -1,1 +1,1 @@
-"""Head to head. `entrant`, `citations`, `comparing` and `several` read files or run; the rest is pure."""
+"""Runs head to head: paired tests, wins, ranks and regressions."""

@@ -6,10 +6,10 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Self
 
-from crossjudge.bench.folders import run_names
-from crossjudge.bench.scoring.manifest import read_records
+from crossjudge.bench.results.folders import run_names
+from crossjudge.bench.results.run import read_records
+from crossjudge.bench.results.verification import verified_run
 from crossjudge.bench.scoring.retrieval import Level, ranked_sources, wanted_sources
-from crossjudge.bench.verification import verified_run
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.base import Verdict
 from crossjudge.manifests.schemas.manifest import Manifest
@@ -20,7 +20,7 @@ RECALL_AT: dict[Level, int] = {"turn": 10, "session": 5}
 
 
 @dataclass(frozen=True)
-class Outcome:
+class QuestionResult:
     """What came of one question."""
 
     history: str
@@ -36,7 +36,7 @@ class Outcome:
 class Entrant:
     name: str
     manifest: Manifest
-    outcomes: Mapping[str, Outcome]
+    outcomes: Mapping[str, QuestionResult]
 
     @classmethod
     def of(cls, name: str, manifest: Manifest, records: Iterable[Record]) -> Self:
@@ -68,7 +68,7 @@ def load_entrants(folders: Sequence[Path]) -> list[Entrant]:
     return entrants
 
 
-def _outcome(record: Record) -> Outcome:
+def _outcome(record: Record) -> QuestionResult:
     recall = {}
     if (record.retrieval or record.failure) and not record.rubric.unanswerable:
         hits = record.retrieval.hits if record.retrieval else ()
@@ -76,4 +76,4 @@ def _outcome(record: Record) -> Outcome:
             if wanted := wanted_sources(record.evidence, level):
                 recall[level] = Fraction(len(wanted & set(ranked_sources(hits, level)[:k])), len(wanted))
     failed = record.failure is not None or Verdict.FAILED in record.verdicts.values()
-    return Outcome(record.history, record.category, record.aside, failed, record.verdicts, recall)
+    return QuestionResult(record.history, record.category, record.aside, failed, record.verdicts, recall)

@@ -5,8 +5,8 @@ from itertools import combinations
 from typing import Any
 
 from crossjudge.bench.comparison.entrant import Entrant
-from crossjudge.bench.grading.finding import NO_DATASET
-from crossjudge.bench.verification import differences
+from crossjudge.bench.datasets.key import NO_DATASET
+from crossjudge.bench.results.verification import differences
 from crossjudge.manifests.schemas.manifest import ContextUsage, Manifest
 from crossjudge.manifests.schemas.protocol import ModelInfo, VerdictSource
 from crossjudge.manifests.text import brief, counted

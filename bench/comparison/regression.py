@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from crossjudge.bench.comparison.entrant import Entrant
-from crossjudge.bench.comparison.pairing import Pairing, as_stored, largest_p, leader, scores_for
+from crossjudge.bench.comparison.paired import Pairing, as_stored, largest_p, leader, scores_for
 from crossjudge.judges.significance import LEVEL, fewest_histories
 from crossjudge.manifests.schemas.base import NOT_MEASURED, NotMeasured
 from crossjudge.manifests.schemas.comparison import Difference, Measure, Regression

@@ -6,16 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from crossjudge.bench.api.compare import compare
 from crossjudge.bench.comparison.citations import read_citations
-from crossjudge.bench.comparison.comparing import compare
+from crossjudge.bench.datasets.dataset import Dataset, load_dataset
 from crossjudge.bench.engine.driver import Job, carry_out
 from crossjudge.bench.engine.jobs import dataset_job
+from crossjudge.bench.engine.ledger.resume import open_ledger
 from crossjudge.bench.engine.progress import Watcher
 from crossjudge.bench.engine.specification import check_ready
 from crossjudge.bench.engine.tasks import wait_for
-from crossjudge.bench.folders import runs_within
-from crossjudge.bench.ledger.resuming import open_books
-from crossjudge.bench.loaders.dataset import Dataset, load_dataset
+from crossjudge.bench.results.folders import runs_within
 from crossjudge.bench.settings import Settings, merged_options
 from crossjudge.manifests.errors import BadInputError, IncompleteError
 from crossjudge.manifests.folder import JOURNAL, claim, contents, occupied
@@ -82,8 +82,8 @@ def _spent_so_far(job: Job, folder: Path) -> float:
     """From the journal, which a killed run's manifest lags. This also refuses a folder of another run."""
     if not contents(folder):
         return 0
-    with open_books(folder, job.spec.protocol, job.spec.settings, len(job.audited)) as books:
-        return books.cap.spent + books.cap.unconfirmed
+    with open_ledger(folder, job.spec.protocol, job.spec.settings, len(job.audited)) as ledger:
+        return ledger.cap.spent + ledger.cap.unconfirmed
 
 
 async def _run_one(job: Job, folder: Path, by_others: float, progress: Watcher | None) -> Manifest:

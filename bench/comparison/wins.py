@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import combinations
 
 from crossjudge.bench.comparison.entrant import Entrant
-from crossjudge.bench.comparison.pairing import Pairing, as_stored, largest_p, leader, scores_for
+from crossjudge.bench.comparison.paired import Pairing, as_stored, largest_p, leader, scores_for
 from crossjudge.judges.significance import LEVEL, holm, holm_factors
 from crossjudge.manifests.schemas.comparison import Difference, Measure, NoWin, Pair, Unpublishable
 

@@ -9,7 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from crossjudge.adapters.models.backend import Backend
-from crossjudge.bench.engine import vetting
+from crossjudge.bench.datasets.case import Case
+from crossjudge.bench.engine.audit import audit_judges, failure_notice
+from crossjudge.bench.engine.ledger.assembly import write_results
+from crossjudge.bench.engine.ledger.interruption import until_interrupted
+from crossjudge.bench.engine.ledger.local import LocalLedger
+from crossjudge.bench.engine.ledger.resume import open_ledger
+from crossjudge.bench.engine.preflight import preflight
 from crossjudge.bench.engine.progress import Progress, Watcher
 from crossjudge.bench.engine.runner import Worker, open_worker, run_case
 from crossjudge.bench.engine.specification import (
@@ -19,11 +25,6 @@ from crossjudge.bench.engine.specification import (
     warn_of_deprecation,
 )
 from crossjudge.bench.engine.tasks import task_group
-from crossjudge.bench.ledger.assembly import close_books
-from crossjudge.bench.ledger.books import Books
-from crossjudge.bench.ledger.interruption import until_interrupted
-from crossjudge.bench.ledger.resuming import open_books
-from crossjudge.bench.loaders.case import Case
 from crossjudge.bench.reports.run_report import write_report
 from crossjudge.judges.audit.probes import Probe
 from crossjudge.manifests.errors import BadInputError, CheckFailedError, CrossjudgeError, IncompleteError
@@ -64,19 +65,19 @@ async def carry_out(job: Job, folder: Path, watch: Watcher | None = None) -> Man
         )
     warn_of_deprecation(job.backends)
 
-    with open_books(folder, protocol, settings, len(job.audited)) as books:
-        sitting, stop = _Sitting(job, books, folder, watch or (lambda _: None)), None
+    with open_ledger(folder, protocol, settings, len(job.audited)) as ledger:
+        attempt, stop = _Attempt(job, ledger, folder, watch or (lambda _: None)), None
         try:
-            await until_interrupted(sitting.work(), books)
+            await until_interrupted(attempt.work(), ledger)
         except CheckFailedError as error:
             stop = error
-        books.on_change = lambda: None
-        books.write_off()
-        manifest = close_books(
-            folder, books, job.questions.values(), [judge.name for judge in protocol.judges]
+        ledger.on_change = lambda: None
+        ledger.write_off()
+        manifest = write_results(
+            folder, ledger, job.questions.values(), [judge.name for judge in protocol.judges]
         )
         write_report(folder, manifest)
-    if error_to_raise := stop or sitting.shortfall(manifest):
+    if error_to_raise := stop or attempt.shortfall(manifest):
         error_to_raise.manifest = manifest
         raise error_to_raise
     return manifest
@@ -91,28 +92,28 @@ def _check_storable(job: Job) -> None:
             raise BadInputError(stored, cause, "Rename it, or give that key variable another value.")
 
 
-class _Sitting:
+class _Attempt:
     """One process's go at a job, which ends when the job is done or nothing more can be."""
 
-    def __init__(self, job: Job, books: Books, folder: Path, watch: Watcher) -> None:
-        self._job, self._books, self._folder, self._watch = job, books, folder, watch
+    def __init__(self, job: Job, ledger: LocalLedger, folder: Path, watch: Watcher) -> None:
+        self._job, self._ledger, self._folder, self._watch = job, ledger, folder, watch
         self._why_pending: str | None = None
 
     async def work(self) -> None:
-        job, books = self._job, self._books
+        job, ledger = self._job, self._ledger
         subjects = [question_subject(question) for question in job.questions]
-        async with open_worker(job.spec, books, job.backends, self._log, self._left_pending) as worker:
+        async with open_worker(job.spec, ledger, job.backends, self._log, self._left_pending) as worker:
             try:
-                if not (subjects and books.finished.issuperset(subjects)):
-                    await vetting.preflight(worker.judging.client, job.spec.settings.system_embedder)
+                if not (subjects and ledger.finished.issuperset(subjects)):
+                    await preflight(worker.judging.client, job.spec.settings.system_embedder)
                 # Only now, so that a wrong model name leaves nothing that would bar the mended command.
                 for entries in job.given():
-                    if not books.entries(str(subject_of(entries[0]))):
-                        books.write(entries)
+                    if not ledger.entries(str(subject_of(entries[0]))):
+                        ledger.write(entries)
                 await self._audit(worker)
             except PendingError as error:
                 return self._left_pending(str(error))
-            if not books.finished.issuperset(subjects):
+            if not ledger.finished.issuperset(subjects):
                 self._show("Questions", subjects)
                 await self._run_cases(worker)
 
@@ -120,7 +121,7 @@ class _Sitting:
         if manifest.complete and set(self._job.audited) <= set(manifest.audit):
             return None
         left = counted(manifest.pending, "question") if manifest.pending else "the audit"
-        why = self._books.halted or self._why_pending
+        why = self._ledger.halted or self._why_pending
         return IncompleteError(f"Stopped with {left} pending: {why}. Run the same command again to resume.")
 
     async def _audit(self, worker: Worker) -> None:
@@ -128,10 +129,10 @@ class _Sitting:
         if not job.audited:
             return
         self._show("Audit", [probe_subject(probe.id) for probe in job.probes])
-        audits = await vetting.audit_judges(worker.judging, job.audited, job.probes)
+        audits = await audit_judges(worker.judging, job.audited, job.probes)
         failed = [judge for judge, audit in audits.items() if not audit.passed]
         for judge in failed:
-            log.warning("%s", vetting.failure_notice(judge, audits[judge], {p.id: p for p in job.probes}))
+            log.warning("%s", failure_notice(judge, audits[judge], {p.id: p for p in job.probes}))
         if failed and job.spec.settings.strict:
             raise CheckFailedError(f"{' and '.join(failed)} failed the audit, and --strict was given.")
 
@@ -139,24 +140,24 @@ class _Sitting:
         settings = self._job.spec.settings
         histories = settings.histories or (chosen_system(settings)[0].histories if worker.stores else 1)
         if settings.workers or settings.scheduler:
-            from crossjudge.bench.cluster.coordinator import open_cluster
+            from crossjudge.bench.engine.cluster.coordinator import open_cluster
 
-            async with open_cluster(self._job.spec, self._books, self._log, self._left_pending) as cluster:
+            async with open_cluster(self._job.spec, self._ledger, self._log, self._left_pending) as cluster:
                 await self._feed(cluster.run_case, histories * max(cluster.workers, 1))
         else:
             await self._feed(lambda case, searched: run_case(case, worker, searched), histories)
 
     async def _feed(self, run: RunCase, histories: int) -> None:
         """Keeps the systems and the models busy, with as few histories in memory as that takes."""
-        books, cases = self._books, self._job.cases()
+        ledger, cases = self._ledger, self._job.cases()
         in_memory = asyncio.Semaphore(histories + 1)
         running: dict[asyncio.Future[None], int] = {}
         enough = 2 * self._job.spec.settings.concurrency
         async with task_group() as group:
-            while await in_memory.acquire() and not books.halted:
+            while await in_memory.acquire() and not ledger.halted:
                 if (case := await asyncio.to_thread(next, cases, None)) is None:
                     break
-                if books.finished.issuperset(question_subject(question.id) for question in case.questions):
+                if ledger.finished.issuperset(question_subject(question.id) for question in case.questions):
                     in_memory.release()
                     continue
                 running[group.create_task(run(case, in_memory.release))] = len(case.questions)
@@ -166,14 +167,14 @@ class _Sitting:
                     running = {task: size for task, size in running.items() if task not in done}
 
     def _show(self, phase: str, subjects: Sequence[str]) -> None:
-        books = self._books
-        before = len(books.finished - set(subjects))
+        ledger = self._ledger
+        before = len(ledger.finished - set(subjects))
 
         def report() -> None:
-            spent = None if books.cap.unpriced else books.cap.spent
-            self._watch(Progress(phase, len(books.finished) - before, len(subjects), spent))
+            spent = None if ledger.cap.unpriced else ledger.cap.spent
+            self._watch(Progress(phase, len(ledger.finished) - before, len(subjects), spent))
 
-        books.on_change = report
+        ledger.on_change = report
         report()
 
     def _left_pending(self, why: str) -> None:

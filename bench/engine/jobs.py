@@ -8,6 +8,10 @@ from typing import Any
 
 from crossjudge.adapters.models.backend import BUILTIN, Backend
 from crossjudge.adapters.tokens import ENCODING
+from crossjudge.bench.datasets.dataset import Dataset
+from crossjudge.bench.datasets.errata import read_errata
+from crossjudge.bench.datasets.key import AnswerKey
+from crossjudge.bench.engine.audit import audit_set, model_judges
 from crossjudge.bench.engine.driver import Job
 from crossjudge.bench.engine.specification import (
     Specification,
@@ -18,14 +22,10 @@ from crossjudge.bench.engine.specification import (
     open_backends,
     system_models,
 )
-from crossjudge.bench.engine.vetting import audit_set, model_judges
-from crossjudge.bench.errata import read_errata
-from crossjudge.bench.grading.finding import Key
-from crossjudge.bench.loaders.dataset import Dataset
-from crossjudge.bench.questions import stored_rows
-from crossjudge.bench.scoring.writing import HARNESS_VERSION
+from crossjudge.bench.results.questions import stored_rows
+from crossjudge.bench.results.run import HARNESS_VERSION
+from crossjudge.bench.results.verification import differences, verified_run
 from crossjudge.bench.settings import KEYLESS_JUDGES, Settings
-from crossjudge.bench.verification import differences, verified_run
 from crossjudge.judges.audit.probes import Probe, shipped_probes
 from crossjudge.judges.templates import Templates
 from crossjudge.manifests.errors import BadInputError
@@ -58,7 +58,7 @@ async def dataset_job(dataset: Dataset, settings: Settings, judged: bool) -> Job
     if judged:
         check_models(settings.reader, settings.judges)
     if judged and settings.errata:
-        job = changed(job, errata=read_errata(settings.errata, Key.of(dataset)))
+        job = changed(job, errata=read_errata(settings.errata, AnswerKey.of(dataset)))
     if settings.hits_from:
         job = _with_hits_from(job, settings.hits_from)
     else:

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from crossjudge.adapters.hosting.store import Stores
 from crossjudge.adapters.models.backend import Backend
 from crossjudge.adapters.models.client import ModelClient
-from crossjudge.bench.engine.answering import answer_and_judge
-from crossjudge.bench.engine.searching import Search
+from crossjudge.bench.datasets.case import Case
+from crossjudge.bench.engine.answer import answer_and_judge
+from crossjudge.bench.engine.search import Search
 from crossjudge.bench.engine.specification import Specification, open_backends, open_stores
 from crossjudge.bench.engine.tasks import task_group
-from crossjudge.bench.loaders.case import Case
 from crossjudge.judges.judge import Judging
 from crossjudge.judges.templates import Templates
 from crossjudge.manifests.ledger import Ledger, PendingError
@@ -60,7 +60,7 @@ async def run_case(case: Case, worker: Worker, searched: Callable[[], None] = la
     `searched` is called when the history is no longer needed, though answers may still be under way.
     """
     protocol, ledger = worker.spec.protocol, worker.judging.ledger
-    stored = await ledger.recall([question_subject(question.id) for question in case.questions])
+    stored = await ledger.lookup([question_subject(question.id) for question in case.questions])
 
     async def unless_pending(work: Awaitable[None]) -> None:
         try:

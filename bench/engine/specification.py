@@ -15,11 +15,11 @@ from pydantic import JsonValue
 from crossjudge.adapters.catalog import DEFAULT_SYSTEM, find_system
 from crossjudge.adapters.hosting.child import INSIDE_A_SYSTEM
 from crossjudge.adapters.hosting.store import Stores
-from crossjudge.adapters.local.language_models import Kind, kind_of
+from crossjudge.adapters.hosting.system import System
 from crossjudge.adapters.models.backend import BUILTIN, LOCAL, Backend
 from crossjudge.adapters.models.client import ModelClient, open_backend
+from crossjudge.adapters.models.local.language_models import Kind, kind_of
 from crossjudge.adapters.protocol import Models
-from crossjudge.adapters.system import System
 from crossjudge.bench.files.text import TextFile
 from crossjudge.bench.settings import KEYLESS_READER, Settings
 from crossjudge.judges.identity import model_family, model_identity

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from crossjudge.bench.errata import read_errata
-from crossjudge.bench.grading.finding import NO_DATASET, Key, Known
+from crossjudge.bench.datasets.dataset import load_dataset
+from crossjudge.bench.datasets.errata import read_errata
+from crossjudge.bench.datasets.key import NO_DATASET, AnswerKey, Known
 from crossjudge.bench.grading.gradable import Gradable
-from crossjudge.bench.loaders.dataset import load_dataset
-from crossjudge.bench.questions import has_transcripts, stored_rows
-from crossjudge.bench.scoring.manifest import read_events
+from crossjudge.bench.results.questions import has_transcripts, stored_rows
+from crossjudge.bench.results.run import read_events
+from crossjudge.bench.results.verification import verified_run
 from crossjudge.bench.settings import Settings
-from crossjudge.bench.verification import verified_run
 from crossjudge.manifests.errors import BadInputError, CheckFailedError
 from crossjudge.manifests.folder import MANIFEST, TRANSCRIPTS, file_sha256
 from crossjudge.manifests.schemas.events import Call, Declared, Probed
@@ -35,7 +35,7 @@ def earlier_run(folder: Path, dataset: str | Path | None, settings: Settings) ->
         questions[record.id] = Listing(**{name: getattr(record, name) for name in Listing.model_fields})
         known.append(Known(record.id, record.history, text.question if text else "", record.aside))
     whole = run.dataset.questions == run.dataset.available and run.dataset.format != NO_DATASET
-    key = key or Key(run.dataset, known, whole)
+    key = key or AnswerKey(run.dataset, known, whole)
     changes = {
         "errata": read_errata(settings.errata, key) if settings.errata else run.errata,
         "origin": _origin(folder, run),
@@ -68,14 +68,14 @@ def _check_gradable(folder: Path, run: Manifest, settings: Settings) -> None:
         raise BadInputError("--sample", "a run is graded whole", "Leave out --sample and --per-category.")
 
 
-def _answer_key(path: Path, run: Manifest) -> tuple[dict[str, tuple[str, str]], Key]:
+def _answer_key(path: Path, run: Manifest) -> tuple[dict[str, tuple[str, str]], AnswerKey]:
     dataset = load_dataset(path)
     if dataset.info.sha256 != run.dataset.sha256:
         raise BadInputError(
             path, "this is not the dataset of that run", "Leave out --dataset: a run needs none."
         )
     golds = {q.id: (scrub(q.text), scrub(q.gold)) for case in dataset.cases() for q in case.questions}
-    return golds, Key.of(dataset)
+    return golds, AnswerKey.of(dataset)
 
 
 def _origin(folder: Path, run: Manifest) -> Origin:

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from itertools import chain, count
 
 from crossjudge.adapters.models.backend import BUILTIN
+from crossjudge.bench.datasets.case import Case, Question
 from crossjudge.bench.engine.driver import Job
 from crossjudge.bench.engine.jobs import as_found, changed, with_judges
 from crossjudge.bench.engine.specification import Specification, check_models
-from crossjudge.bench.grading.joining import UNDATED
-from crossjudge.bench.loaders.case import Case, Question
-from crossjudge.bench.scoring.writing import HARNESS_VERSION, Row
+from crossjudge.bench.grading.join import UNDATED
+from crossjudge.bench.results.run import HARNESS_VERSION, Row
 from crossjudge.bench.settings import Settings
 from crossjudge.manifests.schemas.base import Verdict
 from crossjudge.manifests.schemas.entries import Answered, Entry, Graded, probe_subject, question_subject

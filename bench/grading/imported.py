@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from crossjudge.bench.errata import read_errata
+from crossjudge.bench.datasets.dataset import load_dataset
+from crossjudge.bench.datasets.errata import read_errata
+from crossjudge.bench.datasets.sample import draw
+from crossjudge.bench.grading.answer_file import read_answers
 from crossjudge.bench.grading.answers import Answer
 from crossjudge.bench.grading.gradable import Gradable
-from crossjudge.bench.grading.joining import Joined, join
-from crossjudge.bench.grading.reading import read_answers
-from crossjudge.bench.loaders.dataset import load_dataset
-from crossjudge.bench.loaders.sampling import draw
-from crossjudge.bench.scoring.writing import HARNESS_VERSION
+from crossjudge.bench.grading.join import Joined, join
+from crossjudge.bench.results.run import HARNESS_VERSION
 from crossjudge.bench.settings import Settings
 from crossjudge.judges.f1 import token_f1
 from crossjudge.judges.rules import declines

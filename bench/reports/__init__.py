@@ -1,1 +1,1 @@
-"""Pages for people: a run's report, the leaderboard, and publishing."""
+"""Results as blocks, and blocks as HTML and Markdown."""

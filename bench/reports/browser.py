@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from crossjudge.bench.questions import QuestionRow, question_rows
-from crossjudge.bench.wording import CAUSES
+from crossjudge.bench.reports.words import CAUSES
+from crossjudge.bench.results.questions import QuestionRow, question_rows
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.records import Transcript, session_of
 

@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 from crossjudge.adapters.models.backend import BUILTIN
 from crossjudge.bench.comparison.protocols import has_dataset
-from crossjudge.bench.reports.repeating import repeat_command
-from crossjudge.bench.scoring.manifest import NOT_DECLARED
-from crossjudge.bench.wording import dataset_name, dollars, requests_line
+from crossjudge.bench.reports.command import repeat_command
+from crossjudge.bench.reports.words import dataset_name, dollars, requests_line
+from crossjudge.bench.scoring.run import NOT_DECLARED
 from crossjudge.manifests.schemas.base import NOT_MEASURED, Schema
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.protocol import VerdictSource

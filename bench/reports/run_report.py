@@ -6,11 +6,11 @@ from pathlib import Path
 from crossjudge.bench.reports.blocks import Block, Section
 from crossjudge.bench.reports.browser import browser_data
 from crossjudge.bench.reports.checklist import checklist
-from crossjudge.bench.reports.rendering import render
+from crossjudge.bench.reports.markup import render
 from crossjudge.bench.reports.sections import run, scenarios
 from crossjudge.bench.reports.sections.cells import checklist_table
-from crossjudge.bench.scenarios.baseline import window_beside
-from crossjudge.bench.wording import run_title
+from crossjudge.bench.reports.words import run_title
+from crossjudge.bench.results.baseline import window_beside
 from crossjudge.manifests.folder import REPORT, replacing
 from crossjudge.manifests.schemas.manifest import Manifest
 

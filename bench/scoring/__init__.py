@@ -1,1 +1,1 @@
-"""Pure functions from records and events to a manifest."""
+"""Pure functions from records and events to a manifest: no path, and no clock."""

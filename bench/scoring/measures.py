@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from crossjudge.bench.scoring.results import cell_of
+from crossjudge.bench.scoring.cells import cell_of
 from crossjudge.bench.scoring.retention import retention, share
 from crossjudge.bench.scoring.retrieval import LEVELS, Level, RetrievalTally, ranked_sources, wanted_sources
 from crossjudge.bench.scoring.usage import latency

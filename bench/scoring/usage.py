@@ -1,14 +1,22 @@
 """Cost, tokens and latency, by stage, category and model."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean, quantiles
 from typing import Any
 
 from crossjudge.manifests.schemas.base import NOT_MEASURED, NotMeasured, Stage, figure
 from crossjudge.manifests.schemas.events import Call, Ingested, Outcome
-from crossjudge.manifests.schemas.manifest import ContextUsage, Latency, Requests, Spend, StageUsage, Usage
+from crossjudge.manifests.schemas.manifest import (
+    ContextUsage,
+    Dollars,
+    Latency,
+    Requests,
+    Spend,
+    StageUsage,
+    Usage,
+)
 from crossjudge.manifests.schemas.protocol import Protocol
 from crossjudge.manifests.schemas.records import Failure, Record
 
@@ -159,3 +167,10 @@ class UsageTally:
 
 def _plus(total: float | None, more: float | None) -> float | None:
     return None if total is None or more is None else total + more
+
+
+def uncached_cost(usage: Usage, stages: Collection[Stage]) -> Dollars:
+    """A part that is not measured makes the whole so, or a hosted system would look the cheapest."""
+    costs = [usage.stages[stage].uncached for stage in stages if stage in usage.stages]
+    known = [cost for cost in costs if not isinstance(cost, str)]
+    return NOT_MEASURED if known != costs or set(stages) & set(usage.unmetered) else float(sum(known))

@@ -8,7 +8,7 @@ from crossjudge.adapters.baselines.filesystem.memory import Filesystem
 from crossjudge.adapters.baselines.full_context import FullContext
 from crossjudge.adapters.baselines.window import Window
 from crossjudge.adapters.recall.pipeline import Recall
-from crossjudge.bench.probes.running import probe_erasure
+from crossjudge.bench.api.probe import probe_erasure
 
 NOW = datetime(2024, 5, 1)
 BOATS = {

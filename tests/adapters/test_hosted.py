@@ -9,8 +9,8 @@ from crossjudge import bench
 from crossjudge.adapters.catalog import find_system
 from crossjudge.adapters.hosting.child import SystemFaultError
 from crossjudge.adapters.hosting.store import Stores
-from crossjudge.bench.conformance.checking import check_system
-from crossjudge.bench.probes.running import probe_erasure
+from crossjudge.bench.api.probe import probe_erasure
+from crossjudge.bench.api.systems import check_system
 from crossjudge.manifests import BadInputError
 from crossjudge.manifests.ledger import PendingError
 from support.datasets import longmemeval

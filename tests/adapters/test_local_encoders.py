@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from crossjudge.adapters import Models, Query, Session, Turn
-from crossjudge.adapters.local.encoders import LocalEmbedder, LocalReranker
+from crossjudge.adapters.models.local.encoders import LocalEmbedder, LocalReranker
 from crossjudge.adapters.recall.pipeline import Recall
 from crossjudge.manifests.errors import BadInputError
 

@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from crossjudge import bench
-from crossjudge.adapters.local.language import YES_OR_NO, LocalBackend
 from crossjudge.adapters.models.backend import ModelSettings, Request
+from crossjudge.adapters.models.local.language import YES_OR_NO, LocalBackend
 from crossjudge.bench import audit, run, verify
 from crossjudge.judges.item import Item
 from crossjudge.judges.judge import judge_request

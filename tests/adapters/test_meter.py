@@ -7,9 +7,9 @@ import pytest
 
 from crossjudge import bench
 from crossjudge.adapters import catalog
+from crossjudge.adapters.hosting.system import System
 from crossjudge.adapters.metered import post
 from crossjudge.adapters.protocol import Endpoint
-from crossjudge.adapters.system import System
 from crossjudge.manifests import IncompleteError
 from support.command import crossjudge, lines
 from support.datasets import longmemeval, system_file

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from crossjudge.bench.conformance.checking import check_system
+from crossjudge.bench.api.systems import check_system
 from crossjudge.manifests.errors import IncompleteError
 from support.command import crossjudge
 from support.server import ScriptedServer, error

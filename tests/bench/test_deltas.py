@@ -3,8 +3,8 @@ import json
 import pytest
 
 from crossjudge import bench
-from crossjudge.bench.deltas.manifest import score_deltas
-from crossjudge.bench.deltas.trials import measure_deltas
+from crossjudge.bench.api.deltas import measure_deltas
+from crossjudge.bench.scoring.deltas import score_deltas
 from crossjudge.manifests.errors import BadInputError, CheckFailedError
 from crossjudge.manifests.schemas.deltas import Trial
 from support.command import crossjudge, lines

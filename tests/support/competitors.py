@@ -4,8 +4,8 @@ import gzip
 import json
 
 from crossjudge import bench
-from crossjudge.bench.conformance.checking import check_system
-from crossjudge.bench.probes.running import probe_erasure, probe_portability
+from crossjudge.bench.api.probe import probe_erasure, probe_portability
+from crossjudge.bench.api.systems import check_system
 from support import command, extractor
 from support.datasets import write_json
 

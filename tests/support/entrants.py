@@ -1,8 +1,8 @@
 """Runs of invented verdicts and hits, scored by the real scorer."""
 
 from crossjudge.bench.comparison.entrant import Entrant
-from crossjudge.bench.scoring.manifest import score_run
-from crossjudge.bench.scoring.writing import opening, write_run
+from crossjudge.bench.results.run import opening, write_run
+from crossjudge.bench.scoring.run import score_run
 from crossjudge.manifests.schemas.events import Probed
 from crossjudge.manifests.schemas.protocol import AuditSet, Protocol
 from crossjudge.manifests.schemas.records import Record

@@ -1,9 +1,9 @@
 """Test-only systems that know a scenario's evidence."""
 
+from crossjudge.bench.datasets.dataset import load_dataset
 from crossjudge.bench.engine.driver import carry_out
 from crossjudge.bench.engine.jobs import dataset_job
 from crossjudge.bench.engine.tasks import wait_for
-from crossjudge.bench.loaders.dataset import load_dataset
 from crossjudge.bench.settings import Settings
 from support.datasets import system_file
 

@@ -28,10 +28,10 @@ def command(folders: tuple[Path, ...], citations: Path | None, watching: bool, a
 
     A DIR is a run's folder, or the --out of a run with several systems. Each is verified first.
     """
+    from crossjudge.bench.api.compare import compare, fail_on_regression
     from crossjudge.bench.cli.terminal import say, show
     from crossjudge.bench.cli.views.comparison import show_comparison
-    from crossjudge.bench.comparison.comparing import compare, fail_on_regression
-    from crossjudge.bench.folders import runs_within
+    from crossjudge.bench.results.folders import runs_within
 
     if watching and any(map(runs_within, folders)):
         raise click.UsageError("--fail-on-regression needs each run's own folder, with the latest last.")

@@ -20,8 +20,8 @@ def command(out: Path | None, as_json: bool) -> None:
     Each is switched off and on over a small constructed history, with no model. These are not accuracies.
     It exits 1 if a factor does not do what it is specified to do.
     """
+    from crossjudge.bench.api.deltas import measure_deltas
     from crossjudge.bench.cli.terminal import show
-    from crossjudge.bench.deltas.trials import measure_deltas
 
     manifest = show(lambda _: measure_deltas(out), as_json, lambda found: _view(found, out))
     if failed := [claim for claim, delta in manifest.deltas.items() if not delta.shown]:

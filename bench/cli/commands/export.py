@@ -27,8 +27,8 @@ def command(folder: Path, out: Path | None, format: str | None, force: bool, as_
 
     `longmemeval` is the official hypothesis file, and `datasets` a folder for load_from_disk.
     """
+    from crossjudge.bench.api.export import export
     from crossjudge.bench.cli.terminal import say, show
-    from crossjudge.bench.exporting import export
     from crossjudge.manifests.text import counted
 
     show(

@@ -23,7 +23,7 @@ def command(
     """
     from crossjudge.bench.cli.terminal import show
     from crossjudge.bench.cli.views.run import show_run
-    from crossjudge.bench.wording import named_cells
+    from crossjudge.bench.reports.words import named_cells
 
     manifest = show(
         lambda _: bench.gate(verdicts, out, conflict_of_interest=conflict_of_interest),

@@ -34,9 +34,9 @@ def command(source: Path, out: Path, as_json: bool, **settings: Any) -> None:
     With no --judge, the verdicts that SOURCE holds are scored. Otherwise name every judge that is to
     count: one that the run has already is not asked again. The same command again resumes it.
     """
+    from crossjudge.bench.api.grade import grade
     from crossjudge.bench.cli.terminal import show
     from crossjudge.bench.cli.views.grade import show_grading
-    from crossjudge.bench.grading.grade import grade
 
     show(
         lambda progress: grade(source, out, progress=progress, **settings),

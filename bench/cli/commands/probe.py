@@ -12,7 +12,7 @@ from crossjudge.manifests.errors import CheckFailedError
 
 if TYPE_CHECKING:
     from crossjudge.bench.engine.progress import Watcher
-    from crossjudge.bench.probes.manifest import Scored
+    from crossjudge.bench.scoring.probes.manifest import Scored
 
 _ERASURE = "probe erasure --system vault --allow-erase --out runs/erasure"
 _PORTABILITY = "probe portability --system vault --out runs/portability"

@@ -8,7 +8,7 @@ import click
 from crossjudge.bench.cli import options
 
 if TYPE_CHECKING:
-    from crossjudge.bench.scenarios.generator import Generated
+    from crossjudge.bench.api.scenario import Generated
 
 
 @click.command(
@@ -28,8 +28,8 @@ def command(name: str, out: Path, seed: int, count: int, as_json: bool) -> None:
       software-dev, customer-support, data-analysis,
       project-management, research-assistant, operations
     """
+    from crossjudge.bench.api.scenario import scenario
     from crossjudge.bench.cli.terminal import show
-    from crossjudge.bench.scenarios.generator import scenario
 
     show(lambda _: scenario(name, out, seed=seed, count=count), as_json, lambda made: _view(made, out))
 

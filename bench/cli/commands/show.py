@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from crossjudge import bench
 from crossjudge.bench.cli import options
 
 
@@ -30,9 +31,8 @@ def command(folder: Path, question: str | None, as_json: bool, **filters: Any) -
 
     With a QUESTION's id, show that one whole: its context, answer and every judge's reply.
     """
-    from crossjudge.bench import questions
     from crossjudge.bench.cli.terminal import show
     from crossjudge.bench.cli.views.questions import show_list, show_whole
 
     view = show_list if question is None else show_whole
-    show(lambda _: questions.show(folder, question, **filters), as_json, view)
+    show(lambda _: bench.show(folder, question, **filters), as_json, view)

@@ -26,9 +26,9 @@ def command(dataset: Path, out: Path, as_json: bool, **settings: Any) -> None:
     The evidence stays and the filler varies. Each size is an ordinary run in a subfolder, --max-cost covers
     them all, and the same command again resumes.
     """
+    from crossjudge.bench.api.sweep import SweepStoppedError, sweep
     from crossjudge.bench.cli.terminal import print_json, show
     from crossjudge.bench.cli.views.sweep import show_sweep
-    from crossjudge.bench.sweeps.sweeping import SweepStoppedError, sweep
 
     try:
         show(lambda p: sweep(dataset, out, progress=p, **settings), as_json, lambda m: show_sweep(m, out))

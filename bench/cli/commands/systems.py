@@ -15,9 +15,9 @@ def command() -> None:
 @options.AS_JSON
 def list_them(as_json: bool) -> None:
     """Each system: whether it is installed, what it needs and supports."""
+    from crossjudge.bench.api.systems import list_systems
     from crossjudge.bench.cli.terminal import show
     from crossjudge.bench.cli.views.systems import show_systems
-    from crossjudge.bench.installing import list_systems
 
     show(lambda _: list_systems(), as_json, show_systems)
 
@@ -32,9 +32,9 @@ def install(name: str, again: bool, no_downloads: bool, as_json: bool) -> None:
 
     It goes into your data folder, or into the one that CROSSJUDGE_SYSTEMS_DIR names.
     """
+    from crossjudge.bench.api.systems import install_system
     from crossjudge.bench.cli.terminal import show
     from crossjudge.bench.cli.views.systems import show_installation, show_step
-    from crossjudge.bench.installing import install_system
 
     show(
         lambda _: install_system(name, again=again, downloads=not no_downloads, progress=show_step),

@@ -1,7 +1,7 @@
 """A judge's audit."""
 
 from crossjudge.bench.cli.terminal import say, table
-from crossjudge.bench.wording import audit_line, dollars
+from crossjudge.bench.reports.words import audit_line, dollars
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.results import Rate
 

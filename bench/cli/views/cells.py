@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from crossjudge.bench.cli.terminal import say, table, text
-from crossjudge.bench.wording import INTERVALS, named_cells, what_may_be_quoted, why_not
+from crossjudge.bench.reports.words import INTERVALS, named_cells, what_may_be_quoted, why_not
 from crossjudge.manifests.schemas.results import JudgeScore, Results
 
 

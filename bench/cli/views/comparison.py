@@ -5,7 +5,8 @@ from pathlib import Path
 
 from crossjudge.bench.cli.terminal import say, table, text
 from crossjudge.bench.cli.views.pairs import show_pairs
-from crossjudge.bench.wording import dollars, gate_word, score_text, seconds, uncached_cost
+from crossjudge.bench.reports.words import dollars, gate_word, score_text, seconds
+from crossjudge.bench.scoring.usage import uncached_cost
 from crossjudge.manifests.schemas.base import NOT_MEASURED, Stage
 from crossjudge.manifests.schemas.citations import Citation
 from crossjudge.manifests.schemas.comparison import ComparedRun, Comparison

@@ -1,8 +1,8 @@
 """A system's conformance check."""
 
+from crossjudge.bench.checks.conformance.result import Conformance
 from crossjudge.bench.cli.terminal import say, table, text
-from crossjudge.bench.conformance.result import Conformance
-from crossjudge.bench.wording import dollars
+from crossjudge.bench.reports.words import dollars
 from crossjudge.manifests.schemas.probes.common import Status
 from crossjudge.manifests.text import counted
 

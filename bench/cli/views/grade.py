@@ -4,7 +4,7 @@ from pathlib import Path
 
 from crossjudge.bench.cli.terminal import say
 from crossjudge.bench.cli.views.run import show_run
-from crossjudge.bench.grading.finding import NO_DATASET
+from crossjudge.bench.datasets.key import NO_DATASET
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.protocol import Origin, VerdictSource
 from crossjudge.manifests.text import counted

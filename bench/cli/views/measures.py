@@ -4,8 +4,8 @@ import shlex
 from pathlib import Path
 
 from crossjudge.bench.cli.terminal import say, table
-from crossjudge.bench.scenarios.baseline import WINDOW, window_beside
-from crossjudge.bench.scenarios.figures import measure_lines, share_in_words, target_in_words
+from crossjudge.bench.reports.measures import measure_lines, share_in_words, target_in_words
+from crossjudge.bench.results.baseline import WINDOW, window_beside
 from crossjudge.manifests.schemas.base import NOT_MEASURED
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.measures import Measures

@@ -1,8 +1,8 @@
 """A run's plan."""
 
 from crossjudge.bench.cli.terminal import say, table
-from crossjudge.bench.planning import Plan, PlannedStage
-from crossjudge.bench.wording import dollars
+from crossjudge.bench.reports.words import dollars
+from crossjudge.manifests.schemas.plan import Plan, PlannedStage
 from crossjudge.manifests.text import counted
 
 

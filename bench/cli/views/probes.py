@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from crossjudge.bench.cli.terminal import say, table, text
-from crossjudge.bench.probes.manifest import Scored
-from crossjudge.bench.wording import dollars
+from crossjudge.bench.reports.words import dollars
+from crossjudge.bench.scoring.probes.manifest import Scored
 from crossjudge.manifests.schemas.probes.common import Finding, Spending, Status
 from crossjudge.manifests.schemas.probes.erasure import Conclusion, ErasureManifest, Half
 from crossjudge.manifests.text import counted

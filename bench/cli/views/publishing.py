@@ -1,7 +1,7 @@
 """What was published, and its checklist."""
 
+from crossjudge.bench.api.publish import Published
 from crossjudge.bench.cli.terminal import say
-from crossjudge.bench.reports.publishing import Published
 
 
 def show_published(published: Published) -> None:

@@ -4,8 +4,8 @@ from collections import Counter
 from textwrap import indent
 
 from crossjudge.bench.cli.terminal import say
-from crossjudge.bench.questions import QuestionRow, Questions
-from crossjudge.bench.wording import CAUSES
+from crossjudge.bench.reports.words import CAUSES
+from crossjudge.bench.results.questions import QuestionRow, Questions
 from crossjudge.manifests.schemas.records import session_of
 from crossjudge.manifests.schemas.results import Cause
 from crossjudge.manifests.text import counted

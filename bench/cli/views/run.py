@@ -6,7 +6,7 @@ from pathlib import Path
 from crossjudge.bench.cli.terminal import say, table
 from crossjudge.bench.cli.views.audit import show_audit
 from crossjudge.bench.cli.views.cells import show_cells, show_verdict
-from crossjudge.bench.wording import (
+from crossjudge.bench.reports.words import (
     RETRIEVAL_COLUMNS,
     audit_line,
     beside_the_cells,

@@ -3,7 +3,7 @@
 import click
 
 from crossjudge.bench.cli.terminal import say, table, text
-from crossjudge.bench.installing import Installation, ListedSystem, SystemList
+from crossjudge.manifests.schemas.systems import Installation, ListedSystem, SystemList
 
 
 def show_systems(found: SystemList) -> None:

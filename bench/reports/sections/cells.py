@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from crossjudge.bench.reports.blocks import Row, Table, Text
 from crossjudge.bench.reports.checklist import Item
-from crossjudge.bench.wording import gate_word
+from crossjudge.bench.reports.words import gate_word
 from crossjudge.manifests.schemas.results import Cell
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from crossjudge.bench.reports.blocks import Block, Heading, Link, Row, Table, Text
 from crossjudge.bench.reports.charts import Axis, Plot, Point, Series, percent_axis
 from crossjudge.bench.reports.sections.cells import accuracy_range, accuracy_text
-from crossjudge.bench.wording import audit_line, dataset_name, dollars, p95_text, score_text
+from crossjudge.bench.reports.words import audit_line, dataset_name, dollars, p95_text, score_text
 from crossjudge.manifests.folder import MANIFEST, RECORDS
 from crossjudge.manifests.schemas.base import NOT_MEASURED, Schema
 from crossjudge.manifests.schemas.citations import Citation

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 
 from crossjudge.bench.reports.blocks import Block, Folded, Points, Row, Table, Text, Verbatim
 from crossjudge.bench.reports.charts import Bar, Bars, Whiskers
-from crossjudge.bench.reports.repeating import repeat_command
+from crossjudge.bench.reports.command import repeat_command
 from crossjudge.bench.reports.sections.cells import gate_text
-from crossjudge.bench.scoring.retrieval import LEVELS
-from crossjudge.bench.wording import (
+from crossjudge.bench.reports.words import (
     CAUSES,
     INTERVALS,
     RETRIEVAL_COLUMNS,
@@ -23,6 +22,7 @@ from crossjudge.bench.wording import (
     what_may_be_quoted,
     why_not,
 )
+from crossjudge.bench.scoring.retrieval import LEVELS
 from crossjudge.manifests.schemas.base import Stage
 from crossjudge.manifests.schemas.manifest import Latency, Manifest, StageUsage
 from crossjudge.manifests.schemas.results import JudgeScore, Rate

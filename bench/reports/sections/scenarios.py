@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 
 from crossjudge.bench.reports.blocks import Block, Folded, Table
 from crossjudge.bench.reports.charts import Axis, Plot, Point, Series, percent_axis
-from crossjudge.bench.scenarios.baseline import WINDOW, Baseline
-from crossjudge.bench.scenarios.figures import measure_lines, target_in_words
+from crossjudge.bench.reports.measures import measure_lines, target_in_words
+from crossjudge.bench.results.baseline import WINDOW, Baseline
 from crossjudge.manifests.schemas.base import NOT_MEASURED
 from crossjudge.manifests.schemas.measures import Measures, Retention
 

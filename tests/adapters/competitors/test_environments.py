@@ -11,10 +11,10 @@ import pytest
 
 from crossjudge import bench
 from crossjudge.adapters import catalog, competitors
-from crossjudge.adapters.competitors.environments import Environment
+from crossjudge.adapters.hosting.environments import Environment
+from crossjudge.adapters.hosting.system import System
 from crossjudge.adapters.protocol import PROBE_METHODS
-from crossjudge.adapters.system import System
-from crossjudge.bench.installing import install_system, list_systems
+from crossjudge.bench.api.systems import install_system, list_systems
 from crossjudge.manifests import BadInputError
 from support.command import crossjudge
 from support.datasets import longmemeval

@@ -8,7 +8,7 @@ import pytest
 from crossjudge import bench
 from crossjudge.adapters import Hit, Models, ReadDeniedError
 from crossjudge.adapters.remote.command import Command, ProgramError
-from crossjudge.bench.conformance.checking import check_system
+from crossjudge.bench.api.systems import check_system
 from crossjudge.manifests import BadInputError
 from support.command import lines
 from support.datasets import locomo_item, longmemeval, write_json

@@ -5,8 +5,8 @@ from crossjudge.adapters import Hit, Models, ReadDeniedError
 from crossjudge.adapters.protocol import UnavailableError
 from crossjudge.adapters.remote.http import Http
 from crossjudge.adapters.remote.mapping.replies import ReplyError
-from crossjudge.bench.conformance.checking import check_system
-from crossjudge.bench.probes.running import probe_erasure, probe_portability
+from crossjudge.bench.api.probe import probe_erasure, probe_portability
+from crossjudge.bench.api.systems import check_system
 from crossjudge.manifests import BadInputError, IncompleteError
 from support.datasets import longmemeval
 from support.loopback import Loopback

@@ -6,7 +6,7 @@ import pytest
 from crossjudge import bench
 from crossjudge.adapters import Hit, Models
 from crossjudge.adapters.protocol import UnavailableError
-from crossjudge.bench.conformance.checking import check_system
+from crossjudge.bench.api.systems import check_system
 from support.command import lines
 from support.datasets import locomo_item, longmemeval, write_json
 from support.loopback import Loopback

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from crossjudge import bench
-from crossjudge.bench.comparison.comparing import compare
+from crossjudge.bench.api.compare import compare
 from crossjudge.manifests.errors import BadInputError, CheckFailedError
 from support.command import crossjudge
 from support.datasets import write_json

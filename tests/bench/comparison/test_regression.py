@@ -1,6 +1,6 @@
 import pytest
 
-from crossjudge.bench.comparison.comparing import fail_on_regression
+from crossjudge.bench.api.compare import fail_on_regression
 from crossjudge.bench.comparison.standings import standings
 from crossjudge.manifests.errors import BadInputError, CheckFailedError, IncompleteError
 from support.entrants import entrant, marks

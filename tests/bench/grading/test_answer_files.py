@@ -4,7 +4,7 @@ import json
 import pytest
 
 from crossjudge import bench
-from crossjudge.bench.grading.grade import grade
+from crossjudge.bench.api.grade import grade
 from crossjudge.manifests import BadInputError
 from support.command import lines
 from support.datasets import locomo_item, longmemeval, write_json

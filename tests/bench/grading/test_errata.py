@@ -1,7 +1,7 @@
 import pytest
 
 from crossjudge import bench
-from crossjudge.bench.grading.grade import grade
+from crossjudge.bench.api.grade import grade
 from crossjudge.manifests import BadInputError
 from support.datasets import locomo_item, longmemeval, write_json
 

@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crossjudge import bench
-from crossjudge.bench.exporting import export
+from crossjudge.bench.api.export import export
+from crossjudge.bench.api.grade import grade
 from crossjudge.bench.files.columnar import import_datasets
 from crossjudge.bench.files.table import as_text_cell, from_text_cell
-from crossjudge.bench.grading.grade import grade
 from crossjudge.manifests import BadInputError
 from support.command import lines
 from support.datasets import longmemeval

@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from crossjudge import bench
-from crossjudge.bench.grading.grade import grade
+from crossjudge.bench.api.grade import grade
 from crossjudge.manifests import BadInputError, CheckFailedError, IncompleteError
 from support.command import lines
 from support.datasets import longmemeval

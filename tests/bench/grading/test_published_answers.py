@@ -1,6 +1,6 @@
 import pytest
 
-from crossjudge.bench.grading.grade import grade
+from crossjudge.bench.api.grade import grade
 from support.grading import counts
 
 LOCOMO, LONGMEMEVAL = "locomo10.json.gz", "longmemeval_oracle.json.gz"

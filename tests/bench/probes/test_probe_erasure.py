@@ -7,7 +7,7 @@ import pytest
 from crossjudge import bench
 from crossjudge.adapters import Scope, Session, Turn
 from crossjudge.adapters.vault.memory import Vault
-from crossjudge.bench.probes.running import probe_erasure
+from crossjudge.bench.api.probe import probe_erasure
 from crossjudge.manifests import BadInputError, CheckFailedError
 from support import stores
 from support.command import crossjudge

@@ -15,9 +15,9 @@ from xml.sax.saxutils import escape
 
 import pytest
 
-from crossjudge.bench.probes.observing.canaries import mint
-from crossjudge.bench.probes.observing.exports import UnreadableExportError, values
-from crossjudge.bench.probes.observing.scan import scan, word_spellings
+from crossjudge.bench.checks.probes.canaries import mint
+from crossjudge.bench.checks.probes.exports import UnreadableExportError, values
+from crossjudge.bench.checks.probes.scan import scan, word_spellings
 
 PAYLOAD = 'Say "it\'s" <b>\nC:\\new \U0001f30a  '
 

@@ -1,7 +1,7 @@
 import pytest
 
 from crossjudge import bench
-from crossjudge.bench.probes.running import probe_portability
+from crossjudge.bench.api.probe import probe_portability
 from crossjudge.manifests import CheckFailedError
 from support import stores
 

@@ -11,8 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crossjudge import bench
-from crossjudge.bench.probes.manifest import EXAMPLES, probe_score, score
-from crossjudge.bench.probes.scoring.reading import KINDS, parse_record
+from crossjudge.bench.api.probe import EXAMPLES, probe_score
+from crossjudge.bench.results.probe_record import KINDS, parse_record
+from crossjudge.bench.scoring.probes.manifest import score_probe
 from crossjudge.manifests import BadInputError
 from crossjudge.manifests.folder import as_document
 from support.command import crossjudge
@@ -52,7 +53,9 @@ def changed(record, path, value):
 
 
 def scored(record):
-    return score(parse_record(record if isinstance(record, str) else json.dumps(record), "record.json"), "")
+    return score_probe(
+        parse_record(record if isinstance(record, str) else json.dumps(record), "record.json"), ""
+    )
 
 
 def summary(manifest):
@@ -228,7 +231,7 @@ def test_the_scorer_opens_no_connection_starts_no_process_and_loads_no_system():
 import sys
 events = []
 sys.addaudithook(lambda event, _: events.append(event))
-from crossjudge.bench.probes.manifest import probe_score
+from crossjudge.bench.results.probe import probe_score
 probe_score("example:erasure-clean")
 print([name for name in [*events, *sys.modules] if name.startswith(
     ("socket.", "subprocess.", "os.remove", "os.fork", "os.exec", "crossjudge.adapters"))])

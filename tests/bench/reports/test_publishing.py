@@ -7,7 +7,7 @@ import pytest
 
 from crossjudge import bench
 from crossjudge.bench.reports.checklist import checklist
-from crossjudge.bench.reports.repeating import repeat_command
+from crossjudge.bench.reports.command import repeat_command
 from crossjudge.manifests import BadInputError, CheckFailedError
 from support.command import crossjudge, lines
 from support.datasets import longmemeval, system_file

@@ -9,12 +9,13 @@ import pytest
 
 from crossjudge.adapters.baselines.bm25 import Bm25
 from crossjudge.adapters.protocol import Query
+from crossjudge.bench.api.scenario import scenario
+from crossjudge.bench.datasets.formats import native
+from crossjudge.bench.datasets.scenarios.domain import NAMES, load_domain
+from crossjudge.bench.datasets.scenarios.generator import filler, history
+from crossjudge.bench.datasets.scenarios.phrases import SLOT
 from crossjudge.bench.engine.extractive import extract
 from crossjudge.bench.files.fields import Fields
-from crossjudge.bench.loaders import native
-from crossjudge.bench.scenarios.domain import NAMES, load_domain
-from crossjudge.bench.scenarios.generator import filler, history, scenario
-from crossjudge.bench.scenarios.wording import SLOT
 from crossjudge.judges.item import Item
 from crossjudge.judges.rules import RULES
 from crossjudge.manifests import BadInputError

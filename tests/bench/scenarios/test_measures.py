@@ -6,12 +6,13 @@ from functools import partial
 import pytest
 
 from crossjudge import bench
+from crossjudge.bench.api.scenario import scenario
 from crossjudge.bench.cli.views.run import show_run
-from crossjudge.bench.scenarios.baseline import window_beside
-from crossjudge.bench.scenarios.domain import NAMES
-from crossjudge.bench.scenarios.generator import scenario
-from crossjudge.bench.scoring.manifest import read_events, read_records, score_run
+from crossjudge.bench.datasets.scenarios.domain import NAMES
+from crossjudge.bench.results.baseline import window_beside
+from crossjudge.bench.results.run import read_events, read_records
 from crossjudge.bench.scoring.retention import retention
+from crossjudge.bench.scoring.run import score_run
 from crossjudge.manifests import CheckFailedError, IncompleteError
 from crossjudge.manifests.schemas.base import Verdict
 from crossjudge.manifests.schemas.measures import LONGER_THAN_THE_RUN

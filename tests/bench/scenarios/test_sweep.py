@@ -5,11 +5,11 @@ import shutil
 import pytest
 
 from crossjudge import bench
-from crossjudge.bench.loaders.dataset import load_dataset
-from crossjudge.bench.scenarios.generator import scenario
-from crossjudge.bench.sweeps.filler import Filler
-from crossjudge.bench.sweeps.resizing import resized
-from crossjudge.bench.sweeps.sweeping import sweep
+from crossjudge.bench.api.scenario import scenario
+from crossjudge.bench.api.sweep import sweep
+from crossjudge.bench.datasets.dataset import load_dataset
+from crossjudge.bench.datasets.filler import Filler
+from crossjudge.bench.datasets.resize import resized
 from crossjudge.manifests import BadInputError, CheckFailedError, IncompleteError
 from crossjudge.manifests.schemas.protocol import Sample
 from support.command import MODELS, crossjudge, lines

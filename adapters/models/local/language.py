@@ -1,0 +1,205 @@
+"""A `local/` model as a backend: calls that wait together are run as one batch, off the event loop."""
+
+import asyncio
+import importlib
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from crossjudge.adapters.models.backend import FREE, ModelSettings, Reply, Request
+from crossjudge.adapters.models.local import runtime
+from crossjudge.adapters.models.local.language_models import Kind, LanguageModel, Written, kind_of
+from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.schemas.events import Outcome
+from crossjudge.manifests.schemas.protocol import ModelInfo
+from crossjudge.manifests.schemas.records import Tokens
+from crossjudge.manifests.text import brief, well_formed
+
+# A request whose body holds this key is answered yes or no from the logits, and nothing is generated.
+YES_OR_NO = "yes_or_no"
+
+_OUTPUT_LIMIT = 256
+_CANNOT_WRITE = "an entailment classifier can judge, but cannot write"
+# Tokens in a batch, prompts and output together. A CPU reads fastest what fits its cache, but writing
+# goes through all the weights for each token, so there a large batch pays on any device.
+_SMALL_BATCH, _LARGE_BATCH = 1024, 16384
+# One thread for every model: torch already uses all cores, and models that take turns need less memory.
+_THREAD = ThreadPoolExecutor(1, thread_name_prefix="local-model")
+
+
+@dataclass(frozen=True)
+class _Job:
+    prompt: dict[str, list[int]]
+    # The most tokens to write; 0 asks for a yes or no.
+    limit: int
+    reply: asyncio.Future[Reply]
+
+    @property
+    def length(self) -> int:
+        return len(self.prompt["input_ids"])
+
+
+class LocalBackend:
+    """Building one reads the model's configuration alone. The weights are loaded for the first request."""
+
+    price = FREE
+    deprecation = None
+
+    def __init__(self, name: str, settings: ModelSettings) -> None:
+        self.settings = settings
+        self._name = name
+        self.kind = kind_of(name)
+        self._temperature = None if settings.temperature == "default" else settings.temperature
+        source = runtime.source(name)
+        revision = None if Path(source).is_dir() else _revision(source)
+        # The cache is keyed by this, so weights that were trained further never get the old replies.
+        self.address = revision or _stamp(Path(source))
+        writes = self.kind is not Kind.ENTAILMENT
+        parameters: dict[str, Any] = {
+            "kind": self.kind.value,
+            "revision": revision,
+            "temperature": self._temperature if writes else None,
+            "max_tokens": (settings.max_tokens or _OUTPUT_LIMIT) if writes else None,
+            "context_window": settings.context_window,
+        }
+        self.info = ModelInfo(name=name, parameters={k: v for k, v in parameters.items() if v is not None})
+        self._waiting: list[_Job] = []
+        self._worker: asyncio.Task[None] | None = None
+
+    def check_ready(self) -> None:
+        """There is no key to lack."""
+
+    def output_limit(self, request: Request) -> int:
+        if request.body.get(YES_OR_NO):
+            return 0
+        return int(request.body.get("max_tokens") or self.settings.max_tokens or _OUTPUT_LIMIT)
+
+    async def send(self, request: Request) -> Reply:
+        if request.kind != "chat" or request.body.get("tools"):
+            return Reply.fault(Outcome.DENIED, "for tools or embeddings, serve the model behind an endpoint")
+        loop = asyncio.get_running_loop()
+        try:
+            prompt, window = await loop.run_in_executor(_THREAD, self._encode, request)
+        except BadInputError as error:
+            return Reply.fault(Outcome.DENIED, str(error).removeprefix(f"{self._name}: "))
+        except Exception as error:  # A chat template may raise anything at messages that it does not take.
+            return Reply.fault(Outcome.REFUSED, _account(error))
+        length, limit = len(prompt["input_ids"]), self.output_limit(request)
+        if limit and self.kind is Kind.ENTAILMENT:
+            # The model's own refusal and no fault: it has loaded, which is all that a first call asks.
+            return Reply(outcome=Outcome.REFUSED, text=_CANNOT_WRITE, tokens=Tokens())
+        # A chat model writes into the same window as it reads from.
+        room = window - length if self.kind is Kind.CHAT else limit
+        if length > window or (limit and not room):
+            return Reply.fault(Outcome.OVERFLOW, f"{length} tokens do not fit a context window of {window}")
+        job = _Job(prompt, min(limit, room), loop.create_future())
+        self._waiting.append(job)
+        if self._worker is None or self._worker.done():
+            self._worker = loop.create_task(self._work())
+        reply = await job.reply
+        return reply.model_copy(update={"raw": self._completion(reply)}) if request.raw else reply
+
+    async def close(self) -> None:
+        if self._worker:
+            self._worker.cancel()
+        for job in self._waiting:
+            job.reply.cancel()
+        self._waiting, self._worker = [], None
+        vars(self).pop("_model", None)
+
+    @cached_property
+    def _model(self) -> LanguageModel:
+        return LanguageModel(self._name, self.kind, self.settings.context_window)
+
+    def _encode(self, request: Request) -> tuple[dict[str, list[int]], int]:
+        messages = [{"role": m["role"], "content": _text(m["content"])} for m in request.body["messages"]]
+        return self._model.encode(messages), self._model.window
+
+    async def _work(self) -> None:
+        loop = asyncio.get_running_loop()
+        while self._waiting:
+            # The thread takes its work in order, so after this every call made so far has joined the queue.
+            await loop.run_in_executor(_THREAD, int)
+            if not (batch := self._next_batch()):
+                return
+            replies = await loop.run_in_executor(_THREAD, self._run, batch)
+            for job, reply in zip(batch, replies, strict=True):
+                if not job.reply.done():
+                    job.reply.set_result(reply)
+
+    def _next_batch(self) -> list[_Job]:
+        """The call that has waited longest, with those most like it in length."""
+        self._waiting = [job for job in self._waiting if not job.reply.done()]
+        if not self._waiting:
+            return []
+        alike = [job for job in self._waiting if job.limit == self._waiting[0].limit]
+        size = _SMALL_BATCH if runtime.device() == "cpu" and not alike[0].limit else _LARGE_BATCH
+        batches = runtime.batches([job.length + job.limit for job in alike], size)
+        return [alike[at] for at in next(batch for batch in batches if 0 in batch)]
+
+    def _run(self, batch: list[_Job]) -> list[Reply]:
+        prompts = [job.prompt for job in batch]
+        try:
+            if batch[0].limit:
+                texts = self._model.write(prompts, batch[0].limit, self._temperature)
+            else:
+                texts = [_decision(belief) for belief in self._model.believe(prompts)]
+        except Exception as error:  # Running out of memory is the usual one, and a smaller batch may fit.
+            if len(batch) == 1:
+                return [Reply.fault(Outcome.UNAVAILABLE, _account(error))]
+            half = len(batch) // 2
+            return self._run(batch[:half]) + self._run(batch[half:])
+        return [
+            Reply(outcome=_outcome(text), text=text.text, tokens=Tokens(input=job.length, output=text.tokens))
+            for job, text in zip(batch, texts, strict=True)
+        ]
+
+    def _completion(self, reply: Reply) -> dict[str, Any] | None:
+        """The reply as OpenAI would send it, for a system that calls the model through the meter."""
+        if reply.tokens is None or reply.outcome is Outcome.REFUSED:
+            return None
+        read, written = reply.tokens.input, reply.tokens.output
+        message = {"role": "assistant", "content": reply.text}
+        reason = "length" if reply.outcome is Outcome.CUT_OFF else "stop"
+        return {
+            "id": "local",
+            "object": "chat.completion",
+            "created": int(time.time()),
+            "model": self._name,
+            "choices": [{"index": 0, "message": message, "finish_reason": reason}],
+            "usage": {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written},
+        }
+
+
+def _text(content: str | list[dict[str, str]] | None) -> str:
+    return well_formed(
+        "\n".join(part["text"] for part in content) if isinstance(content, list) else content or ""
+    )
+
+
+def _decision(belief: float) -> Written:
+    # Written so that a model whose logits are not numbers gives no verdict at all.
+    verdict = "yes" if belief > 0.5 else "no" if belief <= 0.5 else ""
+    return Written(f"Probability of yes: {belief:.3f}\n{verdict}", 1)
+
+
+def _outcome(written: Written) -> Outcome:
+    return Outcome.EMPTY if not written.text else Outcome.CUT_OFF if written.cut else Outcome.OK
+
+
+def _account(error: Exception) -> str:
+    return f"{type(error).__name__}: {brief(str(error), 300)}"
+
+
+def _revision(hub_id: str) -> str:
+    """The Hub's cache keeps a model's files in a folder named after their commit."""
+    hub = importlib.import_module("transformers.utils.hub")
+    return Path(hub.cached_file(hub_id, "config.json", local_files_only=True)).parent.name
+
+
+def _stamp(folder: Path) -> str:
+    files = sorted(path for path in folder.glob("*") if path.is_file())
+    return repr([(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files])

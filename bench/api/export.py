@@ -1,0 +1,144 @@
+"""`export`: a run's answers and verdicts, in the formats that other tools read."""
+
+import csv
+import filecmp
+import json
+import logging
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from crossjudge.bench.files.columnar import import_datasets
+from crossjudge.bench.files.table import as_text_cell
+from crossjudge.bench.results.folders import run_folder
+from crossjudge.bench.results.questions import QuestionRow, has_transcripts, question_rows
+from crossjudge.bench.results.verification import verified_run
+from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.folder import EVENTS, JOURNAL, MANIFEST, RECORDS, TRANSCRIPTS
+from crossjudge.manifests.schemas.base import Schema
+from crossjudge.manifests.secrets import scrub_value, watch_environment
+from crossjudge.manifests.text import counted
+
+Table = Sequence[dict[str, Any]]
+_SUFFIXES = {"csv": ".csv", "longmemeval": ".jsonl", "parquet": ".parquet", "datasets": ""}
+_TYPES = {"aside": "bool", "f1": "float64"}
+_SAVED_DATASET = ("state.json", "dataset_info.json", "data-*.arrow")
+log = logging.getLogger("crossjudge")
+
+
+class Exported(Schema):
+    format_version: Literal[1] = 1
+    path: str
+    format: str
+    questions: int
+
+
+def export(
+    folder: str | Path, out: str | Path | None = None, *, format: str | None = None, force: bool = False
+) -> Exported:
+    """Writes a verified run's finished questions. With no `format`, the ending of `out` gives it."""
+    watch_environment()
+    folder = run_folder(folder)
+    format = _format(format, out)
+    path = Path(out or f"{folder.resolve().name}{_SUFFIXES[format] or '-dataset'}")
+    manifest = verified_run(folder)
+    if manifest.results is None:
+        raise BadInputError(folder, "this run has no answers", "Give the folder of `run` or `grade`.")
+    if not has_transcripts(folder):
+        if format == "longmemeval":
+            raise BadInputError(folder, f"there is no {TRANSCRIPTS} with the answers", "Export it as CSV.")
+        log.warning("%s has no transcripts, so the questions, golds and answers are blank.", folder)
+    table = [_flat(row) for row in question_rows(folder, manifest, context=False) if not row.pending]
+    if not table:
+        raise BadInputError(folder, "no question is finished", "Resume the run first.")
+    if manifest.pending:
+        log.warning("The run is incomplete: the export lacks %s.", counted(manifest.pending, "question"))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".crossjudge-", dir=path.parent) as scratch:
+            _WRITERS[format](scrub_value(table), made := Path(scratch, "new"))
+            if path.exists() and not _same(made, path):
+                _check_replaceable(path, made, force)
+            if path.is_dir():
+                path.rename(Path(scratch, "old"))
+            made.replace(path)
+    except OSError as error:
+        raise BadInputError(path, f"cannot be written: {error.strerror}", "Choose another `--out`.") from None
+    return Exported(path=str(path), format=format, questions=len(table))
+
+
+def _format(named: str | None, out: str | Path | None) -> str:
+    by_suffix = {suffix: name for name, suffix in _SUFFIXES.items()}
+    format = named or (by_suffix.get(Path(out).suffix.lower()) if out else "csv")
+    if format is None or format not in _SUFFIXES:
+        cause = "there is no such format" if named else "its ending names no format"
+        raise BadInputError(named or out, cause, f"Give --format, as one of {', '.join(_SUFFIXES)}.")
+    return format
+
+
+def _flat(row: QuestionRow) -> dict[str, Any]:
+    text = row.transcript
+    return {
+        "question_id": row.id,
+        "history": row.history,
+        "category": row.category,
+        "rubric": str(row.rubric),
+        "aside": row.aside,
+        "question": text and text.question,
+        "gold": text and text.gold,
+        "answer": text and text.answer,
+        **{f"verdict:{judge}": str(row.verdicts[judge]) for judge in sorted(row.verdicts)},
+        "failure": row.failure and str(row.failure),
+        "cause": row.cause and str(row.cause),
+        "key_fault": row.fault,
+        "f1": row.f1,
+    }
+
+
+def _write_csv(table: Table, path: Path) -> None:
+    def cell(value: object) -> object:
+        return as_text_cell(value.replace("\0", "\ufffd")) if isinstance(value, str) else value
+
+    # Without the byte order mark, Excel reads UTF-8 as the machine's own code page.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file).writerow(table[0])
+        csv.writer(file, quoting=csv.QUOTE_ALL).writerows(map(cell, row.values()) for row in table)
+
+
+def _write_hypotheses(table: Table, path: Path) -> None:
+    """A failed question has an empty answer, so that it stays in the official script's denominator."""
+    rows = ({"question_id": row["question_id"], "hypothesis": row["answer"] or ""} for row in table)
+    path.write_text("".join(f"{json.dumps(row)}\n" for row in rows), encoding="ascii", newline="")
+
+
+def _as_dataset(table: Table) -> Any:
+    datasets = import_datasets()
+    features = datasets.Features({name: datasets.Value(_TYPES.get(name, "string")) for name in table[0]})
+    return datasets.Dataset.from_list(list(table), features=features)
+
+
+_WRITERS: dict[str, Callable[[Table, Path], object]] = {
+    "csv": _write_csv,
+    "longmemeval": _write_hypotheses,
+    "parquet": lambda table, path: _as_dataset(table).to_parquet(str(path)),
+    "datasets": lambda table, path: _as_dataset(table).save_to_disk(str(path)),
+}
+
+
+def _same(made: Path, there: Path) -> bool:
+    """Whether replacing `there` would lose nothing."""
+    if made.is_dir() and there.is_dir():
+        return all(_same(made / entry.name, entry) for entry in there.iterdir())
+    return made.is_file() and there.is_file() and filecmp.cmp(made, there, shallow=False)
+
+
+def _check_replaceable(path: Path, made: Path, force: bool) -> None:
+    if path.is_dir():
+        allowed = made.is_dir() and all(any(map(entry.match, _SAVED_DATASET)) for entry in path.iterdir())
+    else:
+        of_a_run = path.name in (MANIFEST, RECORDS, EVENTS, TRANSCRIPTS, JOURNAL)
+        allowed = made.is_file() and path.is_file() and not of_a_run
+    if not (allowed and force):
+        remedy = "Nothing was changed. Choose another `--out`" + (", or give --force." if allowed else ".")
+        raise BadInputError(path, "something else is there already", remedy)

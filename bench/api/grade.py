@@ -1,0 +1,52 @@
+"""`grade`: answers that exist already, scored by their own verdicts or by new judges."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from crossjudge.bench.engine.driver import carry_out
+from crossjudge.bench.engine.progress import Watcher
+from crossjudge.bench.engine.tasks import wait_for
+from crossjudge.bench.grading.earlier_run import earlier_run
+from crossjudge.bench.grading.gradable import judging_job
+from crossjudge.bench.grading.imported import imported
+from crossjudge.bench.results.folders import holds_a_run, run_folder
+from crossjudge.bench.results.run import HARNESS_VERSION, score_given
+from crossjudge.bench.settings import KEYLESS_JUDGES, Settings
+from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.schemas.manifest import Manifest
+
+log = logging.getLogger("crossjudge")
+
+
+def grade(
+    source: str | Path,
+    out: str | Path,
+    *,
+    dataset: str | Path | None = None,
+    cutoff: str | None = None,
+    progress: Watcher | None = None,
+    **options: Any,
+) -> Manifest:
+    """`source` is a run folder or an answer file. With no `judges=[...]`, its own verdicts are scored.
+
+    If it stops early it raises IncompleteError, and the same call resumes it.
+    """
+    settings, path, out = Settings.of(options), run_folder(source), Path(out)
+    if not holds_a_run(path):
+        answers = imported(Path(source), dataset, cutoff, settings)
+    elif cutoff:
+        raise BadInputError("--cutoff", "a run holds one set of answers", "Leave it out.")
+    elif out.resolve() == path.resolve():
+        raise BadInputError(out, "this is the run itself", "Choose another `--out`: a run is never changed.")
+    else:
+        answers = earlier_run(path, dataset, settings)
+    statement = settings.conflict_of_interest or answers.conflict_of_interest
+
+    if answers.protocol.judges and not settings.judges:
+        protocol = answers.protocol.model_copy(update={"harness_version": HARNESS_VERSION})
+        return score_given(protocol, answers.rows(), out, statement, answers.vetting)
+    if not settings.judges:
+        log.warning("The file holds no verdict, so %s judge it.", " and ".join(KEYLESS_JUDGES))
+    job = judging_job(answers, settings.model_copy(update={"conflict_of_interest": statement}))
+    return wait_for(carry_out(job, out, progress))

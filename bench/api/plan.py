@@ -1,0 +1,219 @@
+"""`plan`: the calls, tokens and dollars that a run would take."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from crossjudge.adapters.models.backend import Request
+from crossjudge.bench.datasets.case import Case
+from crossjudge.bench.datasets.dataset import load_dataset
+from crossjudge.bench.engine.answer import reader_request
+from crossjudge.bench.engine.driver import Job, carry_out
+from crossjudge.bench.engine.jobs import changed, dataset_job
+from crossjudge.bench.engine.preflight import preflight_request
+from crossjudge.bench.engine.progress import Watcher
+from crossjudge.bench.engine.specification import chosen_system, system_models, warn_of_deprecation
+from crossjudge.bench.engine.tasks import wait_for
+from crossjudge.bench.results.run import read_events
+from crossjudge.bench.settings import Settings
+from crossjudge.judges.item import Item
+from crossjudge.judges.judge import judge_request
+from crossjudge.judges.templates import Templates
+from crossjudge.manifests.schemas.base import NOT_MEASURED, Stage, figure
+from crossjudge.manifests.schemas.entries import Found
+from crossjudge.manifests.schemas.events import Call
+from crossjudge.manifests.schemas.manifest import ContextUsage, Dollars
+from crossjudge.manifests.schemas.plan import Plan, PlannedStage
+from crossjudge.manifests.schemas.records import Tokens, Transcript
+from crossjudge.manifests.text import counted
+
+# What a model writes cannot be known beforehand. These are typical, without any reasoning tokens.
+ANSWER_TOKENS, VERDICT_TOKENS = 40, 45
+# A system that costs nothing is really run, on this many histories, to see how much context it fills.
+_FREE_PILOT = 25
+
+
+@dataclass(frozen=True)
+class _Pilot:
+    context_tokens: float
+    calls: Sequence[Call] | None
+    # From the pilot's histories to all of them, by characters ingested and by questions asked.
+    scale: dict[Stage, float]
+    note: str
+
+
+def plan(dataset: str | Path, *, pilot: int = 0, progress: Watcher | None = None, **options: Any) -> Plan:
+    """What `run` would spend with these options. Only a `pilot` pays: it meters that many histories."""
+    settings = Settings.of(options)
+    loaded = load_dataset(dataset, settings.sampling)
+
+    async def work() -> Plan:
+        job = await dataset_job(loaded, settings, judged=True)
+        return _plan(job, await _pilot(job, pilot, progress))
+
+    return wait_for(work())
+
+
+async def _pilot(job: Job, asked_for: int, progress: Watcher | None) -> _Pilot:
+    settings, protocol = job.spec.settings, job.spec.protocol
+    assert protocol.system is not None and protocol.dataset.size is not None
+    if not job.spec.searches:
+        found = (entry for entries in job.given() for entry in entries if isinstance(entry, Found))
+        tokens = fmean(sum(f.record.retrieval.delivered) if f.record.retrieval else 0 for f in found)
+        return _Pilot(tokens, [], {}, "The hits are reused, so nothing is ingested or searched.")
+    meters = bool(system_models(settings))
+    free = protocol.system.bundled and not meters
+    # An option may name a model to download, which a plan should not set off.
+    is_quick = free and (
+        protocol.system.control or not (settings.system_embedder or chosen_system(settings)[1])
+    )
+    if not (asked_for or is_quick):
+        note = "The system was not run, so its context is taken as full. `--pilot N` meters N histories."
+        return _Pilot(settings.context_tokens, [] if free else None, {}, note)
+
+    names = list(dict.fromkeys(listing.history for listing in job.questions.values()))
+    size = min(asked_for or _FREE_PILOT, len(names))
+    chosen = {names[index * len(names) // size] for index in range(size)}
+    questions = {name: listing for name, listing in job.questions.items() if listing.history in chosen}
+    characters = [0]
+
+    def cases() -> Iterator[Case]:
+        for case in (case for case in job.cases() if case.id in chosen):
+            characters.append(sum(len(turn.text) for session in case.sessions for turn in session.turns))
+            yield case
+
+    backends = {name: job.backends[name] for name in system_models(settings)}
+    trial = replace(job, backends=backends, questions=questions, cases=cases, probes=(), audited=())
+    trial = replace(trial, spec=replace(trial.spec, callable=tuple(backends)))
+    dataset = protocol.dataset.model_copy(update={"questions": len(questions)})
+    with tempfile.TemporaryDirectory(prefix="crossjudge-") as scratch:
+        trial = changed(trial, dataset=dataset, judges=(), verdict_source=None)
+        usage = (await carry_out(trial, Path(scratch), progress)).usage
+        calls = [event for event in read_events(Path(scratch)) if isinstance(event, Call)]
+    scale = {
+        Stage.INGEST: protocol.dataset.size.characters / max(sum(characters), 1),
+        Stage.SEARCH: len(job.questions) / len(questions),
+    }
+    context = (
+        usage.context.mean_tokens if isinstance(usage.context, ContextUsage) else settings.context_tokens
+    )
+    note = (
+        f"The system was run on {size} of {counted(len(names), 'history', 'histories')}, and scaled to all."
+    )
+    return _Pilot(context, calls, scale, note)
+
+
+def _plan(job: Job, pilot: _Pilot) -> Plan:
+    stages = [*_vetting(job), *_system(job, pilot), *_answering(job, pilot)]
+    warn_of_deprecation(job.backends)
+    totals: dict[str, Any] = {}
+    for name in ("calls", "input_tokens", "output_tokens", "cost", "at_most"):
+        parts = [getattr(stage, name) for stage in stages]
+        totals[name] = NOT_MEASURED if NOT_MEASURED in parts else round(sum(parts), 6)
+    notes = [
+        pilot.note,
+        f"An answer is taken as {ANSWER_TOKENS} tokens and a verdict as {VERDICT_TOKENS}, without reasoning.",
+        *(
+            f'{name} has no known price. Give `input_price` and `output_price` under [models."{name}"].'
+            for name, backend in job.backends.items()
+            if backend.price is None
+        ),
+    ]
+    return Plan(
+        questions=len(job.questions),
+        histories=len({listing.history for listing in job.questions.values()}),
+        stages=tuple(stages),
+        **totals,
+        known_cost=figure(sum(stage.cost for stage in stages if isinstance(stage.cost, float))),
+        deprecations={name: b.deprecation for name, b in job.backends.items() if b.deprecation},
+        notes=tuple(notes),
+    )
+
+
+def _vetting(job: Job) -> Iterator[PlannedStage]:
+    templates = Templates(job.spec.templates)
+    for name in job.backends:
+        request = preflight_request(name, job.spec.settings.system_embedder)
+        yield _stage(job, Stage.PREFLIGHT, name, [request], output=2 * (request.kind == "chat"))
+    for judge in job.audited:
+        requests = [judge_request(judge, probe.item, templates) for probe in job.probes]
+        yield _stage(job, Stage.AUDIT, judge, requests, VERDICT_TOKENS)
+
+
+def _system(job: Job, pilot: _Pilot) -> Iterator[PlannedStage]:
+    system = job.spec.protocol.system
+    assert system is not None
+    for stage in (Stage.INGEST, Stage.SEARCH):
+        if job.spec.searches and (pilot.calls is None or system.unmetered):
+            unknown = dict.fromkeys(
+                ("calls", "input_tokens", "output_tokens", "cost", "at_most"), NOT_MEASURED
+            )
+            yield PlannedStage.model_validate({"stage": stage, "model": system.name, **unknown})
+        own = [call for call in pilot.calls or () if call.stage is stage and call.tokens.input]
+        for model in dict.fromkeys(call.model for call in own):
+            calls, scale = [call for call in own if call.model == model], pilot.scale[stage]
+            priced = job.backends[model].price is not None
+            cost: Dollars = figure(scale * sum(call.cost or 0 for call in calls)) if priced else NOT_MEASURED
+            yield PlannedStage(
+                stage=stage,
+                model=model,
+                calls=round(scale * len(calls)),
+                input_tokens=round(scale * sum(call.tokens.input for call in calls)),
+                output_tokens=round(scale * sum(call.tokens.output for call in calls)),
+                cost=cost,
+                at_most=cost,
+            )
+
+
+def _answering(job: Job, pilot: _Pilot) -> Iterator[PlannedStage]:
+    templates, protocol = Templates(job.spec.templates), job.spec.protocol
+    questions = [question for case in job.cases() for question in case.questions]
+    longest_answer = ANSWER_TOKENS
+    if protocol.reader and protocol.reader.name in job.backends:
+        asked = (Transcript(id=q.id, question=q.text, time=q.time, gold="") for q in questions)
+        requests = [reader_request(transcript, templates) for transcript in asked]
+        longest_answer = job.backends[protocol.reader.name].output_limit(requests[0])
+        yield _stage(
+            job, Stage.READ, protocol.reader.name, requests, ANSWER_TOKENS, round(pilot.context_tokens)
+        )
+    for judge in (judge.name for judge in protocol.judges if judge.name in job.backends):
+        requests = [judge_request(judge, Item(q.text, q.gold, "", q.rubric), templates) for q in questions]
+        yield _stage(
+            job,
+            Stage.JUDGE,
+            judge,
+            requests,
+            VERDICT_TOKENS,
+            min(ANSWER_TOKENS, longest_answer),
+            longest_answer,
+        )
+
+
+def _stage(
+    job: Job, stage: Stage, model: str, requests: Sequence[Request], output: int, more: int = 0, most: int = 0
+) -> PlannedStage:
+    """`more` is what each request's input lacks as yet: its context, or the answer, of `most` at worst."""
+    backend = job.backends[model]
+    inputs = [request.input_tokens() + more for request in requests]
+
+    def cost(written: int, longer: int = 0) -> Dollars:
+        price = backend.price
+        return (
+            figure(sum(price.of(Tokens(input=n + longer, output=written)) for n in inputs))
+            if price
+            else NOT_MEASURED
+        )
+
+    limit = backend.output_limit(requests[0])
+    return PlannedStage(
+        stage=stage,
+        model=model,
+        calls=len(inputs),
+        input_tokens=sum(inputs),
+        output_tokens=min(output, limit) * len(inputs),
+        cost=cost(min(output, limit)),
+        at_most=cost(limit, max(most - more, 0)),
+    )

@@ -1,0 +1,177 @@
+"""`publish`: the part of a folder that can be made public, checked and copied."""
+
+import json
+import logging
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
+from typing import Literal
+
+from crossjudge.bench.comparison.entrant import Entrant
+from crossjudge.bench.comparison.protocols import protocol_differences
+from crossjudge.bench.reports.checklist import BASELINES, Item, checklist, is_declared
+from crossjudge.bench.results.baseline import window_beside
+from crossjudge.bench.results.folders import run_folder, runs_within
+from crossjudge.bench.results.probe import write_probe
+from crossjudge.bench.results.probe_record import read_record
+from crossjudge.bench.results.questions import has_transcripts, stored_rows
+from crossjudge.bench.results.run import read_records
+from crossjudge.bench.results.verification import rescore, verify
+from crossjudge.manifests import secrets
+from crossjudge.manifests.errors import BadInputError, CrossjudgeError
+from crossjudge.manifests.folder import (
+    EVENTS,
+    MANIFEST,
+    RECORD,
+    RECORDS,
+    TRANSCRIPTS,
+    as_line,
+    contents,
+    occupied,
+    read_manifest,
+    write_manifest,
+)
+from crossjudge.manifests.schemas.base import Schema
+from crossjudge.manifests.schemas.events import Declared
+from crossjudge.manifests.schemas.manifest import Manifest
+from crossjudge.manifests.schemas.probes.common import ProbeManifest
+from crossjudge.manifests.schemas.sweep import SweepManifest
+from crossjudge.manifests.text import brief, well_formed
+
+PUBLISHED = Path("manifests", "published")
+_PUBLIC = (MANIFEST, RECORDS, EVENTS, RECORD)
+# An absolute path, also after "local/". Whether it is one of this machine's, its first folder decides.
+_PATH = re.compile(r"(?:(?<![\w:/.}])|(?<=local/))/([\w.-]+)/[^\s\"\\]+|(?<!\w)[A-Z]:\\\\[^\s\"]+")
+# A portability probe's payload holds an invented path, and so does each reading of it.
+_PAYLOAD = re.compile(r'\s*"(?:payload|text)": ')
+_USUAL_FOLDERS = ("home", "Users", "root", "tmp", "mnt", "Volumes")
+log = logging.getLogger("crossjudge")
+
+
+class Published(Schema):
+    format_version: Literal[1] = 1
+    folder: Path
+    files: tuple[str, ...]
+    checklist: tuple[Item, ...]
+
+
+def publish(
+    folder: str | Path,
+    to: str | Path | None = None,
+    *,
+    conflict_of_interest: str | None = None,
+    transcripts: bool = False,
+    allow_paths: bool = False,
+) -> Published:
+    """Copies to `to`, or else to ./manifests/published/DATE-NAME. The source is not changed."""
+    secrets.watch_environment()
+    source = run_folder(folder)
+    if within := runs_within(source):
+        raise BadInputError(source, "it is a folder of runs", f"Publish each by itself, as in {within[0]}.")
+    manifest = verify(source)
+    if not getattr(manifest, "complete", True):
+        raise BadInputError(source, "the run is incomplete", "Run its command again to finish it.")
+    started = getattr(manifest, "started_at", None)
+    name = re.sub(r"[^\w.-]+", "-", source.resolve().name)
+    target = Path(to) if to else PUBLISHED / f"{started.date() if started else date.today()}-{name}"
+    if contents(target):
+        raise occupied(target)
+    statement = well_formed(conflict_of_interest or "").strip()
+    if not statement and not _has_statement(source, manifest):
+        remedy = 'Give --conflict-of-interest, saying who ran it and their ties to the system, or "None."'
+        raise BadInputError(source, "it has no conflict-of-interest statement", remedy)
+    try:
+        with tempfile.TemporaryDirectory(prefix="crossjudge-") as scratch:
+            copy = Path(scratch, "copy")
+            manifest = _copy(source, copy, manifest, statement, transcripts)
+            files = sorted(path.relative_to(copy) for path in copy.rglob("*") if path.is_file())
+            for file in files:
+                _scan(copy / file, source / file, allow_paths)
+            shutil.copytree(copy, target, dirs_exist_ok=True)
+    except OSError as error:
+        raise BadInputError(target, f"cannot be written: {error}", "Choose another `--to`.") from None
+    if any(file.name == TRANSCRIPTS for file in files):
+        log.warning("The transcripts hold the dataset's text, under its licence. LoCoMo's is CC BY-NC 4.0.")
+    items: tuple[Item, ...] = ()
+    if isinstance(manifest, Manifest) and manifest.dataset.questions:
+        items = checklist(manifest, list(_baselines(target, manifest)))
+    return Published(folder=target, files=tuple(map(str, files)), checklist=items)
+
+
+def _has_statement(folder: Path, manifest: Schema) -> bool:
+    """The deltas measure no system, and have no place for one."""
+    if isinstance(manifest, SweepManifest):
+        return all(_has_statement(part, verify(part)) for part in _parts(folder, manifest))
+    return is_declared(getattr(manifest, "conflict_of_interest", ""))
+
+
+def _parts(folder: Path, manifest: Schema) -> Iterator[Path]:
+    """The runs in subfolders that belong to it: a sweep's sizes, or a scenario's `window` baseline."""
+    if isinstance(manifest, SweepManifest):
+        yield from (folder / point.folder for point in manifest.points)
+    elif isinstance(manifest, Manifest) and (baseline := window_beside(folder, manifest)):
+        yield baseline.folder
+
+
+def _copy(source: Path, copy: Path, manifest: Schema, statement: str, transcripts: bool) -> Schema:
+    """A statement given now goes into the copy's own records, and its manifest is scored from them anew."""
+    copy.mkdir()
+    with_text = transcripts and has_transcripts(source) and all(stored_rows(source))
+    for name in (*_PUBLIC, *[TRANSCRIPTS] * with_text):
+        if (source / name).is_file():
+            shutil.copyfile(source / name, copy / name)
+    for part in _parts(source, manifest):
+        _copy(part, copy / part.name, verify(part), statement, transcripts)
+    if statement and isinstance(manifest, Manifest):
+        with (copy / EVENTS).open("a", encoding="utf-8", newline="") as events:
+            events.write(as_line(Declared(statement=statement)))
+    elif statement and isinstance(manifest, ProbeManifest):
+        write_probe(
+            copy, read_record(source / RECORD)[0].model_copy(update={"conflict_of_interest": statement})
+        )
+    write_manifest(copy, rescored := rescore(copy))
+    return rescored
+
+
+def _scan(copy: Path, original: Path, allow_paths: bool) -> None:
+    with copy.open(encoding="utf-8") as lines:
+        for number, line in enumerate(lines, 1):
+            place = f"{original}, line {number}"
+            if secrets.holds_a_secret(line):
+                remedy = "Nothing was published. Change that key, and run again with it in a variable."
+                raise BadInputError(place, "it holds what looks like a secret", remedy)
+            if not allow_paths and (path := _local_path(copy.name, line)):
+                remedy = "Run again with a relative path or env:NAME, or give --allow-paths."
+                raise BadInputError(place, f"it holds the local path {brief(path)}", remedy)
+
+
+def _local_path(file: str, line: str) -> str | None:
+    # A dataset may speak of any path, so of a transcript only the system's error is looked at.
+    if file == TRANSCRIPTS and line.strip():
+        line = json.loads(line).get("error", "")
+    elif file == RECORD and _PAYLOAD.match(line):
+        return None
+    return next((path.group() for path in _PATH.finditer(line) if _is_local(path)), None)
+
+
+def _is_local(path: re.Match[str]) -> bool:
+    return path[1] is None or path[1] in _USUAL_FOLDERS or Path("/", path[1][:200]).is_dir()
+
+
+def _baselines(target: Path, manifest: Manifest) -> Iterator[Manifest]:
+    """Those published beside the run, under its protocol."""
+    ours = Entrant.of("this", manifest, read_records(target))
+    for folder in runs_within(target.resolve().parent):
+        try:
+            if (read_manifest(folder).get("system") or {}).get("name") not in BASELINES:
+                continue
+            other = verify(folder)
+        except CrossjudgeError:
+            continue
+        if isinstance(other, Manifest) and not protocol_differences(
+            ours, Entrant.of("other", other, read_records(folder))
+        ):
+            yield other

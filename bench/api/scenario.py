@@ -1,0 +1,66 @@
+"""`scenario`: a generated dataset, written to a file."""
+
+import json
+from pathlib import Path
+
+from crossjudge.bench.datasets.scenarios.generator import history
+from crossjudge.manifests.errors import BadInputError, IncompleteError
+from crossjudge.manifests.folder import file_sha256, replacing
+from crossjudge.manifests.schemas.base import Schema
+
+
+class Generated(Schema):
+    """What a scenario's file holds, over all of its histories."""
+
+    scenario: str
+    seed: int
+    sha256: str
+    histories: int
+    turns: int
+    facts: int
+    queries: int
+    checkpoint_questions: int
+
+
+def scenario(name: str, out: str | Path, *, seed: int = 0, count: int = 1) -> Generated:
+    """Writes `count` histories, for `seed` and the seeds after it. The same arguments give the same bytes."""
+    if count < 1:
+        raise BadInputError("--count", f"it is {count}", "Give 1 or more.")
+    out, histories = Path(out), [history(name, seed + number) for number in range(count)]
+    if out.suffix.lower() in (".jsonl", ".ndjson"):
+        _write(out, "".join(json.dumps(each) + "\n" for each in histories))
+    else:
+        _write(out, json.dumps(histories, indent=1) + "\n")
+    asides = [question["aside"] for each in histories for question in each["questions"]]
+    return Generated(
+        scenario=name,
+        seed=seed,
+        sha256=file_sha256(out),
+        histories=count,
+        turns=sum(len(session["turns"]) for each in histories for session in each["sessions"]),
+        facts=sum(len(each["facts"]) for each in histories),
+        queries=asides.count(False),
+        checkpoint_questions=asides.count(True),
+    )
+
+
+def _write(out: Path, text: str) -> None:
+    """Only an earlier scenario is written over: anything else may be someone's only copy."""
+    try:
+        if out.exists() and not _is_replaceable(out):
+            remedy = "Nothing was changed. Choose another `--out`."
+            raise BadInputError(out, "this exists, and it is no generated scenario", remedy)
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(out) as file:
+            file.write(text)
+    except (OSError, IncompleteError) as error:
+        cause = getattr(error.__context__ or error, "strerror", None)
+        raise BadInputError(out, f"cannot be written: {cause}", "Choose another `--out`.") from None
+
+
+def _is_replaceable(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(300)
+    return not start or (b'"scenario": ' in start and b'"seed": ' in start)

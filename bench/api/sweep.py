@@ -1,0 +1,187 @@
+"""`sweep`: each size of a dataset down the one path, into a subfolder, under one cap."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from crossjudge.bench.datasets.dataset import Dataset, load_dataset
+from crossjudge.bench.datasets.filler import Filler, unmarked
+from crossjudge.bench.datasets.resize import resized
+from crossjudge.bench.engine.driver import carry_out
+from crossjudge.bench.engine.jobs import dataset_job
+from crossjudge.bench.engine.progress import Progress, Watcher
+from crossjudge.bench.engine.tasks import wait_for
+from crossjudge.bench.results.sweep import read_plan, recompute, size_folder, write_table
+from crossjudge.bench.results.verification import differences, verified_run
+from crossjudge.bench.settings import Settings
+from crossjudge.manifests.errors import BadInputError, CheckFailedError, CrossjudgeError, IncompleteError
+from crossjudge.manifests.folder import (
+    EVENTS,
+    JOURNAL,
+    MANIFEST,
+    as_line,
+    claim,
+    contents,
+    occupied,
+    replacing,
+    write_manifest,
+)
+from crossjudge.manifests.schemas.sweep import SweepManifest, SweepPlan
+from crossjudge.manifests.text import brief
+
+_SIZES = (1, 10, 100)
+_LARGEST = 10_000
+# Its name makes it no part of the folder's contents, should a killed process leave it behind.
+_RESIZED = ".resized.jsonl.unfinished"
+
+
+class SweepStoppedError(IncompleteError):
+    def __init__(self, message: str, so_far: SweepManifest) -> None:
+        super().__init__(message)
+        self.so_far = so_far
+
+
+def sweep(
+    dataset: str | Path,
+    out: str | Path,
+    *,
+    sizes: str | Iterable[float] | None = None,
+    retrieval_only: bool = False,
+    progress: Watcher | None = None,
+    **options: Any,
+) -> SweepManifest:
+    """`sizes` are multiples of each history's turns, and `options` are those of `run`.
+
+    If it stops early it raises IncompleteError. The same call resumes it, and may name more sizes.
+    """
+    settings, folder, wanted = Settings.of(options), Path(out), _sizes(sizes)
+    source = load_dataset(dataset, settings.sampling)
+    filler = Filler(source.path, settings.seed)
+    _check(source, settings, wanted, filler)
+    earlier = _earlier_sizes(folder, source, settings.seed)
+    plan = SweepPlan(dataset=source.info, seed=settings.seed, sizes=tuple(sorted({*wanted, *earlier})))
+
+    with claim(folder, marks=[EVENTS]):
+        if not earlier:
+            _write_plan(folder, plan)
+        try:
+            # Those already begun go first: they refuse other options before anything new is paid for.
+            for size in sorted(plan.sizes, key=lambda size: size not in earlier):
+                if size not in earlier:
+                    _write_plan(folder, plan)
+                with _resized_file(source, size, filler, folder, settings.seed) as file:
+                    _run(file, size, folder, settings, not retrieval_only, progress)
+        except IncompleteError as error:
+            cap = " The cap named is what the other sizes left." if "--max-cost" in str(error) else ""
+            raise SweepStoppedError(f"At size {size:g}: {error}{cap}", _close(folder)) from None
+        except CrossjudgeError as error:
+            error.manifest = None
+            _close(folder)
+            raise
+        return _close(folder)
+
+
+def _run(
+    file: Path, size: float, folder: Path, settings: Settings, judged: bool, watch: Watcher | None
+) -> None:
+    here, dataset = folder / size_folder(size), load_dataset(file)
+    left = None if settings.max_cost is None else max(settings.max_cost - _spent_beside(here), 0)
+    own = settings.model_copy(update={"max_cost": left, "sample": None, "per_category": None})
+
+    def watch_this_size(now: Progress) -> None:
+        if watch:
+            watch(now._replace(phase=f"{size:g}x: {now.phase}"))
+
+    async def work() -> None:
+        await carry_out(await dataset_job(dataset, own, judged), here, watch_this_size)
+
+    wait_for(work())
+
+
+def _spent_beside(here: Path) -> float:
+    """By the other sizes, with what they may have been billed for replies that never came."""
+    total = 0.0
+    for other in here.parent.glob(f"size-*/{MANIFEST}"):
+        if other.parent != here:
+            usage = verified_run(other.parent).usage
+            if isinstance(usage.spent, str):
+                cause = f"calls in {other.parent} had no price, so no cap can be held"
+                raise BadInputError("--max-cost", cause, "Resume without it, or sweep into a new folder.")
+            total += usage.spent + usage.unconfirmed
+    return total
+
+
+@contextmanager
+def _resized_file(source: Dataset, size: float, filler: Filler, folder: Path, seed: int) -> Iterator[Path]:
+    """It is made again on a resume, byte for byte, so the folder need not keep it."""
+    path = folder / _RESIZED
+    try:
+        with replacing(path) as file:
+            file.writelines(json.dumps(resized(case, size, filler, seed)) + "\n" for case in source.cases())
+        yield path
+    finally:
+        path.unlink(missing_ok=True)
+
+
+def _write_plan(folder: Path, plan: SweepPlan) -> None:
+    with replacing(folder / EVENTS) as file:
+        file.write(as_line(plan))
+
+
+def _close(folder: Path) -> SweepManifest:
+    manifest = recompute(folder)
+    write_manifest(folder, manifest)
+    write_table(folder, manifest)
+    return manifest
+
+
+def _earlier_sizes(folder: Path, source: Dataset, seed: int) -> list[float]:
+    """Those that an earlier go at this sweep began. They stay in it, so that none can be quietly dropped."""
+    if not contents(folder):
+        return []
+    try:
+        plan = read_plan(folder)
+    except CheckFailedError:
+        raise occupied(folder) from None
+    begun = [size for size in plan.sizes if (folder / size_folder(size) / JOURNAL).exists()]
+    now = plan.model_copy(update={"dataset": source.info, "seed": seed})
+    for where, was, given in differences(plan.model_dump(mode="json"), now.model_dump(mode="json")):
+        if begun:
+            remedy = "Give the same options to resume it, or choose another folder."
+            raise BadInputError(
+                folder, f"it holds another sweep: {where} was {was} and is now {given}", remedy
+            )
+    return begun
+
+
+def _sizes(given: str | Iterable[float] | None) -> list[float]:
+    if given is None:
+        given = _SIZES
+    parts = given.lower().replace("x", " ").replace(",", " ").split() if isinstance(given, str) else given
+    try:
+        # To the digits of a folder's name, so that no two sizes share one.
+        sizes = [abs(size) if (size := float(f"{float(part):g}")) == 0 else size for part in parts]
+    except (TypeError, ValueError):
+        sizes = []
+    if not sizes or not all(math.isfinite(size) and 0 <= size <= _LARGEST for size in sizes):
+        remedy = f"Give multiples of the history's size, from 0 to {_LARGEST}, as in 0.5,1,10."
+        raise BadInputError("--sizes", f"{brief(given)} is no list of sizes", remedy)
+    return sizes
+
+
+def _check(source: Dataset, settings: Settings, sizes: list[float], filler: Filler) -> None:
+    """Refuses, before anything is spent, what a later size would."""
+    if source.info.format == "locomo":
+        cause = "LoCoMo cannot be swept: its evidence is incomplete, and another pair's talk is no filler"
+        raise BadInputError(source.path, cause, "Use a scenario or LongMemEval.")
+    if settings.hits_from:
+        raise BadInputError("hits_from", "a sweep has to search at each size", "Leave it out.")
+    for case in source.cases():
+        if min(sizes) < 1 and (question := unmarked(case)):
+            cause = f"question {question.id} names no evidence, so trimming could remove its answer"
+            raise BadInputError(source.path, cause, "Give its `evidence`, or sizes of at least 1.")
+        if max(sizes) > 1:
+            filler.check(case)

@@ -1,0 +1,76 @@
+"""`systems list`, `install` and `check`: what there is, getting it, and whether it keeps the contract."""
+
+import difflib
+import logging
+import os
+from collections.abc import Callable
+from typing import Any
+
+from crossjudge.adapters.catalog import SYSTEMS
+from crossjudge.adapters.hosting.system import System
+from crossjudge.bench.checks.conformance.check import check_conformance
+from crossjudge.bench.checks.conformance.result import Conformance
+from crossjudge.bench.engine.tasks import wait_for
+from crossjudge.bench.settings import Settings
+from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.schemas.systems import Installation, ListedSystem, SystemList
+
+log = logging.getLogger("crossjudge")
+
+
+def list_systems() -> SystemList:
+    """It starts no system and opens no connection."""
+    return SystemList(systems=tuple(map(_listed, SYSTEMS.values())))
+
+
+def install_system(
+    name: str, *, again: bool = False, downloads: bool = True, progress: Callable[[str], None] | None = None
+) -> Installation:
+    """Builds the system's pinned environment unless it is there; `again` builds it afresh.
+
+    Without `downloads` only the package index is asked, and no recommended model is fetched.
+    """
+    if name not in SYSTEMS:
+        known = [system.name for system in SYSTEMS.values() if system.environment]
+        near = "".join(f"Did you mean {near}? " for near in difflib.get_close_matches(name, known, n=1))
+        raise BadInputError(
+            f"system {name}", "no such system to install", f"{near}Use one of {', '.join(known)}."
+        )
+    system = SYSTEMS[name]
+    if system.environment is None:
+        return Installation(system=_listed(system), folder=None, lacking={})
+    lacking = system.environment.install(progress or (lambda _: None), again=again, downloads=downloads)
+    for part, cause in lacking.items():
+        log.warning(
+            "%s lacks %s, so its runs are degraded until an install fetches it: %s", name, part, cause
+        )
+    return Installation(system=_listed(system), folder=str(system.environment.folder), lacking=lacking)
+
+
+def _listed(system: System) -> ListedSystem:
+    environment = system.environment
+    return ListedSystem(
+        name=system.name,
+        summary=system.summary,
+        state="built in"
+        if environment is None
+        else "installed"
+        if environment.installed
+        else "not installed",
+        variables={name: bool(os.environ.get(name)) for name in system.variables},
+        needs=("--system-model", "--system-embedder") * system.needs_models + system.needs,
+        supports=system.supports,
+        caveat=system.caveat or None,
+    )
+
+
+def check_system(
+    system: str | type, *, scripted: bool = False, wait: float = 10, **options: Any
+) -> Conformance:
+    """A failed line is in the result, and raises nothing.
+
+    `scripted` says that the system's model is a script that copies its input. `wait` is how many seconds a
+    missing fact is given to turn up, which tells late indexing from a loss.
+    """
+    settings = Settings.of({**options, "system": system}).model_copy(update={"histories": 2})
+    return wait_for(check_conformance(settings, scripted, wait))

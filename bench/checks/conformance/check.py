@@ -1,0 +1,33 @@
+"""One system, metered as in a run, taken through the check."""
+
+from datetime import date
+
+from crossjudge.bench.checks.conformance.histories import new_script
+from crossjudge.bench.checks.conformance.lines import Circumstances, lines_of
+from crossjudge.bench.checks.conformance.observer import Observer
+from crossjudge.bench.checks.conformance.result import Conformance
+from crossjudge.bench.engine.standalone import open_standalone
+from crossjudge.bench.settings import Settings
+from crossjudge.manifests.schemas.base import NOT_MEASURED, Stage, figure
+from crossjudge.manifests.schemas.probes.common import Status
+
+
+async def check_conformance(settings: Settings, scripted: bool, wait: float) -> Conformance:
+    async with open_standalone(settings) as opened:
+        seen = await Observer(opened.stores, settings, new_script(), wait).observe()
+        calls = opened.calls()
+    own = [call for call in calls if call.stage is not Stage.PREFLIGHT]
+    modelled = any(call.model == settings.system_model for call in own)
+    # A model that the meter cannot see may be the scripted one.
+    given = Circumstances(date.today(), modelled, scripted and (modelled or opened.system.unmetered))
+    lines = lines_of(seen, given)
+    costs = [call.cost for call in calls if not call.cached]
+    known = not opened.system.unmetered and None not in costs
+    return Conformance(
+        system=opened.system,
+        scripted=scripted,
+        passed=all(line.status is not Status.FAIL for line in lines),
+        lines=lines,
+        calls=len(own),
+        spent=figure(sum(filter(None, costs)), 9) if known else NOT_MEASURED,
+    )

@@ -1,0 +1,114 @@
+"""Two runs' questions side by side, and the paired difference in each score."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from crossjudge.bench.comparison.entrant import RECALL_AT, Entrant, QuestionResult
+from crossjudge.bench.scoring.retrieval import Level
+from crossjudge.judges.significance import Amount, Cluster, clustered, detectable_difference, sign_flip
+from crossjudge.manifests.schemas.base import Verdict, figure
+from crossjudge.manifests.schemas.comparison import Difference, Measure, Method
+
+# The first outcome's score less the second's, or None where one of them has none.
+Score = Callable[[QuestionResult, QuestionResult], Amount | None]
+
+
+@dataclass(frozen=True)
+class Pairing:
+    rows: Sequence[tuple[QuestionResult, QuestionResult]]
+    # Each question is flipped by itself, not with its history.
+    within: bool
+
+    @classmethod
+    def of(cls, a: Entrant, b: Entrant, category: str | None = None) -> Self:
+        """The questions of a category, or else of the overall cell."""
+        rows = [
+            (one, b.outcomes[question])
+            for question, one in a.outcomes.items()
+            if (not one.aside if category is None else one.category == category)
+        ]
+        return cls(rows, within=len({one.history for one, _ in rows}) == 1)
+
+    def without_failures(self) -> Self:
+        return replace(
+            self, rows=[(one, other) for one, other in self.rows if not (one.failed or other.failed)]
+        )
+
+    def differences(self, scores: Mapping[str, Score]) -> dict[str, Difference]:
+        """A score that no question has on both sides is left out."""
+        return {name: self._difference(scored) for name, s in scores.items() if (scored := self._scored(s))}
+
+    def detectable(self, scores: Mapping[str, Score], level: float) -> float | None:
+        """Under the score that is hardest to move, since a win needs them all."""
+        each = [detectable_difference(self._clusters(self._scored(s)), level) for s in scores.values()]
+        return None if not each or None in each else figure(max(filter(None, each)), 1)
+
+    def _scored(self, score: Score) -> list[tuple[str, Amount]]:
+        return [(one.history, gap) for one, other in self.rows if (gap := score(one, other)) is not None]
+
+    def _clusters(self, scored: Sequence[tuple[str, Amount]]) -> list[Cluster]:
+        return [Cluster(gap, 1) for _, gap in scored] if self.within else clustered(scored)
+
+    def _difference(self, scored: Sequence[tuple[str, Amount]]) -> Difference:
+        gaps, histories = [gap for _, gap in scored], len({history for history, _ in scored})
+        tested = sign_flip(cluster.difference for cluster in self._clusters(scored))
+        method: Method = "sign-flip" if tested.exact else "sign-flip-sampled"
+        if self.within:
+            method = "within-histories"
+        elif histories == len(gaps) and set(gaps) <= {-1, 0, 1}:
+            method = "mcnemar"
+        return Difference(
+            questions=len(gaps),
+            histories=histories,
+            points=figure(float(100 * sum(gaps) / len(gaps))),
+            a_ahead=sum(gap > 0 for gap in gaps),
+            b_ahead=sum(gap < 0 for gap in gaps),
+            p=as_stored(tested.p),
+            method=method,
+        )
+
+
+def scores_for(a: Entrant, b: Entrant, measure: Measure, against: int = 0) -> dict[str, Score]:
+    """An invalid verdict leaves its question out, or with `against` counts against a (1) or b (-1)."""
+    if measure == "accuracy":
+        return {name: _accuracy(name, against) for name in sorted(judge.name for judge in a.manifest.judges)}
+    shared = [level for level in a.levels if level in b.levels]
+    return {f"{level} recall@{RECALL_AT[level]}": _recall(level) for level in shared[:1]}
+
+
+def largest_p(differences: Mapping[str, Difference]) -> float:
+    return max((difference.p for difference in differences.values()), default=1.0)
+
+
+def leader(differences: Mapping[str, Difference]) -> int:
+    """1 if every score has a ahead, -1 if every one has b ahead, and otherwise 0."""
+    sides = {(each.points > 0) - (each.points < 0) for each in differences.values()}
+    return sides.pop() if len(sides) == 1 else 0
+
+
+def as_stored(p: float) -> float:
+    """To six digits, not six places, so that a small p does not become 0."""
+    return float(f"{p:.6g}")
+
+
+def _accuracy(judge: str, against: int) -> Score:
+    def right(outcome: QuestionResult, if_invalid: bool) -> bool:
+        verdict = outcome.verdicts[judge]
+        return if_invalid if verdict is Verdict.INVALID else verdict is Verdict.CORRECT
+
+    def score(one: QuestionResult, other: QuestionResult) -> int | None:
+        verdicts = (one.verdicts.get(judge), other.verdicts.get(judge))
+        if None in verdicts or (Verdict.INVALID in verdicts and not against):
+            return None
+        return right(one, against < 0) - right(other, against > 0)
+
+    return score
+
+
+def _recall(level: Level) -> Score:
+    def score(one: QuestionResult, other: QuestionResult) -> Amount | None:
+        both = level in one.recall and level in other.recall
+        return one.recall[level] - other.recall[level] if both else None
+
+    return score

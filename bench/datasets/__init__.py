@@ -1,0 +1,1 @@
+"""Datasets as Cases: read, sampled, generated or resized, with their answer keys."""

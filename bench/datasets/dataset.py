@@ -1,0 +1,131 @@
+"""A dataset file: checked whole before anything is spent, then streamed a Case at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from crossjudge.bench.datasets.case import Case, Format
+from crossjudge.bench.datasets.formats import locomo, longmemeval, native
+from crossjudge.bench.datasets.sample import draw
+from crossjudge.bench.files.columnar import columnar_records, columnar_sha256, is_columnar
+from crossjudge.bench.files.fields import Fields
+from crossjudge.bench.files.jsonstream import json_records
+from crossjudge.bench.files.text import TextFile
+from crossjudge.manifests.errors import BadInputError, unreadable
+from crossjudge.manifests.schemas.protocol import DatasetInfo, HistorySize, Sample
+from crossjudge.manifests.schemas.records import Listing
+from crossjudge.manifests.text import brief
+
+FORMATS = (longmemeval.FORMAT, locomo.FORMAT, native.FORMAT)
+RELEASES = {
+    "821a2034d219ab45846873dd14c14f12cfe7776e73527a483f9dac095d38620c": "LongMemEval oracle",
+    "d6f21ea9d60a0d56f34a05b609c79c88a451d2ae03597821ea3d5a9678c3a442": "LongMemEval S, cleaned",
+    "9d79e5524794a2e6900a3aa9cb7d9152c5a3e8319c9a87c25494ba1eacee495f": "LongMemEval M, cleaned",
+    "08d8dad4be43ee2049a22ff5674eb86725d0ce5ff434cde2627e5e8e7e117894": "LongMemEval S, before the clean-up",
+    "79fa87e90f04081343b8c8debecb80a9a6842b76a7aa537dc9fdf651ea698ff4": "LoCoMo, ten conversations",
+}
+SAMPLE = Path(__file__).parent.parent / "samples" / "demo.json"
+# Known by its histories' ids, so that a copy saved another way is still the shipped sample.
+_SAMPLE_PREFIX = "crossjudge-sample-"
+_FORMATS_HINT = "Give LongMemEval, LoCoMo or your own histories, as docs/datasets.md describes."
+
+
+@dataclass(frozen=True)
+class Dataset:
+    path: Path
+    info: DatasetInfo
+    # The chosen questions, in the file's order.
+    questions: dict[str, Listing]
+    stamp: tuple[int, int]
+
+    def cases(self) -> Iterator[Case]:
+        """Each history that has a chosen question, with those questions alone."""
+        for _, _, case in _read(self.path, TextFile(self.path)):
+            if _stamp(self.path) != self.stamp:
+                raise BadInputError(self.path, "the file changed during the run", "Restore it and run again.")
+            if chosen := tuple(question for question in case.questions if question.id in self.questions):
+                yield replace(case, questions=chosen)
+
+
+def load_dataset(path: str | Path, sample: Sample | None = None) -> Dataset:
+    path = Path(path)
+    stamp, file = _stamp(path), TextFile(path)
+    questions: dict[str, Listing] = {}
+    sizes: dict[str, tuple[int, int, int]] = {}
+    has_filler: dict[str, bool] = {}
+    scenarios: set[str] = set()
+    for place, kind, case in _read(path, file):
+        for question in case.questions:
+            if question.id in questions:
+                raise BadInputError(
+                    place, f"the question id {question.id!r} repeats", "Remove or rename one."
+                )
+            questions[question.id] = Listing(
+                id=question.id,
+                history=case.id,
+                category=question.category,
+                rubric=question.rubric,
+                aside=question.aside,
+            )
+            if question.evidence.sessions:
+                has_filler[question.id] = len(question.evidence.sessions) < len(case.sessions)
+        if case.id in sizes:
+            raise BadInputError(place, f"the history id {case.id!r} repeats", "Remove or rename one.")
+        turns = [len(turn.text) for session in case.sessions for turn in session.turns]
+        sizes[case.id] = (len(case.sessions), len(turns), sum(turns))
+        scenarios.update(filter(None, [case.scenario]))
+        format_name = kind.name
+    if not questions:
+        raise BadInputError(path, "it holds no question", _FORMATS_HINT)
+
+    available = len(questions)
+    if sample:
+        chosen = draw({name: listing.category for name, listing in questions.items()}, sample)
+        questions = {name: listing for name, listing in questions.items() if name in chosen}
+    histories = {listing.history for listing in questions.values()}
+    n_sessions, n_turns, n_characters = map(sum, zip(*(sizes[name] for name in histories), strict=True))
+    filler = [has_filler[name] for name in questions if name in has_filler]
+    sha256 = file.sha256 or columnar_sha256(path)
+    info = DatasetInfo(
+        format=format_name,
+        sha256=sha256,
+        release=RELEASES.get(sha256),
+        questions=len(questions),
+        available=available,
+        sample=sample,
+        size=HistorySize(
+            histories=len(histories), sessions=n_sessions, turns=n_turns, characters=n_characters
+        ),
+        evidence_only=bool(filler) and not any(filler),
+        shipped_sample=any(name.startswith(_SAMPLE_PREFIX) for name in histories),
+        scenarios=tuple(sorted(scenarios)) or None,
+    )
+    return Dataset(path, info, questions, stamp)
+
+
+def _read(path: Path, file: TextFile) -> Iterator[tuple[str, Format, Case]]:
+    kind: Format | None = None
+    for place, value in columnar_records(path) if is_columnar(path) else json_records(path, file):
+        record = Fields(place, value)
+        kind = kind or next((known for known in FORMATS if known.recognises(record)), None)
+        if kind is None:
+            cause = (
+                f"this is no dataset that crossjudge knows; its fields are {brief(list(record.record), 100)}"
+            )
+            raise BadInputError(place, cause, _FORMATS_HINT)
+        yield place, kind, kind.read(record)
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        remedy = "Check the path. Nothing is downloaded: docs/datasets.md says where to get the datasets."
+        raise BadInputError(path, "no such file", remedy) from None
+    except OSError as error:
+        raise unreadable(path, error) from None
+    if not (path.is_file() or path.is_dir()):
+        raise BadInputError(
+            path, "a dataset is read twice, which a pipe does not allow", "Save it as a file."
+        )
+    return (status.st_size, status.st_mtime_ns) if path.is_file() else (0, 0)

@@ -1,0 +1,80 @@
+"""LoCoMo: each record is one long conversation between two people, with its questions."""
+
+import re
+from datetime import datetime
+
+from crossjudge.bench.datasets.case import Case, Format, History, Question, RawSession, RawTurn
+from crossjudge.bench.files.fields import Fields, fold
+from crossjudge.manifests.schemas.base import Rubric
+
+CATEGORIES = {"1": "multi-hop", "2": "temporal", "3": "open-domain", "4": "single-hop", "5": "adversarial"}
+RUBRICS = {"temporal": Rubric.TEMPORAL, "adversarial": Rubric.PREMISE}
+NO_SUCH_FACT = "The conversation does not say this."
+_SESSION = re.compile(r"session(\d{1,6})")
+# Also reads the irregular spellings: "D8:6; D9:17", "D:11:26" and "D30:05".
+_TURN_ID = re.compile(r"D:?0*(\d+):0*(\d+)", re.IGNORECASE)
+
+
+def _read(record: Fields) -> Case:
+    name = record.label("sample_id")
+    history = History(name, _sessions(record.child("conversation", record.get("conversation"))))
+    if not history.sessions:
+        raise record.fault("the conversation has no session")
+    # LoCoMo dates no question, so each is asked at the time of the last session.
+    now = history.sessions[-1].time
+    questions = (
+        _question(f"{name}#{index}", record.child(f"question {index}", row), history, now)
+        for index, row in enumerate(record.items("qa"))
+    )
+    return Case(name, history.sessions, tuple(questions))
+
+
+def _sessions(conversation: Fields) -> list[RawSession]:
+    found = (_SESSION.fullmatch(fold(key)) for key, turns in conversation.record.items() if turns)
+    return [
+        RawSession(
+            str(number),
+            conversation.time(f"session_{number}_date_time"),
+            [
+                _turn(conversation.child(f"session {number}", t))
+                for t in conversation.items(f"session_{number}")
+            ],
+        )
+        for number in sorted(int(match[1]) for match in found if match)
+    ]
+
+
+def _turn(turn: Fields) -> RawTurn:
+    text = turn.text("text")
+    if caption := turn.text("blip_caption", default="").strip():
+        text = f"{text} [image: {caption}]"
+    return RawTurn("user", turn.label("speaker"), text, next(iter(_turn_ids(turn.label("dia_id"))), None))
+
+
+def _turn_ids(text: str) -> list[str]:
+    return [f"{session}:{turn}" for session, turn in _TURN_ID.findall(text)]
+
+
+def _question(question_id: str, row: Fields, history: History, now: datetime) -> Question:
+    given = row.label("category").lower()
+    category = CATEGORIES.get(given, given)
+    if category not in CATEGORIES.values():
+        raise row.fault(f"`category` is {given!r}", "LoCoMo's categories are 1 to 5.")
+    adversarial = category == "adversarial"
+    # `adversarial_answer` is the trap, so it is never read.
+    gold = row.label("answer", default=NO_SUCH_FACT) if adversarial else row.text("answer")
+    parts = {"adversarial": [], "multi-hop": gold.split(","), "open-domain": gold.split(";")[:1]}
+    return Question(
+        id=question_id,
+        text=row.label("question"),
+        time=now,
+        category=category,
+        gold=gold,
+        rubric=RUBRICS.get(category, Rubric.FACT),
+        evidence=history.evidence(_turn_ids(" ".join(row.labels("evidence")))),
+        aside=adversarial,
+        gold_parts=tuple(parts.get(category, [gold])),
+    )
+
+
+FORMAT = Format("locomo", lambda record: record.has("conversation") and record.has("qa"), _read)

@@ -1,0 +1,56 @@
+"""LongMemEval (oracle, S and M): each record is one question with a history of its own."""
+
+from crossjudge.bench.datasets.case import Case, Format, History, Question, RawSession, RawTurn
+from crossjudge.bench.files.fields import Fields
+from crossjudge.manifests.schemas.base import Rubric
+
+RUBRICS = {
+    "temporal-reasoning": Rubric.TEMPORAL,
+    "knowledge-update": Rubric.UPDATE,
+    "single-session-preference": Rubric.PREFERENCE,
+}
+_EVIDENCE = "has_answer"
+
+
+def _read(record: Fields) -> Case:
+    question_id = record.label("question_id")
+    category = record.label("question_type").lower()
+    rubric = Rubric.ABSTENTION if "_abs" in question_id.lower() else RUBRICS.get(category, Rubric.FACT)
+    # Sessions dated after the question stay in: for some questions they hold all of the evidence.
+    history = History(question_id, _sessions(record))
+    gold = record.text("answer")
+    question = Question(
+        id=question_id,
+        text=record.label("question"),
+        time=record.time("question_date"),
+        category=category,
+        gold=gold,
+        rubric=rubric,
+        evidence=history.evidence([_EVIDENCE], record.labels("answer_session_ids")),
+        gold_parts=() if rubric in (Rubric.ABSTENTION, Rubric.PREFERENCE) else (gold,),
+    )
+    return Case(question_id, history.sessions, (question,))
+
+
+def _sessions(record: Fields) -> list[RawSession]:
+    ids, dates, sessions = (record.items(f"haystack_{name}") for name in ("session_ids", "dates", "sessions"))
+    if not len(ids) == len(dates) == len(sessions):
+        raise record.fault(f"it has {len(ids)} session ids, {len(dates)} dates and {len(sessions)} sessions")
+    return [
+        RawSession(
+            str(label).strip(),
+            record.as_time("haystack_dates", date),
+            [_turn(record.child(f"session {label}", turn)) for turn in record.as_items("a session", turns)],
+        )
+        for label, date, turns in zip(ids, dates, sessions, strict=True)
+    ]
+
+
+def _turn(turn: Fields) -> RawTurn:
+    role = turn.label("role").lower()
+    marked = len(turn.record) > 2 and turn.flag("has_answer")
+    text = turn.text("content", default="" if "content" in turn.record else None)
+    return RawTurn(role, role, text, _EVIDENCE if marked else None)
+
+
+FORMAT = Format("longmemeval", lambda record: record.has("haystack_sessions"), _read)

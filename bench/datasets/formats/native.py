@@ -1,0 +1,92 @@
+"""crossjudge's own format, for users' histories and generated scenarios: each record is one Case."""
+
+from typing import Any
+
+from crossjudge.bench.datasets.case import Case, Format, History, Question, RawSession, RawTurn
+from crossjudge.bench.files.fields import Fields
+from crossjudge.manifests.schemas.base import Rubric
+
+VERSION = 1
+
+
+def _read(record: Fields) -> Case:
+    if record.label("formatVersion", default=str(VERSION)) != str(VERSION):
+        raise record.fault(f"`formatVersion` is {record.label('formatVersion')}", "Upgrade crossjudge.")
+    name = record.label("id")
+    sessions = enumerate(record.items("sessions"), 1)
+    history = History(name, (_session(record.child(f"session {n}", row), n) for n, row in sessions))
+    if not history.sessions:
+        raise record.fault("`sessions` is empty")
+    for label, found in [*history.session_ids.items(), *history.turn_ids.items()]:
+        if len(found) > 1 or (label in history.session_ids and label in history.turn_ids):
+            raise record.fault(f"the id {label!r} is used twice", "Give each session and turn its own id.")
+    questions = (
+        _question(record.child(f"question {index + 1}", row), f"{name}#{index}", history)
+        for index, row in enumerate(record.items("questions"))
+    )
+    return Case(name, history.sessions, tuple(questions), record.label("scenario", default="") or None)
+
+
+def _session(session: Fields, number: int) -> RawSession:
+    turns = [_turn(session.child(f"turn {n}", row)) for n, row in enumerate(session.items("turns"), 1)]
+    return RawSession(session.label("id", default=f"session {number}"), session.time("time", "date"), turns)
+
+
+def _turn(turn: Fields) -> RawTurn:
+    role = turn.label("role", default="user").lower()
+    speaker = turn.label("speaker", default=role)
+    return RawTurn(role, speaker, turn.text("text", "content"), turn.label("id", default="") or None)
+
+
+def _question(row: Fields, default_id: str, history: History) -> Question:
+    rubric_name = row.label("rubric", default=Rubric.FACT).lower()
+    if rubric_name not in list(Rubric):
+        raise row.fault(f"`rubric` is {rubric_name!r}", f"Use one of {', '.join(Rubric)}.")
+    rubric = Rubric(rubric_name)
+    gold = row.label("answer", default="The history does not say." if rubric.unanswerable else None)
+    after = _after(row, history)
+    seen = history.sessions[:after]
+
+    labels, superseded = row.labels("evidence"), row.labels("superseded")
+    for label in (*labels, *superseded):
+        if label not in history.turn_ids and label not in history.session_ids:
+            raise row.fault(f"no turn or session has the id {label!r}", "Mend the id, or remove it.")
+    evidence = history.evidence(labels, labels).model_copy(update={"superseded": history.turns(superseded)})
+    if after is not None and not {session.id for session in seen}.issuperset(evidence.sessions):
+        raise row.fault("its evidence comes later than the session after which it is asked")
+    return Question(
+        id=row.label("id", default=default_id),
+        text=row.label("question", "text"),
+        time=row.time("time", "date") if row.has("time", "date") else seen[-1].time,
+        category=row.label("category", default="general").lower(),
+        gold=gold,
+        rubric=rubric,
+        evidence=evidence,
+        after=after,
+        aside=row.flag("aside"),
+        gold_parts=() if rubric.unanswerable or rubric is Rubric.PREFERENCE else (gold,),
+    )
+
+
+def _after(row: Fields, history: History) -> int | None:
+    if not (label := row.label("after", default="")):
+        return None
+    if label not in history.session_ids:
+        raise row.fault(f"`after` names {label!r}, and no session has that id")
+    return [session.id for session in history.sessions].index(history.session_ids[label][0]) + 1
+
+
+def written_session(session: RawSession) -> dict[str, Any]:
+    turns = [
+        {
+            **({"id": turn.label} if turn.label else {}),
+            "role": turn.role,
+            "speaker": turn.speaker,
+            "text": turn.text,
+        }
+        for turn in session.turns
+    ]
+    return {"id": session.label, "time": session.time.isoformat(), "turns": turns}
+
+
+FORMAT = Format("crossjudge", lambda record: record.has("sessions") and record.has("questions"), _read)

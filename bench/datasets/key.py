@@ -1,0 +1,89 @@
+"""Finding the question that someone else's file means, by its id in their spelling or by its text."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from difflib import SequenceMatcher
+from typing import NamedTuple, Self
+
+from crossjudge.bench.datasets.dataset import Dataset, load_dataset
+from crossjudge.manifests.schemas.protocol import DatasetInfo
+
+# The format of a "dataset" that is only what an answer file says of its own questions.
+NO_DATASET = "answers"
+# `locomo_3_qa7` and `conv3_q7` give a conversation's position; `conv-26_q0` and `conv-26-q0` its name.
+_NUMBERED = re.compile(r"(.+?)(?:[_-]qa?|#)(\d{1,9})", re.IGNORECASE)
+_POSITION = re.compile(r"(?:.*_|conv)?(\d{1,9})", re.IGNORECASE)
+_NOT_A_WORD = re.compile(r"[\W_]+")
+# A question with a typo mended, or a date put before it, is still that question.
+_ALIKE = 0.9
+
+
+class Known(NamedTuple):
+    id: str
+    history: str
+    text: str
+    aside: bool = False
+
+
+def numbered(question_id: str) -> tuple[str, int] | None:
+    """The conversation and the index that a LoCoMo id names, in any harness's spelling."""
+    found = _NUMBERED.fullmatch(question_id)
+    return (found[1], int(found[2])) if found else None
+
+
+def wording(text: str) -> str:
+    return _NOT_A_WORD.sub(" ", unicodedata.normalize("NFKC", text).casefold()).strip()
+
+
+class AnswerKey:
+    """A dataset's questions in their order. It is not `whole` if only a run's or a file's own are known."""
+
+    def __init__(self, info: DatasetInfo, questions: Iterable[Known], whole: bool) -> None:
+        self.info, self.whole = info, whole
+        self._by_id = {question.id: question for question in questions}
+        self._by_folded_id = {name.casefold(): question for name, question in self._by_id.items()}
+        self._histories = list(dict.fromkeys(question.history for question in self._by_id.values()))
+        self._names = {name.casefold(): name for name in self._histories}
+        self._by_text: dict[str, list[Known]] = {}
+        for question in self._by_id.values():
+            self._by_text.setdefault(wording(question.text), []).append(question)
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> Self:
+        whole = load_dataset(dataset.path) if dataset.info.sample else dataset
+        known = (Known(q.id, case.id, q.text, q.aside) for case in whole.cases() for q in case.questions)
+        return cls(whole.info, known, whole=True)
+
+    @property
+    def has_text(self) -> bool:
+        return any(self._by_text)
+
+    def find(self, question_id: str, text: str, history: str = "") -> list[Known]:
+        """All that the row could mean: several where a question repeats and nothing says which is meant."""
+        words, parts = wording(text), numbered(question_id)
+        named = self._by_id.get(question_id) or self._by_folded_id.get(question_id.casefold())
+        if named is None and parts:
+            named = self._by_id.get(f"{self._history(parts[0])}#{parts[1]}")
+        if named and (not words or wording(named.text) in (words, "")):
+            return [named]
+        if not (words and (found := self._by_text.get(words))):
+            return [named] if named and _alike(words, wording(named.text)) else []
+        within = self._history(history or (parts[0] if parts else ""))
+        found = [question for question in found if question.history == within] or found
+        return [question for question in found if parts and question.id.endswith(f"#{parts[1]}")] or found
+
+    def _history(self, name: str) -> str | None:
+        if known := self._names.get(name.casefold()):
+            return known
+        position = _POSITION.fullmatch(name)
+        in_order = self.whole and self.info.format == "locomo"
+        if in_order and position and int(position[1]) < len(self._histories):
+            return self._histories[int(position[1])]
+        return None
+
+
+def _alike(theirs: str, ours: str) -> bool:
+    return (
+        ours in theirs or SequenceMatcher(None, theirs[:1000], ours[:1000], autojunk=False).ratio() >= _ALIKE
+    )

@@ -1,0 +1,67 @@
+"""A domain and a seed in, a history in crossjudge's own format out."""
+
+from collections.abc import Iterable, Iterator
+from itertools import count
+from random import Random
+from typing import Any
+
+from crossjudge.bench.datasets.case import RawSession
+from crossjudge.bench.datasets.formats import native
+from crossjudge.bench.datasets.scenarios.domain import load_domain
+from crossjudge.bench.datasets.scenarios.questions import Asked, questions
+from crossjudge.bench.datasets.scenarios.story import Story, turn_id
+from crossjudge.bench.datasets.scenarios.world import Fact, World
+
+
+def history(name: str, seed: int) -> dict[str, Any]:
+    """One record of the file. Its `task` and `facts` are for people and checks: no loader reads them."""
+    domain = load_domain(name)
+    story = Story(World(domain, Random(f"{name} {seed}")))
+    history_id = f"{name}-{seed}"
+    return {
+        "formatVersion": native.VERSION,
+        "id": history_id,
+        "scenario": name,
+        "seed": seed,
+        "task": {"goal": domain.task.goal, "criteria": list(domain.task.criteria)},
+        "sessions": list(map(native.written_session, story.sessions)),
+        "questions": [_question(story, f"{history_id}#{n}", q) for n, q in enumerate(questions(story))],
+        "facts": [
+            {
+                **_about(fact),
+                "values": [{"value": s.value, "evidence": _ids(s.evidence)} for s in fact.statements],
+            }
+            for fact in story.world.facts
+            if fact.statements
+        ],
+    }
+
+
+def filler(name: str, seed: str, taken: str) -> Iterator[RawSession]:
+    """More of the same work without end, with no task, about nothing that the text `taken` names."""
+    for number in count():
+        world = World(load_domain(name), Random(f"{name} filler {seed} {number}"), taken)
+        yield from Story(world, with_task=False).sessions
+
+
+def _question(story: Story, question_id: str, asked: Asked) -> dict[str, Any]:
+    return {
+        "id": question_id,
+        "category": asked.category,
+        "question": asked.text,
+        "answer": asked.gold,
+        "rubric": asked.rubric.value,
+        "evidence": _ids(asked.evidence),
+        "superseded": _ids(asked.superseded),
+        "aside": asked.checkpoint is not None,
+        **({"after": story.session_of(asked.checkpoint).label} if asked.checkpoint else {}),
+        **(_about(asked.fact) if asked.fact else {}),
+    }
+
+
+def _about(fact: Fact) -> dict[str, str]:
+    return {"subject": fact.subject.name, "attribute": fact.name}
+
+
+def _ids(turns: Iterable[int]) -> list[str]:
+    return list(map(turn_id, turns))

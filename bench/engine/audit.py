@@ -1,0 +1,71 @@
+"""Trying each model judge on the probes, before any history is ingested."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple
+
+from crossjudge.adapters.models.backend import BUILTIN
+from crossjudge.bench.engine.tasks import together
+from crossjudge.judges.audit.probes import Probe
+from crossjudge.judges.audit.scoring import score_audits
+from crossjudge.judges.judge import Judging
+from crossjudge.manifests.schemas.base import Stage
+from crossjudge.manifests.schemas.entries import probe_subject
+from crossjudge.manifests.schemas.events import Probed, Purpose
+from crossjudge.manifests.schemas.protocol import AuditSet
+from crossjudge.manifests.schemas.results import JudgeAudit
+from crossjudge.manifests.text import brief
+
+_MISSES_SHOWN = 5
+
+
+def audit_set(probes: Sequence[Probe]) -> AuditSet:
+    whole = json.dumps([astuple(probe) for probe in probes])
+    return AuditSet(sha256=hashlib.sha256(whole.encode()).hexdigest(), probes=len(probes))
+
+
+def model_judges(judges: Sequence[str]) -> list[str]:
+    return [judge for judge in judges if not judge.startswith(BUILTIN)]
+
+
+async def audit_judges(
+    judging: Judging, judges: Sequence[str], probes: Sequence[Probe]
+) -> dict[str, JudgeAudit]:
+    """Through the same prompts, client and parser as the run's own answers."""
+    stored = await judging.ledger.lookup([probe_subject(probe.id) for probe in probes])
+    probed = [entry for entries in stored.values() for entry in entries if isinstance(entry, Probed)]
+    tried = {(event.judge, event.probe) for event in probed}
+
+    async def put(judge: str, probe: Probe) -> None:
+        subject = probe_subject(probe.id)
+        verdict = await judging.grade(
+            judge, probe.item, subject, Purpose(stage=Stage.AUDIT), stored.get(subject, ())
+        )
+        probed.append(
+            Probed(judge=judge, probe=probe.id, kind=probe.kind, truth=probe.truth, verdict=verdict)
+        )
+        await judging.ledger.store(probed[-1:])
+
+    await together(
+        put(judge, probe) for probe in probes for judge in judges if (judge, probe.id) not in tried
+    )
+    return score_audits(probed, len(probes))
+
+
+def failure_notice(judge: str, audit: JudgeAudit, probes: Mapping[str, Probe]) -> str:
+    accepts, rejects = audit.false_accepts, audit.false_rejects
+    lines = [
+        f"{judge} failed the audit: it missed {accepts.errors} of {accepts.total} wrong answers and "
+        f"{rejects.errors} of {rejects.total} right ones, {audit.invalid} of them with no readable verdict. "
+        "It allows no headline. Among the probes missed:"
+    ]
+    kinds = audit.accepts_by_kind | audit.rejects_by_kind
+    one_of_each_kind = {probes[name].kind: probes[name] for name in audit.missed}
+    worst_first = sorted(one_of_each_kind.values(), key=lambda probe: -kinds[probe.kind].errors)
+    for probe in worst_first[:_MISSES_SHOWN]:
+        lines.append(
+            f"  {probe.kind} ({kinds[probe.kind].errors} missed): {brief(probe.item.answer, 90)} is "
+            f"{'right' if probe.truth else 'wrong'} for {brief(probe.item.gold)}"
+        )
+    return "\n".join(lines)

@@ -1,0 +1,171 @@
+"""The Ledger of the process that owns the run folder."""
+
+import asyncio
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from crossjudge.bench.engine.ledger.cap import Cap
+from crossjudge.bench.engine.ledger.pace import Pace
+from crossjudge.bench.settings import Settings
+from crossjudge.manifests.errors import IncompleteError
+from crossjudge.manifests.folder import unwritable
+from crossjudge.manifests.journal import Journal
+from crossjudge.manifests.ledger import PendingError
+from crossjudge.manifests.schemas.entries import (
+    Answered,
+    Claim,
+    Entry,
+    Found,
+    Graded,
+    Reserved,
+    Settled,
+    question_subject,
+    subject_of,
+)
+from crossjudge.manifests.schemas.events import Call, Declared, Outcome
+
+
+class LocalLedger:
+    """Memory holds only where each result is in the journal, so it does not grow with their text."""
+
+    def __init__(self, journal: Journal, path: Path, settings: Settings, judges: int, audited: int) -> None:
+        self.journal = journal
+        self.cap = Cap(settings.max_cost)
+        self.halted: str | None = None
+        self.statement: str | None = None
+        # The questions and probes that need nothing more.
+        self.finished: set[str] = set()
+        self.on_change: Callable[[], None] = lambda: None
+        self._path, self._settings, self._judges, self._audited = path, settings, judges, audited
+        self._offsets: dict[str, list[int]] = defaultdict(list)
+        self._verdicts: Counter[str] = Counter()
+        self._in_flight: dict[int, Claim] = {}
+        self._tickets = 0
+        self._paces: dict[str, Pace] = {}
+        self._queue: list[tuple[Claim, asyncio.Future[int]]] = []
+        self._timer: asyncio.TimerHandle | None = None
+        self._write_error: OSError | None = None
+        for offset, entries in journal:
+            self._note(offset, entries)
+        self.write_off()
+
+    @property
+    def idle(self) -> bool:
+        return not self._in_flight
+
+    def entries(self, subject: str) -> list[Entry]:
+        lines = (self.journal.read(offset) for offset in self._offsets.get(subject, ()))
+        return [entry for line in lines for entry in line if subject_of(entry) == subject]
+
+    async def lookup(self, subjects: Sequence[str]) -> dict[str, list[Entry]]:
+        return {subject: self.entries(subject) for subject in subjects if subject in self._offsets}
+
+    async def reserve(self, claim: Claim) -> int:
+        granted: asyncio.Future[int] = asyncio.get_running_loop().create_future()
+        self._queue.append((claim, granted))
+        self._admit()
+        try:
+            return await granted
+        except asyncio.CancelledError:
+            # Cancelled in the moment of being granted: nobody is left to settle the ticket.
+            if granted.done() and not granted.cancelled() and not granted.exception():
+                self.write_off([granted.result()])
+            raise
+
+    async def store(self, entries: Sequence[Entry], ticket: int | None = None, pause: float = 0) -> None:
+        self.write(entries, ticket, pause)
+
+    async def halt(self, reason: str) -> None:
+        self.halted = self.halted or reason
+        self._admit()
+
+    def write(self, entries: Sequence[Entry], ticket: int | None = None, pause: float = 0) -> None:
+        if ticket in self._in_flight and isinstance(call := entries[0], Call):
+            entries = [*entries, Settled(ticket=ticket)]
+            if pace := self._paces.get(call.model):
+                pace.end(ticket, call.outcome, time.monotonic() + pause)
+        self._append(entries)
+        if ticket is not None:
+            self._admit()
+        self.on_change()
+
+    def write_off(self, tickets: Sequence[int] | None = None) -> None:
+        """Requests that nobody waits for any more, by default all. The cap counts their worst case."""
+        for ticket in list(self._in_flight) if tickets is None else tickets:
+            if claim := self._in_flight.get(ticket):
+                purpose = claim.model_dump(include={"stage", "history", "question", "model"})
+                self.write([Call(**purpose, outcome=Outcome.LOST, unconfirmed=claim.dollars)], ticket)
+
+    def _append(self, entries: Sequence[Entry]) -> None:
+        # After one failed write none is tried: a later, shorter one could fit and leave a gap.
+        if self._write_error is None:
+            try:
+                return self._note(self.journal.append(entries), entries)
+            except OSError as error:
+                self._write_error = error
+        raise unwritable(self._path, self._write_error)
+
+    def _note(self, offset: int, entries: Sequence[Entry]) -> None:
+        for subject in set(filter(None, map(subject_of, entries))):
+            self._offsets[subject].append(offset)
+        for entry in entries:
+            match entry:
+                case Reserved():
+                    self._in_flight[entry.ticket] = entry.claim
+                    self._tickets = entry.ticket
+                case Call():
+                    last = entries[-1]
+                    self.cap.charge(
+                        entry, self._in_flight.pop(last.ticket) if isinstance(last, Settled) else None
+                    )
+                case Declared():
+                    self.statement = entry.statement
+                case Found() | Answered() | Graded():
+                    self._note_step(entry, str(subject_of(entry)))
+
+    def _note_step(self, step: Found | Answered | Graded, subject: str) -> None:
+        if isinstance(step, Graded):
+            self._verdicts[subject] += step.verdict is not None
+        failure = step.record.failure if isinstance(step, Found) else getattr(step, "failure", None)
+        needed = self._judges if subject.startswith(question_subject("")) else self._audited
+        if failure or self._verdicts[subject] >= needed:
+            self.finished.add(subject)
+
+    def _admit(self) -> None:
+        """Grants the waiting claims that now fit, oldest first."""
+        now, waiting = time.monotonic(), []
+        for claim, granted in self._queue:
+            if not granted.done() and not self._grant(claim, granted, now):
+                waiting.append((claim, granted))
+        self._queue = [] if self.halted else waiting
+        if self.halted:
+            for _, granted in waiting:
+                granted.set_exception(PendingError(self.halted))
+        if self._timer:
+            self._timer.cancel()
+        paused = [pace.not_before - now for pace in self._paces.values() if pace.not_before > now]
+        if paused and self._queue:
+            self._timer = asyncio.get_running_loop().call_later(min(paused), self._admit)
+
+    def _grant(self, claim: Claim, granted: asyncio.Future[int], now: float) -> bool:
+        if self.halted or len(self._in_flight) >= self._settings.concurrency:
+            return False
+        if claim.model not in self._paces:
+            self._paces[claim.model] = Pace(self._settings.model(claim.model), self._settings.concurrency)
+        pace = self._paces[claim.model]
+        if not pace.has_room or pace.not_before > now:
+            return False
+        if not self.cap.allows(claim, list(self._in_flight.values())):
+            # Requests in flight will cost less than was set aside for them, so only with none is it over.
+            self.halted = self.cap.refusal(claim) if self.idle else None
+            return False
+        try:
+            self._append([Reserved(ticket=self._tickets + 1, claim=claim)])
+        except IncompleteError as error:
+            granted.set_exception(error)
+            return True
+        pace.start(claim, self._tickets, now)
+        granted.set_result(self._tickets)
+        return True

@@ -1,0 +1,56 @@
+"""A system opened outside a run, for a check or a probe, with its calls metered and capped all the same."""
+
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from crossjudge.adapters.hosting.store import Stores
+from crossjudge.adapters.models.client import ModelClient
+from crossjudge.bench.engine.ledger.local import LocalLedger
+from crossjudge.bench.engine.preflight import preflight
+from crossjudge.bench.engine.specification import (
+    check_ready,
+    describe_system,
+    open_backends,
+    open_stores,
+    system_models,
+)
+from crossjudge.bench.settings import Settings
+from crossjudge.manifests.errors import IncompleteError
+from crossjudge.manifests.folder import JOURNAL
+from crossjudge.manifests.journal import Journal
+from crossjudge.manifests.ledger import PendingError
+from crossjudge.manifests.schemas.events import Call
+from crossjudge.manifests.schemas.protocol import SystemInfo
+
+
+@dataclass(frozen=True)
+class StandaloneSystem:
+    system: SystemInfo
+    stores: Stores
+    ledger: LocalLedger
+
+    def calls(self) -> list[Call]:
+        return [entry for _, line in self.ledger.journal for entry in line if isinstance(entry, Call)]
+
+
+@asynccontextmanager
+async def open_standalone(settings: Settings) -> AsyncIterator[StandaloneSystem]:
+    """An outage, an empty quota or the cap says nothing of the system, and raises IncompleteError."""
+    backends = open_backends(settings, system_models(settings))
+    check_ready(settings, backends)
+    system = await describe_system(settings, backends)
+    async with AsyncExitStack() as stack:
+        path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="crossjudge-")), JOURNAL)
+        ledger = LocalLedger(stack.enter_context(closing(Journal(path))), path, settings, judges=0, audited=0)
+        client = ModelClient(backends, ledger, not settings.no_cache)
+        stack.push_async_callback(client.close)
+        try:
+            await preflight(client, settings.system_embedder)
+            yield StandaloneSystem(
+                system, await stack.enter_async_context(open_stores(settings, client)), ledger
+            )
+        except PendingError as error:
+            raise IncompleteError(f"Stopped: {error}. Run it again.") from None

@@ -1,0 +1,140 @@
+"""An answer file's rows, each joined to its question: the dataset's, or else the one that the row states."""
+
+import logging
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from crossjudge.bench.datasets.dataset import Dataset
+from crossjudge.bench.datasets.formats import locomo, longmemeval
+from crossjudge.bench.datasets.key import NO_DATASET, AnswerKey, Known, numbered, wording
+from crossjudge.bench.engine.search import unsearched
+from crossjudge.bench.grading.answers import Answer, AnswerFile
+from crossjudge.manifests.schemas.base import Rubric
+from crossjudge.manifests.schemas.entries import Found
+from crossjudge.manifests.schemas.protocol import DatasetInfo
+from crossjudge.manifests.schemas.records import Record, Transcript
+
+# The time of a question that only an answer file tells of. No judge is shown it.
+UNDATED = datetime(1970, 1, 1)
+UNCATEGORISED = "uncategorised"
+_ADVERSARIAL = ("5", "adversarial")
+log = logging.getLogger("crossjudge")
+
+
+@dataclass
+class Joined:
+    key: AnswerKey
+    # Every question that is known, in the dataset's order.
+    questions: dict[str, Found]
+    answers: dict[str, Answer] = field(default_factory=dict)
+    repeated: list[Answer] = field(default_factory=list)
+    unmatched: list[Answer] = field(default_factory=list)
+
+    def add(self, question: str, row: Answer) -> None:
+        """The first answer that was judged stands, so that a later try cannot replace a wrong one."""
+        first = self.answers.setdefault(question, row)
+        if first is row:
+            return
+        same_answer = row.text == first.text
+        if not (same_answer and row.passes.keys() - first.passes.keys()):
+            self.repeated.append(row)
+        if same_answer:
+            judges = dict.fromkeys([*first.passes, *row.passes])
+            passes = {judge: first.passes.get(judge, ()) + row.passes.get(judge, ()) for judge in judges}
+            self.answers[question] = replace(first, passes=passes)
+        elif not first.verdicts and (row.verdicts or not first.text):
+            self.answers[question] = row
+
+
+def join(file: AnswerFile, dataset: Dataset | None) -> Joined:
+    return _to_dataset(file, dataset) if dataset else _by_itself(file)
+
+
+def _to_dataset(file: AnswerFile, dataset: Dataset) -> Joined:
+    questions = {q.id: unsearched(case, q) for case in dataset.cases() for q in case.questions}
+    joined = Joined(AnswerKey(dataset.info, _known(questions.values()), whole=True), questions)
+    asked: Counter[Hashable] = Counter()
+    for row in file.answers:
+        found = joined.key.find(row.id, row.question, row.history)
+        if row.category and len(found) > 1:
+            aside = row.category.lower() in _ADVERSARIAL
+            found = [question for question in found if question.aside == aside] or found
+        if not found:
+            joined.unmatched.append(row)
+            continue
+        # The nth row with a repeated question belongs to that question's nth occurrence.
+        turn = (tuple(found), tuple(row.passes))
+        joined.add(found[asked[turn] % len(found)].id, row)
+        asked[turn] += 1
+    return joined
+
+
+def _by_itself(file: AnswerFile) -> Joined:
+    is_locomo = file.locomo or all(row.id.lower().startswith(("locomo_", "conv-")) for row in file.answers)
+    ids = _ids(file.answers)
+    questions: dict[str, Found] = {}
+    for name, row in zip(ids, file.answers, strict=True):
+        if name and name not in questions:
+            questions[name] = _as_stated(name, row, is_locomo)
+    if file.locomo and any(row.category[:1].isalpha() for row in file.answers):
+        log.warning(
+            "Harnesses differ in how they name LoCoMo's categories. --dataset gives the paper's names."
+        )
+    info = DatasetInfo(
+        format=NO_DATASET, sha256=file.sha256, questions=len(questions), available=len(questions)
+    )
+    joined = Joined(AnswerKey(info, _known(questions.values()), whole=False), questions)
+    for name, row in zip(ids, file.answers, strict=True):
+        if name:
+            joined.add(name, row)
+        else:
+            joined.unmatched.append(row)
+    return joined
+
+
+def _ids(rows: Sequence[Answer]) -> list[str]:
+    """A row with no id is named by its place in its conversation, since its text may not reach a record."""
+    names: dict[Hashable, str] = {}
+    asked: Counter[Hashable] = Counter()
+    sizes: Counter[str] = Counter()
+    ids = []
+    for row in rows:
+        if row.id or not row.question:
+            ids.append(row.id)
+            continue
+        question = (row.history, wording(row.question))
+        asked[question, tuple(row.passes)] += 1
+        occurrence = (question, asked[question, tuple(row.passes)])
+        if occurrence not in names:
+            names[occurrence] = f"{row.history or 'row'}#{sizes[row.history]}"
+            sizes[row.history] += 1
+        ids.append(names[occurrence])
+    return ids
+
+
+def _as_stated(name: str, row: Answer, is_locomo: bool) -> Found:
+    category, gold = row.category.lower() or UNCATEGORISED, row.gold
+    if is_locomo:
+        category = locomo.CATEGORIES.get(category, category)
+    aside = is_locomo and category == "adversarial" if row.aside is None else row.aside
+    if row.rubric in list(Rubric):
+        rubric = Rubric(row.rubric)
+    elif aside:
+        # What a file calls the gold of such a question is often the trap.
+        rubric, gold = Rubric.PREMISE, locomo.NO_SUCH_FACT
+    elif "_abs" in name.lower():
+        rubric = Rubric.ABSTENTION
+    else:
+        rubric = (locomo.RUBRICS | longmemeval.RUBRICS).get(category, Rubric.FACT)
+    parts = numbered(row.id) if is_locomo else None
+    history = row.history or (parts[0] if parts else name)
+    return Found(
+        record=Record(id=name, history=history, category=category, rubric=rubric, aside=aside),
+        transcript=Transcript(id=name, question=row.question, time=UNDATED, gold=gold),
+    )
+
+
+def _known(questions: Iterable[Found]) -> Iterable[Known]:
+    return (Known(q.record.id, q.record.history, q.transcript.question, q.record.aside) for q in questions)

@@ -1,1 +1,0 @@
-"""`crossjudge probe`: whether a memory is really gone, and whether it can be handed over and taken back."""

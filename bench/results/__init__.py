@@ -1,0 +1,1 @@
+"""The kinds of result folder: claiming, writing, reading and verifying each."""

@@ -1,0 +1,24 @@
+"""A probe's folder: its record, and the manifest that is scored from it."""
+
+from pathlib import Path
+
+from crossjudge.bench.results.probe_record import Record, read_record
+from crossjudge.bench.scoring.probes.manifest import Scored, score_probe
+from crossjudge.manifests.errors import BadInputError, CheckFailedError
+from crossjudge.manifests.folder import RECORD, as_document, replacing, write_manifest
+
+
+def write_probe(folder: Path, record: Record) -> Scored:
+    with replacing(folder / RECORD) as file:
+        file.write(as_document(record))
+    # Scored from the file as written, by the very code that `verify` runs.
+    manifest = recompute(folder)
+    write_manifest(folder, manifest)
+    return manifest
+
+
+def recompute(folder: Path) -> Scored:
+    try:
+        return score_probe(*read_record(folder / RECORD))
+    except BadInputError as error:
+        raise CheckFailedError(str(error)) from None

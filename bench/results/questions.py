@@ -1,0 +1,74 @@
+"""A run's questions one by one: what `show` lists, `export` writes and a report browses."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from pydantic import TypeAdapter
+
+from crossjudge.bench.results.run import read_records
+from crossjudge.bench.scoring.causes import cause_of
+from crossjudge.judges.gate import Judged
+from crossjudge.manifests.errors import CheckFailedError
+from crossjudge.manifests.folder import TRANSCRIPTS, read_lines
+from crossjudge.manifests.schemas.base import Omitted, Schema
+from crossjudge.manifests.schemas.manifest import Manifest
+from crossjudge.manifests.schemas.records import Record, Transcript
+from crossjudge.manifests.schemas.results import Cause
+
+
+class QuestionRow(Record):
+    """A question's record, with what follows from it and its text."""
+
+    # None unless some judge counted it wrong.
+    cause: Cause | None
+    disagreement: bool
+    # The kind of fault that the run's errata find in its gold answer.
+    fault: Omitted[str] = None
+    # None in a published folder, and for a question that was not reached.
+    transcript: Transcript | None
+
+
+class Questions(Schema):
+    format_version: Literal[1] = 1
+    judges: tuple[str, ...]
+    # In the run, before any filter.
+    total: int
+    questions: tuple[QuestionRow, ...]
+
+
+def question_rows(folder: Path, manifest: Manifest, context: bool = True) -> Iterator[QuestionRow]:
+    """Every question of the run whose `manifest` this is. The `context` and hits are most of the size."""
+    faulty = manifest.errata.faulty if manifest.errata else {}
+    for record, transcript in stored_rows(folder):
+        cause = cause_of(record)
+        if not context:
+            record = record.model_copy(update={"retrieval": None})
+            transcript = transcript and transcript.model_copy(update={"context": ()})
+        yield QuestionRow(
+            **dict(record),
+            cause=cause,
+            disagreement=Judged(record.history, record.verdicts).split,
+            fault=faulty.get(record.id),
+            transcript=transcript,
+        )
+
+
+def stored_rows(folder: Path) -> Iterator[tuple[Record, Transcript | None]]:
+    """Each record, with its transcript if the folder has one. Text that was changed since is refused."""
+    path, texts = folder / TRANSCRIPTS, has_transcripts(folder)
+    transcripts = read_lines(path, TypeAdapter(Transcript))
+    for record in read_records(folder):
+        reached = record.transcript_sha256 or record.retrieval or not record.pending
+        transcript = None
+        if texts and reached:
+            transcript = next(transcripts, None)
+            if transcript is None or transcript.id != record.id:
+                raise CheckFailedError(f"{path} does not hold question {record.id} in its place.")
+            if record.transcript_sha256 not in (None, transcript.sha256()):
+                raise CheckFailedError(f"{path}: the text of question {record.id} was changed after the run.")
+        yield record, transcript
+
+
+def has_transcripts(folder: Path) -> bool:
+    return (folder / TRANSCRIPTS).is_file() and (folder / TRANSCRIPTS).stat().st_size > 0

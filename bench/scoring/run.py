@@ -1,0 +1,111 @@
+"""The scorer: a run folder's records and events in, its manifest out. Nothing else writes one."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+
+from crossjudge.bench.scoring.causes import cause_of, count_misses
+from crossjudge.bench.scoring.cells import score_results
+from crossjudge.bench.scoring.retrieval import RetrievalTally
+from crossjudge.bench.scoring.usage import UsageTally
+from crossjudge.judges.audit.scoring import score_audits
+from crossjudge.judges.gate import DENOMINATOR, TOLERANCE
+from crossjudge.judges.headline import standing_reasons
+from crossjudge.manifests.errors import CheckFailedError
+from crossjudge.manifests.folder import EVENTS, RECORDS
+from crossjudge.manifests.schemas.base import FORMAT_VERSION, Verdict
+from crossjudge.manifests.schemas.events import Call, Declared, Event, Ingested, Opened, Probed
+from crossjudge.manifests.schemas.manifest import Manifest, Rules
+from crossjudge.manifests.schemas.protocol import Protocol
+from crossjudge.manifests.schemas.records import Record
+
+NOT_DECLARED = "not declared"
+
+
+def score_run(records: Iterable[Record], events: Iterable[Event], files: Mapping[str, str]) -> Manifest:
+    events = iter(events)
+    if not isinstance(opened := next(events, None), Opened):
+        raise CheckFailedError(f"{EVENTS} does not begin with the protocol.")
+    protocol = opened.protocol
+    retrieval, usage = RetrievalTally(), UsageTally(protocol)
+    measures = None
+    if protocol.dataset.scenarios:
+        # Imported here, as numpy would be a third of the time that `gate` takes.
+        from crossjudge.bench.scoring.measures import MeasuresTally
+
+        measures = MeasuresTally(protocol)
+    causes = []
+    for record in records:
+        retrieval.add(record)
+        usage.add_record(record)
+        if measures:
+            measures.add(record)
+        # The hits are most of a record, and nothing below needs them.
+        causes.append((record.model_copy(update={"retrieval": None}), cause_of(record)))
+    kept = [record for record, _ in causes]
+    _check_whole(protocol, kept)
+
+    statement, probed = NOT_DECLARED, []
+    served: dict[str, str] = {}
+    for event in events:
+        match event:
+            case Call():
+                usage.add_call(event)
+                served |= {event.model: event.served} if event.served else {}
+            case Ingested():
+                usage.add_ingestion(event)
+            case Probed():
+                probed.append(event)
+            case Declared():
+                statement = event.statement
+            case Opened():
+                raise CheckFailedError(f"{EVENTS} holds two protocols.")
+
+    pending = sum(record.pending for record in kept)
+    audits = score_audits(probed, protocol.audit_set.probes) if protocol.audit_set else {}
+    standing = standing_reasons(protocol, audits, served, complete=not pending)
+    return Manifest(
+        **dict(protocol),
+        format_version=FORMAT_VERSION,
+        kind="run",
+        fabricated_number=False,
+        complete=not pending,
+        pending=pending,
+        results=score_results(protocol, kept, standing) if protocol.verdict_source else None,
+        retrieval=retrieval.scores(),
+        audit=audits,
+        misses=count_misses(causes) if protocol.verdict_source else None,
+        measures=measures.measures(retrieval, standing) if measures else None,
+        usage=usage.usage(),
+        rules=Rules(denominator=DENOMINATOR, tolerance=TOLERANCE),
+        conflict_of_interest=_conflict_of_interest(protocol, statement),
+        started_at=opened.time,
+        files=dict(files),
+    )
+
+
+def _conflict_of_interest(protocol: Protocol, statement: str) -> str:
+    if protocol.system and protocol.system.bundled:
+        return f"{statement} ({protocol.system.name} ships with crossjudge, the harness that measured it)"
+    return statement
+
+
+def _check_whole(protocol: Protocol, records: Sequence[Record]) -> None:
+    """Records that were dropped, doubled or left without a verdict would each flatter a score."""
+    distinct, wanted = len({record.id for record in records}), protocol.dataset.questions
+    if not len(records) == distinct == wanted:
+        raise CheckFailedError(
+            f"{RECORDS} has {len(records)} lines for {distinct} questions; the run has {wanted}."
+        )
+    judges = {judge.name for judge in protocol.judges}
+    for record in records:
+        if set(record.verdicts) != (set() if record.pending else judges):
+            raise CheckFailedError(
+                f"{RECORDS}: the verdicts of {record.id} are not those of the run's judges."
+            )
+        if record.failure and set(record.verdicts.values()) - {Verdict.FAILED}:
+            raise CheckFailedError(f"{RECORDS}: {record.id} failed, and yet it has a verdict.")
+    for name, prompt in protocol.prompts.items():
+        if hashlib.sha256(prompt.template.encode()).hexdigest() != prompt.sha256:
+            raise CheckFailedError(
+                f"{EVENTS}: the prompt {name} does not have the hash that is given for it."
+            )

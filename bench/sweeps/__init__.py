@@ -1,1 +1,0 @@
-"""The same questions at several sizes of history."""
