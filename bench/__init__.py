@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from crossjudge.bench.api.audit import audit as audit
     from crossjudge.bench.api.compare import compare as compare
     from crossjudge.bench.api.deltas import measure_deltas as measure_deltas
+    from crossjudge.bench.api.demo import demo as demo
     from crossjudge.bench.api.export import export as export
     from crossjudge.bench.api.gate import gate as gate
     from crossjudge.bench.api.grade import grade as grade
@@ -16,8 +17,8 @@ if TYPE_CHECKING:
     from crossjudge.bench.api.probe import probe_score as probe_score
     from crossjudge.bench.api.publish import publish as publish
     from crossjudge.bench.api.report import report as report
-    from crossjudge.bench.api.run import demo as demo
-    from crossjudge.bench.api.run import retrieve as retrieve
+    from crossjudge.bench.api.retrieve import retrieve as retrieve
+    from crossjudge.bench.api.run import head_to_head as head_to_head
     from crossjudge.bench.api.run import run as run
     from crossjudge.bench.api.scenario import scenario as scenario
     from crossjudge.bench.api.show import show as show
@@ -25,34 +26,17 @@ if TYPE_CHECKING:
     from crossjudge.bench.api.systems import check_system as check_system
     from crossjudge.bench.api.systems import install_system as install_system
     from crossjudge.bench.api.systems import list_systems as list_systems
-    from crossjudge.bench.comparison.several import head_to_head as head_to_head
-    from crossjudge.bench.results.verification import verify as verify
+    from crossjudge.bench.api.verify import verify as verify
 
-# Each is imported when it is first used, so that one command does not wait for every other's libraries.
+# Each function's module in `api`. It is imported when it is first used, so that a command does not
+# wait for every other's libraries.
 _HOMES = {
-    "audit": "api.audit",
-    "check_system": "api.systems",
-    "compare": "api.compare",
-    "demo": "api.run",
-    "export": "api.export",
-    "gate": "api.gate",
-    "grade": "api.grade",
-    "head_to_head": "comparison.several",
-    "install_system": "api.systems",
-    "list_systems": "api.systems",
-    "measure_deltas": "api.deltas",
-    "plan": "api.plan",
-    "probe_erasure": "api.probe",
-    "probe_portability": "api.probe",
-    "probe_score": "api.probe",
-    "publish": "api.publish",
-    "report": "api.report",
-    "retrieve": "api.run",
-    "run": "api.run",
-    "scenario": "api.scenario",
-    "show": "api.show",
-    "sweep": "api.sweep",
-    "verify": "results.verification",
+    **{name: name for name in ("audit", "compare", "demo", "export", "gate", "grade", "plan", "publish")},
+    **{name: name for name in ("report", "retrieve", "run", "scenario", "show", "sweep", "verify")},
+    "head_to_head": "run",
+    "measure_deltas": "deltas",
+    **dict.fromkeys(("probe_erasure", "probe_portability", "probe_score"), "probe"),
+    **dict.fromkeys(("check_system", "install_system", "list_systems"), "systems"),
 }
 __all__ = list(_HOMES)
 
@@ -60,4 +44,4 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(f"{__name__}.api.{_HOMES[name]}"), name)

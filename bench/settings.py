@@ -1,6 +1,7 @@
 """The options of a run, from keyword arguments and a config file."""
 
 import difflib
+import inspect
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -211,8 +212,6 @@ def _refusal(error: ValidationError, options: Mapping[str, Any]) -> BadInputErro
 
 def _target_of(memory: type) -> str:
     """A class runs in a process of its own, which finds it by its file."""
-    import inspect
-
     try:
         file = inspect.getfile(memory)
     except (OSError, TypeError):

@@ -1,26 +1,32 @@
 """The spread gate: from questions and their verdicts to a cell, and whether it may be a headline."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from itertools import combinations
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from crossjudge.judges.statistics import cohens_kappa, design_effect, percent, wilson
+from crossjudge.judges.statistics import cohens_kappa, percent, wilson
 from crossjudge.manifests.schemas.base import Verdict, figure
 from crossjudge.manifests.schemas.results import Agreement, Cell, JudgeScore, Reason
 
-TOLERANCE = 5
-MOST_DISAGREEMENT = Fraction(15, 100)
-MOST_INVALID = Fraction(5, 100)
-FEWEST_QUESTIONS = 20
-DENOMINATOR = (
-    "Accuracy is correct / (total - invalid). A failed question counts as wrong. An invalid verdict is left "
-    "out for that judge alone. A pending question is in no count, and makes the run incomplete."
-)
-
 Method = Literal["wilson", "wilson-clustered", "wilson-one-history"]
+
+
+@dataclass(frozen=True)
+class Gate:
+    """The limits of one format version."""
+
+    # In points.
+    tolerance: int
+    most_disagreement: Fraction
+    most_invalid: Fraction
+    fewest_questions: int
+    design_effect: Callable[[Collection[tuple[int, int]]], float]
+    # Those that this version knows, in the order in which a cell lists them.
+    reasons: tuple[Reason, ...]
 
 
 class Judged(NamedTuple):
@@ -41,25 +47,25 @@ class Judged(NamedTuple):
 
 
 def gate_cell(
-    questions: Collection[Judged], judges: Collection[str], standing: Collection[Reason] = ()
+    questions: Collection[Judged], judges: Collection[str], gate: Gate, standing: Collection[Reason] = ()
 ) -> Cell:
     """`standing` are the reasons against a headline that hold for the whole run."""
     finished = [question for question in questions if not question.pending]
     total, method = len(finished), _method(finished)
-    scores = {judge: _score(finished, judge, method) for judge in sorted(judges)}
+    scores = {judge: _score(finished, judge, method, gate) for judge in sorted(judges)}
     accuracies = [Fraction(100 * s.correct, total - s.invalid) for s in scores.values() if s.invalid < total]
     spread = max(accuracies) - min(accuracies) if len(accuracies) == len(scores) >= 2 else None
-    stable = spread is not None and spread <= TOLERANCE
+    stable = spread is not None and spread <= gate.tolerance
     disagreements = sum(question.split for question in finished)
     applies = {
         Reason.UNSTABLE: not stable,
         Reason.INCOMPLETE: total < len(questions),
         Reason.ONE_JUDGE: len(scores) < 2,
-        Reason.DISAGREEMENT: disagreements > MOST_DISAGREEMENT * total,
-        Reason.INVALID: any(score.invalid > MOST_INVALID * total for score in scores.values()),
-        Reason.FEW_QUESTIONS: total < FEWEST_QUESTIONS,
+        Reason.DISAGREEMENT: disagreements > gate.most_disagreement * total,
+        Reason.INVALID: any(score.invalid > gate.most_invalid * total for score in scores.values()),
+        Reason.FEW_QUESTIONS: total < gate.fewest_questions,
     }
-    reasons = tuple(reason for reason in Reason if applies.get(reason) or reason in standing)
+    reasons = tuple(reason for reason in gate.reasons if applies.get(reason) or reason in standing)
     f1s = [question.f1 for question in finished if question.f1 is not None]
     return Cell(
         total=total,
@@ -84,12 +90,12 @@ def _method(questions: Sequence[Judged]) -> Method:
     return "wilson-one-history" if histories == 1 else "wilson-clustered"
 
 
-def _score(questions: Sequence[Judged], judge: str, method: Method) -> JudgeScore:
+def _score(questions: Sequence[Judged], judge: str, method: Method, gate: Gate) -> JudgeScore:
     valid = Counter(q.history for q in questions if q.verdict(judge) is not Verdict.INVALID)
     right = Counter(q.history for q in questions if q.verdict(judge) is Verdict.CORRECT)
     total, correct, invalid = len(questions), right.total(), len(questions) - valid.total()
     clustered = method == "wilson-clustered" and len(valid) > 1
-    effect = design_effect([(right[history], n) for history, n in valid.items()]) if clustered else 1
+    effect = gate.design_effect([(right[history], n) for history, n in valid.items()]) if clustered else 1
     return JudgeScore(
         correct=correct,
         invalid=invalid,

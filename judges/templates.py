@@ -2,17 +2,19 @@
 
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 
-from jinja2 import DictLoader, StrictUndefined
+from jinja2 import DictLoader, StrictUndefined, TemplateSyntaxError, meta
 from jinja2.sandbox import SandboxedEnvironment
 
+from crossjudge.adapters.models.backend import BUILTIN, LOCAL
 from crossjudge.judges.item import Item
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.base import Rubric
-from crossjudge.manifests.schemas.protocol import Prompt
+from crossjudge.manifests.schemas.protocol import Prompt, Protocol
 
 READER = "reader.j2"
 _SHIPPED = Path(__file__).with_name("prompts")
@@ -23,6 +25,44 @@ _TURN_MARK = re.compile(r"<(?=[|\uff5c]|/?s>|(?:start|end)_of_turn>)|\[(?=/?INST
 
 def shipped_templates() -> dict[str, str]:
     return {path.name: path.read_text(encoding="utf-8") for path in sorted(_SHIPPED.glob("*.j2"))}
+
+
+def described(template: str) -> Prompt:
+    return Prompt(sha256=hashlib.sha256(template.encode()).hexdigest(), template=template)
+
+
+def is_own(name: str, prompt: Prompt) -> bool:
+    """Whether this release or an earlier one shipped it under that name."""
+    released = (_SHIPPED / "released.txt").read_text(encoding="utf-8").splitlines()
+    return f"{prompt.sha256}  {name}" in released or prompt.template == shipped_templates().get(name)
+
+
+def prompts_used(
+    held: Mapping[str, Prompt], protocol: Protocol, rubrics: Iterable[Rubric]
+) -> dict[str, Prompt]:
+    """Those that the protocol's models are sent for questions of these rubrics, and all that they include."""
+    rules = [f"rubric-{rubric}.j2" for rubric in rubrics]
+    reads = protocol.system and protocol.reader and not protocol.reader.name.startswith(BUILTIN)
+    waiting, used = [READER] if reads else [], set()
+    for judge in protocol.judges:
+        if judge.name.startswith(LOCAL):
+            waiting.append(f"judge-local-{judge.parameters.get('kind')}.j2")
+        elif not judge.name.startswith(BUILTIN):
+            waiting += ["judge.j2", *rules]
+    while waiting:
+        if (name := waiting.pop()) in held and name not in used:
+            used.add(name)
+            for included in _included(held[name].template):
+                # A name that is worked out is a rubric's in our own prompts, and in others it could be any.
+                waiting += [included] if included else rules if is_own(name, held[name]) else held
+    return {name: held[name] for name in sorted(used)}
+
+
+def _included(template: str) -> list[str | None]:
+    try:
+        return list(meta.find_referenced_templates(SandboxedEnvironment().parse(template)))
+    except TemplateSyntaxError:
+        return []
 
 
 def stamp(time: datetime) -> str:
@@ -39,19 +79,18 @@ def fenced(text: str, name: str) -> str:
 
 class Templates:
     def __init__(self, sources: Mapping[str, str]) -> None:
-        self._sources = dict(sources)
         self._jinja = SandboxedEnvironment(
-            loader=DictLoader(self._sources), undefined=StrictUndefined, auto_reload=False
+            loader=DictLoader(sources), undefined=StrictUndefined, auto_reload=False
         )
         self._jinja.filters["fenced"] = fenced
-        self._rubrics = {rubric: self.render(f"rubric-{rubric}.j2") for rubric in Rubric}
+        self._rubric = cache(lambda rubric: self.render(f"rubric-{rubric}.j2"))
 
     def reader(self, question: str, time: datetime, context: Sequence[str]) -> str:
         return self.render(READER, question=question, time=stamp(time), context="\n".join(context))
 
     def judge(self, item: Item, again: bool = False) -> str:
         """`again` is for the second time of asking, after an unreadable reply."""
-        return self.render("judge.j2", **vars(item) | {"rubric": self._rubrics[item.rubric]}, again=again)
+        return self.render("judge.j2", **vars(item) | {"rubric": self._rubric(item.rubric)}, again=again)
 
     def render(self, name: str, /, **values: object) -> str:
         try:
@@ -67,13 +106,8 @@ class Templates:
             READER: (self.reader("@question", datetime(2000, 1, 1), ["@context"]), ("question", "context")),
             "judge.j2": (self.judge(Item("@question", "@gold", "@answer"), again=True), ("gold", "answer")),
         }
-        self.judge(Item("@question", "@gold", "@answer"))
+        for rubric in Rubric:
+            self.judge(Item("@question", "@gold", "@answer", rubric))
         for name, (prompt, needed) in prompts.items():
             if missing := [variable for variable in needed if f"@{variable}" not in prompt]:
                 raise BadInputError(name, f"the prompt leaves out `{missing[0]}`", "Add it to the template.")
-
-    def described(self) -> dict[str, Prompt]:
-        return {
-            name: Prompt(sha256=hashlib.sha256(source.encode()).hexdigest(), template=source)
-            for name, source in self._sources.items()
-        }

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO, TypeVar
@@ -46,12 +46,10 @@ def occupied(folder: Path) -> BadInputError:
 
 
 @contextmanager
-def claim(folder: Path, marks: Collection[str] = ()) -> Iterator[None]:
-    """Holds a folder for this process. It must be new, empty, or hold one of the files in `marks`."""
+def locked(folder: Path) -> Iterator[None]:
+    """Makes a folder if need be, and holds it for this process."""
     from filelock import FileLock, Timeout
 
-    if (names := contents(folder)) and not set(names) & set(marks):
-        raise occupied(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(folder / _LOCK)

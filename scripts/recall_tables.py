@@ -67,7 +67,7 @@ class Run:
     def recall(self, level: Level, k: int, histories: slice = slice(None)) -> float:
         chosen = list(dict.fromkeys(record.history for record in self.records))[histories]
         return fmean(
-            question_scores(ranked_sources(hits(record), level), wanted)[f"recall@{k}"]
+            question_scores(ranked_sources(hits(record), level), wanted, [k])[f"recall@{k}"]
             for record in self.records
             if record.history in chosen and (wanted := wanted_sources(record.evidence, level))
         )

@@ -8,11 +8,13 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_result, wait_random
 
 from crossjudge.adapters.models.backend import LOCAL, Backend, ModelSettings, Reply, Request
 from crossjudge.adapters.models.cache import ResponseCache, cache_key
+from crossjudge.adapters.models.parameters import chosen_in, defaults_of
 from crossjudge.adapters.tokens import count_tokens
 from crossjudge.manifests.ledger import Ledger, PendingError
 from crossjudge.manifests.schemas.base import Stage, figure
 from crossjudge.manifests.schemas.entries import Claim, Entry
 from crossjudge.manifests.schemas.events import Call, Outcome, Purpose
+from crossjudge.manifests.schemas.protocol import ModelInfo
 from crossjudge.manifests.schemas.records import Tokens
 
 # A provider that asks for a longer wait than this is out of service, as far as this run goes.
@@ -26,15 +28,22 @@ class ModelDeniedError(PendingError):
     """The provider will not serve this model at all: a wrong key, name or address."""
 
 
-def open_backend(name: str, settings: ModelSettings, embedding: bool = False) -> Backend:
-    """Both kinds are slow to import, so each is imported only when it is named."""
+def open_backend(
+    name: str, settings: ModelSettings, embedding: bool = False, earlier: ModelInfo | None = None
+) -> Backend:
+    """With `earlier`, what the operator leaves open is as it was then, whatever today's defaults are."""
+    chosen, defaults = chosen_in(settings), defaults_of(earlier) if earlier else {}
+    if "temperature" in defaults and "temperature" not in chosen:
+        sent = defaults["temperature"]
+        settings = settings.model_copy(update={"temperature": "default" if sent is None else sent})
+    # Both kinds are slow to import, so each is imported only when it is named.
     if name.startswith(LOCAL):
         from crossjudge.adapters.models.local.language import LocalBackend
 
-        return LocalBackend(name, settings)
+        return LocalBackend(name, settings, defaults.get("max_tokens"))
     from crossjudge.adapters.models.provider import ProviderBackend
 
-    return ProviderBackend(name, settings, embedding)
+    return ProviderBackend(name, settings, embedding, defaults.get("max_tokens"))
 
 
 @dataclass(frozen=True)

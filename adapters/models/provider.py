@@ -73,7 +73,9 @@ class _Unlogged(litellm.Logging):  # type: ignore[misc]
 
 
 class ProviderBackend:
-    def __init__(self, name: str, settings: ModelSettings, embedding: bool = False) -> None:
+    def __init__(
+        self, name: str, settings: ModelSettings, embedding: bool = False, usual_limit: int | None = None
+    ) -> None:
         self.settings = settings
         self._name = name
         try:
@@ -86,6 +88,7 @@ class ProviderBackend:
         reasons = bool(listed.get("supports_reasoning") or settings.reasoning_effort)
         self._reasoning_room = _REASONING_OUTPUT_LIMIT if reasons else 0
         self._most_output = listed.get("max_output_tokens") or math.inf
+        self._limit = settings.max_tokens or usual_limit or self._default_limit(_OUTPUT_LIMIT)
         self._parameters: dict[str, Any] = {} if embedding else self._chat_parameters()
         self._key = os.environ.get(settings.key_variable, "").strip() if settings.key_variable else None
         secrets.watch([self._key])
@@ -119,7 +122,7 @@ class ProviderBackend:
         if "max_tokens" in request.body:
             # A system may ask for more than this model can write, which its provider would refuse.
             return int(min(int(request.body["max_tokens"]), self._most_output))
-        return self._default_limit(_SYSTEM_OUTPUT_LIMIT if request.raw else _OUTPUT_LIMIT)
+        return self._default_limit(_SYSTEM_OUTPUT_LIMIT) if request.raw else self._limit
 
     async def send(self, request: Request) -> Reply:
         arguments = {**self._parameters, **request.body, "model": self._name, "drop_params": True}
@@ -153,7 +156,7 @@ class ProviderBackend:
         settings = self.settings
         parameters = {
             "temperature": None if settings.temperature == "default" else settings.temperature,
-            "max_tokens": self._default_limit(_OUTPUT_LIMIT),
+            "max_tokens": self._limit,
             "reasoning_effort": settings.reasoning_effort,
             # Ollama silently drops the start of a prompt that is longer than this.
             "num_ctx": settings.context_window if self._provider.startswith("ollama") else None,

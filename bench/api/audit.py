@@ -7,11 +7,12 @@ from typing import Any
 
 from crossjudge.bench.datasets.dataset import load_dataset
 from crossjudge.bench.engine.audit import audit_set
-from crossjudge.bench.engine.driver import Job, carry_out
-from crossjudge.bench.engine.jobs import with_judges
+from crossjudge.bench.engine.jobs import Job, with_judges
 from crossjudge.bench.engine.progress import Watcher
+from crossjudge.bench.engine.series import Series
 from crossjudge.bench.engine.specification import Specification, check_models
 from crossjudge.bench.engine.tasks import wait_for
+from crossjudge.bench.reports.run_report import write_report
 from crossjudge.bench.results.run import HARNESS_VERSION
 from crossjudge.bench.settings import Settings
 from crossjudge.judges.audit.probes import Probe, derived_probes, shipped_probes
@@ -47,6 +48,6 @@ def audit(
     protocol = Protocol(
         harness_version=HARNESS_VERSION, verdict_source=None, dataset=info, seed=settings.seed
     )
-    job = with_judges(Job(Specification(settings, protocol, {}, ()), {}, {}, lambda: iter(())), probes)
+    job = with_judges(Job(Specification(settings, protocol), {}, lambda: iter(())), probes)
     with tempfile.TemporaryDirectory(prefix="crossjudge-") as scratch:
-        return wait_for(carry_out(job, Path(out or scratch), progress))
+        return wait_for(Series(progress, write_report).run(job, Path(out or scratch)))

@@ -13,7 +13,7 @@ from crossjudge.bench.files.columnar import import_datasets
 from crossjudge.bench.files.table import as_text_cell
 from crossjudge.bench.results.folders import run_folder
 from crossjudge.bench.results.questions import QuestionRow, has_transcripts, question_rows
-from crossjudge.bench.results.verification import verified_run
+from crossjudge.bench.results.run import verified_run
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.folder import EVENTS, JOURNAL, MANIFEST, RECORDS, TRANSCRIPTS
 from crossjudge.manifests.schemas.base import Schema

@@ -1,5 +1,6 @@
 """`gate`: verdicts from a file, through the same scorer as a real run's."""
 
+from itertools import product
 from pathlib import Path
 
 from crossjudge.bench.files.fields import Fields
@@ -38,11 +39,9 @@ def gate(
     if not questions:
         raise BadInputError(file.path, "it holds no verdict", "Give a row for each question and judge.")
     judges = sorted({judge for record in questions.values() for judge in record.verdicts})
-    lacking = dict.fromkeys(judges, Verdict.INVALID)
-    records = [
-        questions[q].model_copy(update={"verdicts": lacking | questions[q].verdicts})
-        for q in sorted(questions)
-    ]
+    records = [questions[name] for name in sorted(questions)]
+    for record, judge in product(records, judges):
+        record.verdicts.setdefault(judge, Verdict.INVALID)
     protocol = Protocol(
         harness_version=HARNESS_VERSION,
         verdict_source=VerdictSource.INJECTED,
@@ -52,7 +51,13 @@ def gate(
         judges=tuple(ModelInfo(name=judge) for judge in judges),
     )
     rows = ((record, None) for record in records)
-    return score_given(protocol, rows, Path(out) if out else None, conflict_of_interest)
+    manifest = score_given(protocol, rows, Path(out) if out else None, conflict_of_interest)
+    if out:
+        # Imported here, as `gate` without a folder has no use for Jinja and has to be quick.
+        from crossjudge.bench.reports.run_report import write_report
+
+        write_report(Path(out), manifest)
+    return manifest
 
 
 def _spellings(table: list[Fields], column: str) -> dict[str, str]:

@@ -4,12 +4,13 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from crossjudge.bench.engine.driver import carry_out
 from crossjudge.bench.engine.progress import Watcher
+from crossjudge.bench.engine.series import Series
 from crossjudge.bench.engine.tasks import wait_for
 from crossjudge.bench.grading.earlier_run import earlier_run
 from crossjudge.bench.grading.gradable import judging_job
 from crossjudge.bench.grading.imported import imported
+from crossjudge.bench.reports.run_report import write_report
 from crossjudge.bench.results.folders import holds_a_run, run_folder
 from crossjudge.bench.results.run import HARNESS_VERSION, score_given
 from crossjudge.bench.settings import KEYLESS_JUDGES, Settings
@@ -45,8 +46,10 @@ def grade(
 
     if answers.protocol.judges and not settings.judges:
         protocol = answers.protocol.model_copy(update={"harness_version": HARNESS_VERSION})
-        return score_given(protocol, answers.rows(), out, statement, answers.vetting)
+        manifest = score_given(protocol, answers.rows(), out, statement, answers.model_events)
+        write_report(out, manifest)
+        return manifest
     if not settings.judges:
         log.warning("The file holds no verdict, so %s judge it.", " and ".join(KEYLESS_JUDGES))
     job = judging_job(answers, settings.model_copy(update={"conflict_of_interest": statement}))
-    return wait_for(carry_out(job, out, progress))
+    return wait_for(Series(progress, write_report).run(job, out))

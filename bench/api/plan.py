@@ -11,17 +11,17 @@ from crossjudge.adapters.models.backend import Request
 from crossjudge.bench.datasets.case import Case
 from crossjudge.bench.datasets.dataset import load_dataset
 from crossjudge.bench.engine.answer import reader_request
-from crossjudge.bench.engine.driver import Job, carry_out
-from crossjudge.bench.engine.jobs import changed, dataset_job
+from crossjudge.bench.engine.audit import audited_judges
+from crossjudge.bench.engine.jobs import Job, dataset_job
 from crossjudge.bench.engine.preflight import preflight_request
 from crossjudge.bench.engine.progress import Watcher
+from crossjudge.bench.engine.series import Series
 from crossjudge.bench.engine.specification import chosen_system, system_models, warn_of_deprecation
 from crossjudge.bench.engine.tasks import wait_for
 from crossjudge.bench.results.run import read_events
 from crossjudge.bench.settings import Settings
 from crossjudge.judges.item import Item
 from crossjudge.judges.judge import judge_request
-from crossjudge.judges.templates import Templates
 from crossjudge.manifests.schemas.base import NOT_MEASURED, Stage, figure
 from crossjudge.manifests.schemas.entries import Found
 from crossjudge.manifests.schemas.events import Call
@@ -85,13 +85,11 @@ async def _pilot(job: Job, asked_for: int, progress: Watcher | None) -> _Pilot:
             characters.append(sum(len(turn.text) for session in case.sessions for turn in session.turns))
             yield case
 
-    backends = {name: job.backends[name] for name in system_models(settings)}
-    trial = replace(job, backends=backends, questions=questions, cases=cases, probes=(), audited=())
-    trial = replace(trial, spec=replace(trial.spec, callable=tuple(backends)))
+    trial = replace(job.calling(system_models(settings)), questions=questions, cases=cases)
     dataset = protocol.dataset.model_copy(update={"questions": len(questions)})
     with tempfile.TemporaryDirectory(prefix="crossjudge-") as scratch:
-        trial = changed(trial, dataset=dataset, judges=(), verdict_source=None)
-        usage = (await carry_out(trial, Path(scratch), progress)).usage
+        trial = trial.changed(dataset=dataset, judges=(), verdict_source=None, audit_set=None)
+        usage = (await Series(progress).run(trial, Path(scratch))).usage
         calls = [event for event in read_events(Path(scratch)) if isinstance(event, Call)]
     scale = {
         Stage.INGEST: protocol.dataset.size.characters / max(sum(characters), 1),
@@ -107,7 +105,7 @@ async def _pilot(job: Job, asked_for: int, progress: Watcher | None) -> _Pilot:
 
 
 def _plan(job: Job, pilot: _Pilot) -> Plan:
-    stages = [*_vetting(job), *_system(job, pilot), *_answering(job, pilot)]
+    stages = [*_before_the_questions(job), *_system(job, pilot), *_answering(job, pilot)]
     warn_of_deprecation(job.backends)
     totals: dict[str, Any] = {}
     for name in ("calls", "input_tokens", "output_tokens", "cost", "at_most"):
@@ -133,12 +131,12 @@ def _plan(job: Job, pilot: _Pilot) -> Plan:
     )
 
 
-def _vetting(job: Job) -> Iterator[PlannedStage]:
-    templates = Templates(job.spec.templates)
+def _before_the_questions(job: Job) -> Iterator[PlannedStage]:
+    templates = job.spec.templates()
     for name in job.backends:
         request = preflight_request(name, job.spec.settings.system_embedder)
         yield _stage(job, Stage.PREFLIGHT, name, [request], output=2 * (request.kind == "chat"))
-    for judge in job.audited:
+    for judge in audited_judges(job.spec.protocol):
         requests = [judge_request(judge, probe.item, templates) for probe in job.probes]
         yield _stage(job, Stage.AUDIT, judge, requests, VERDICT_TOKENS)
 
@@ -169,7 +167,7 @@ def _system(job: Job, pilot: _Pilot) -> Iterator[PlannedStage]:
 
 
 def _answering(job: Job, pilot: _Pilot) -> Iterator[PlannedStage]:
-    templates, protocol = Templates(job.spec.templates), job.spec.protocol
+    templates, protocol = job.spec.templates(), job.spec.protocol
     questions = [question for case in job.cases() for question in case.questions]
     longest_answer = ANSWER_TOKENS
     if protocol.reader and protocol.reader.name in job.backends:

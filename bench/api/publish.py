@@ -13,13 +13,10 @@ from typing import Literal
 from crossjudge.bench.comparison.entrant import Entrant
 from crossjudge.bench.comparison.protocols import protocol_differences
 from crossjudge.bench.reports.checklist import BASELINES, Item, checklist, is_declared
-from crossjudge.bench.results.baseline import window_beside
-from crossjudge.bench.results.folders import run_folder, runs_within
-from crossjudge.bench.results.probe import write_probe
-from crossjudge.bench.results.probe_record import read_record
+from crossjudge.bench.results.folders import Kind, kind_of, run_folder, runs_within
+from crossjudge.bench.results.kinds import layout_of, verified
 from crossjudge.bench.results.questions import has_transcripts, stored_rows
-from crossjudge.bench.results.run import read_records
-from crossjudge.bench.results.verification import rescore, verify
+from crossjudge.bench.results.run import read_records, verified_run
 from crossjudge.manifests import secrets
 from crossjudge.manifests.errors import BadInputError, CrossjudgeError
 from crossjudge.manifests.folder import (
@@ -28,17 +25,13 @@ from crossjudge.manifests.folder import (
     RECORD,
     RECORDS,
     TRANSCRIPTS,
-    as_line,
     contents,
     occupied,
     read_manifest,
     write_manifest,
 )
 from crossjudge.manifests.schemas.base import Schema
-from crossjudge.manifests.schemas.events import Declared
 from crossjudge.manifests.schemas.manifest import Manifest
-from crossjudge.manifests.schemas.probes.common import ProbeManifest
-from crossjudge.manifests.schemas.sweep import SweepManifest
 from crossjudge.manifests.text import brief, well_formed
 
 PUBLISHED = Path("manifests", "published")
@@ -71,7 +64,7 @@ def publish(
     source = run_folder(folder)
     if within := runs_within(source):
         raise BadInputError(source, "it is a folder of runs", f"Publish each by itself, as in {within[0]}.")
-    manifest = verify(source)
+    manifest = verified(source)
     if not getattr(manifest, "complete", True):
         raise BadInputError(source, "the run is incomplete", "Run its command again to finish it.")
     started = getattr(manifest, "started_at", None)
@@ -96,24 +89,15 @@ def publish(
     if any(file.name == TRANSCRIPTS for file in files):
         log.warning("The transcripts hold the dataset's text, under its licence. LoCoMo's is CC BY-NC 4.0.")
     items: tuple[Item, ...] = ()
-    if isinstance(manifest, Manifest) and manifest.dataset.questions:
-        items = checklist(manifest, list(_baselines(target, manifest)))
+    if kind_of(manifest) is Kind.RUN:
+        items = checklist(run := verified_run(target), list(_baselines(target, run)))
     return Published(folder=target, files=tuple(map(str, files)), checklist=items)
 
 
 def _has_statement(folder: Path, manifest: Schema) -> bool:
-    """The deltas measure no system, and have no place for one."""
-    if isinstance(manifest, SweepManifest):
-        return all(_has_statement(part, verify(part)) for part in _parts(folder, manifest))
-    return is_declared(getattr(manifest, "conflict_of_interest", ""))
-
-
-def _parts(folder: Path, manifest: Schema) -> Iterator[Path]:
-    """The runs in subfolders that belong to it: a sweep's sizes, or a scenario's `window` baseline."""
-    if isinstance(manifest, SweepManifest):
-        yield from (folder / point.folder for point in manifest.points)
-    elif isinstance(manifest, Manifest) and (baseline := window_beside(folder, manifest)):
-        yield baseline.folder
+    if (layout := layout_of(folder)).declare:
+        return is_declared(vars(manifest)["conflict_of_interest"])
+    return all(_has_statement(part, verified(part)) for part in layout.parts(folder, manifest))
 
 
 def _copy(source: Path, copy: Path, manifest: Schema, statement: str, transcripts: bool) -> Schema:
@@ -123,16 +107,12 @@ def _copy(source: Path, copy: Path, manifest: Schema, statement: str, transcript
     for name in (*_PUBLIC, *[TRANSCRIPTS] * with_text):
         if (source / name).is_file():
             shutil.copyfile(source / name, copy / name)
-    for part in _parts(source, manifest):
-        _copy(part, copy / part.name, verify(part), statement, transcripts)
-    if statement and isinstance(manifest, Manifest):
-        with (copy / EVENTS).open("a", encoding="utf-8", newline="") as events:
-            events.write(as_line(Declared(statement=statement)))
-    elif statement and isinstance(manifest, ProbeManifest):
-        write_probe(
-            copy, read_record(source / RECORD)[0].model_copy(update={"conflict_of_interest": statement})
-        )
-    write_manifest(copy, rescored := rescore(copy))
+    layout = layout_of(source)
+    for part in layout.parts(source, manifest):
+        _copy(part, copy / part.name, verified(part), statement, transcripts)
+    if statement and layout.declare:
+        layout.declare(copy, statement)
+    write_manifest(copy, rescored := layout.recompute(copy))
     return rescored
 
 
@@ -168,10 +148,8 @@ def _baselines(target: Path, manifest: Manifest) -> Iterator[Manifest]:
         try:
             if (read_manifest(folder).get("system") or {}).get("name") not in BASELINES:
                 continue
-            other = verify(folder)
+            other = verified_run(folder)
         except CrossjudgeError:
             continue
-        if isinstance(other, Manifest) and not protocol_differences(
-            ours, Entrant.of("other", other, read_records(folder))
-        ):
+        if not protocol_differences(ours, Entrant.of("other", other, read_records(folder))):
             yield other

@@ -15,8 +15,8 @@ from crossjudge.bench.reports.markup import GENERATOR, render
 from crossjudge.bench.reports.sections import others, scenarios, standings
 from crossjudge.bench.results.baseline import WINDOW, window_beside
 from crossjudge.bench.results.folders import Folders, run_names, runs_given
+from crossjudge.bench.results.kinds import verified
 from crossjudge.bench.results.run import read_records
-from crossjudge.bench.results.verification import verify
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.folder import MANIFEST, RECORD, RECORDS, REPORT, replacing
 from crossjudge.manifests.schemas.base import Schema
@@ -52,7 +52,7 @@ def report(*folders: Folders, out: str | Path, citations: str | Path | None = No
     if not paths:
         raise BadInputError("report", "no folder is given", "Give the `--out` folders of some runs.")
     named = dict(zip(run_names(paths), paths, strict=True))
-    entries = [others.Entry(name, verify(path), _links(path, html.parent)) for name, path in named.items()]
+    entries = [others.Entry(name, verified(path), _links(path, html.parent)) for name, path in named.items()]
     runs = [
         Entrant.of(entry.name, entry.manifest, read_records(named[entry.name]))
         for entry in entries

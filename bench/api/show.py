@@ -4,7 +4,7 @@ from pathlib import Path
 
 from crossjudge.bench.results.folders import run_folder
 from crossjudge.bench.results.questions import Questions, question_rows
-from crossjudge.bench.results.verification import verified_run
+from crossjudge.bench.results.run import verified_run
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.results import Cause
 from crossjudge.manifests.text import brief

@@ -9,25 +9,23 @@ from typing import Any
 
 from crossjudge.bench.datasets.dataset import Dataset, load_dataset
 from crossjudge.bench.datasets.filler import Filler, unmarked
+from crossjudge.bench.datasets.formats import traits_of
 from crossjudge.bench.datasets.resize import resized
-from crossjudge.bench.engine.driver import carry_out
 from crossjudge.bench.engine.jobs import dataset_job
-from crossjudge.bench.engine.progress import Progress, Watcher
+from crossjudge.bench.engine.progress import Watcher
+from crossjudge.bench.engine.series import Series
 from crossjudge.bench.engine.tasks import wait_for
-from crossjudge.bench.results.sweep import read_plan, recompute, size_folder, write_table
-from crossjudge.bench.results.verification import differences, verified_run
+from crossjudge.bench.reports.run_report import write_report
+from crossjudge.bench.results.folders import Kind, claim
+from crossjudge.bench.results.sweep import read_plan, write_plan, write_sweep
+from crossjudge.bench.scoring.differences import differences
+from crossjudge.bench.scoring.sweep import size_folder
 from crossjudge.bench.settings import Settings
-from crossjudge.manifests.errors import BadInputError, CheckFailedError, CrossjudgeError, IncompleteError
+from crossjudge.manifests.errors import BadInputError, CrossjudgeError, IncompleteError
 from crossjudge.manifests.folder import (
-    EVENTS,
     JOURNAL,
-    MANIFEST,
-    as_line,
-    claim,
     contents,
-    occupied,
     replacing,
-    write_manifest,
 )
 from crossjudge.manifests.schemas.sweep import SweepManifest, SweepPlan
 from crossjudge.manifests.text import brief
@@ -61,57 +59,32 @@ def sweep(
     source = load_dataset(dataset, settings.sampling)
     filler = Filler(source.path, settings.seed)
     _check(source, settings, wanted, filler)
-    earlier = _earlier_sizes(folder, source, settings.seed)
-    plan = SweepPlan(dataset=source.info, seed=settings.seed, sizes=tuple(sorted({*wanted, *earlier})))
+    own = settings.model_copy(update={"sample": None, "per_category": None})
 
-    with claim(folder, marks=[EVENTS]):
-        if not earlier:
-            _write_plan(folder, plan)
+    async def work(plan: SweepPlan, begun: list[float]) -> None:
+        series = Series(progress, write_report, [folder / size_folder(size) for size in plan.sizes], "sizes")
+        # Those already begun go first: they refuse other options before anything new is paid for.
+        for size in sorted(plan.sizes, key=lambda size: size not in begun):
+            if size not in begun:
+                write_plan(folder, plan)
+            with _resized_file(source, size, filler, folder, settings.seed) as file:
+                job = await dataset_job(load_dataset(file), own, not retrieval_only)
+                await series.run(job, folder / size_folder(size), f"At size {size:g}")
+
+    with claim(folder, Kind.SWEEP):
+        begun = _begun_sizes(folder, source, settings.seed)
+        every = tuple(sorted({*wanted, *begun}))
         try:
-            # Those already begun go first: they refuse other options before anything new is paid for.
-            for size in sorted(plan.sizes, key=lambda size: size not in earlier):
-                if size not in earlier:
-                    _write_plan(folder, plan)
-                with _resized_file(source, size, filler, folder, settings.seed) as file:
-                    _run(file, size, folder, settings, not retrieval_only, progress)
+            wait_for(
+                work(SweepPlan(format_version=2, dataset=source.info, seed=settings.seed, sizes=every), begun)
+            )
         except IncompleteError as error:
-            cap = " The cap named is what the other sizes left." if "--max-cost" in str(error) else ""
-            raise SweepStoppedError(f"At size {size:g}: {error}{cap}", _close(folder)) from None
+            raise SweepStoppedError(str(error), write_sweep(folder)) from None
         except CrossjudgeError as error:
             error.manifest = None
-            _close(folder)
+            write_sweep(folder)
             raise
-        return _close(folder)
-
-
-def _run(
-    file: Path, size: float, folder: Path, settings: Settings, judged: bool, watch: Watcher | None
-) -> None:
-    here, dataset = folder / size_folder(size), load_dataset(file)
-    left = None if settings.max_cost is None else max(settings.max_cost - _spent_beside(here), 0)
-    own = settings.model_copy(update={"max_cost": left, "sample": None, "per_category": None})
-
-    def watch_this_size(now: Progress) -> None:
-        if watch:
-            watch(now._replace(phase=f"{size:g}x: {now.phase}"))
-
-    async def work() -> None:
-        await carry_out(await dataset_job(dataset, own, judged), here, watch_this_size)
-
-    wait_for(work())
-
-
-def _spent_beside(here: Path) -> float:
-    """By the other sizes, with what they may have been billed for replies that never came."""
-    total = 0.0
-    for other in here.parent.glob(f"size-*/{MANIFEST}"):
-        if other.parent != here:
-            usage = verified_run(other.parent).usage
-            if isinstance(usage.spent, str):
-                cause = f"calls in {other.parent} had no price, so no cap can be held"
-                raise BadInputError("--max-cost", cause, "Resume without it, or sweep into a new folder.")
-            total += usage.spent + usage.unconfirmed
-    return total
+        return write_sweep(folder)
 
 
 @contextmanager
@@ -126,26 +99,11 @@ def _resized_file(source: Dataset, size: float, filler: Filler, folder: Path, se
         path.unlink(missing_ok=True)
 
 
-def _write_plan(folder: Path, plan: SweepPlan) -> None:
-    with replacing(folder / EVENTS) as file:
-        file.write(as_line(plan))
-
-
-def _close(folder: Path) -> SweepManifest:
-    manifest = recompute(folder)
-    write_manifest(folder, manifest)
-    write_table(folder, manifest)
-    return manifest
-
-
-def _earlier_sizes(folder: Path, source: Dataset, seed: int) -> list[float]:
+def _begun_sizes(folder: Path, source: Dataset, seed: int) -> list[float]:
     """Those that an earlier go at this sweep began. They stay in it, so that none can be quietly dropped."""
     if not contents(folder):
         return []
-    try:
-        plan = read_plan(folder)
-    except CheckFailedError:
-        raise occupied(folder) from None
+    plan = read_plan(folder)
     begun = [size for size in plan.sizes if (folder / size_folder(size) / JOURNAL).exists()]
     now = plan.model_copy(update={"dataset": source.info, "seed": seed})
     for where, was, given in differences(plan.model_dump(mode="json"), now.model_dump(mode="json")):
@@ -174,8 +132,7 @@ def _sizes(given: str | Iterable[float] | None) -> list[float]:
 
 def _check(source: Dataset, settings: Settings, sizes: list[float], filler: Filler) -> None:
     """Refuses, before anything is spent, what a later size would."""
-    if source.info.format == "locomo":
-        cause = "LoCoMo cannot be swept: its evidence is incomplete, and another pair's talk is no filler"
+    if cause := traits_of(source.info).fixed_size:
         raise BadInputError(source.path, cause, "Use a scenario or LongMemEval.")
     if settings.hits_from:
         raise BadInputError("hits_from", "a sweep has to search at each size", "Leave it out.")

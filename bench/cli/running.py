@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from crossjudge import bench
+from crossjudge.bench.api.run import systems_named
 from crossjudge.bench.cli.terminal import show
 from crossjudge.bench.cli.views.comparison import show_comparison
 from crossjudge.bench.cli.views.run import show_run
-from crossjudge.bench.comparison.several import systems_named
 
 
 def run_and_show(dataset: Path, out: Path, as_json: bool, settings: dict[str, Any], judged: bool) -> None:

@@ -11,7 +11,6 @@ from crossjudge.bench.files.table import table_rows
 from crossjudge.bench.files.text import TextFile
 from crossjudge.bench.files.toml import toml_table
 from crossjudge.manifests.errors import BadInputError
-from crossjudge.manifests.schemas.base import FORMAT_VERSION
 from crossjudge.manifests.schemas.citations import Citation
 
 _SYSTEM = ("system", "vendor")
@@ -37,7 +36,7 @@ def _rows(file: TextFile) -> Iterator[Fields]:
         if is_toml
         else table_rows(file, (_SYSTEM, _URL, _RETRIEVED, _QUOTATION))
     ):
-        if row.text("format_version", default=str(FORMAT_VERSION)).strip() != str(FORMAT_VERSION):
+        if row.text("format_version", default="1").strip() != "1":
             raise row.fault("its format_version is unknown", "Upgrade crossjudge.")
         if isinstance(listed := row.get(*_LISTS), list):
             yield from (row.child(f"citation {number}", item) for number, item in enumerate(listed, 1))

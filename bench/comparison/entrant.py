@@ -6,13 +6,14 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Self
 
-from crossjudge.bench.results.folders import run_names
-from crossjudge.bench.results.run import read_records
-from crossjudge.bench.results.verification import verified_run
+from crossjudge.bench.results.folders import Kind, kind_of, run_names
+from crossjudge.bench.results.run import read_records, verified_run
 from crossjudge.bench.scoring.retrieval import Level, ranked_sources, wanted_sources
+from crossjudge.judges.templates import prompts_used
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.base import Verdict
 from crossjudge.manifests.schemas.manifest import Manifest
+from crossjudge.manifests.schemas.protocol import Prompt
 from crossjudge.manifests.schemas.records import Record
 
 # Retrieval is tested on one figure, fixed beforehand: the first of these that both runs have.
@@ -37,10 +38,16 @@ class Entrant:
     name: str
     manifest: Manifest
     outcomes: Mapping[str, QuestionResult]
+    # Those that its answers and verdicts rest on.
+    prompts: Mapping[str, Prompt]
 
     @classmethod
     def of(cls, name: str, manifest: Manifest, records: Iterable[Record]) -> Self:
-        return cls(name, manifest, {record.id: _outcome(record) for record in records})
+        outcomes, rubrics = {}, set()
+        for record in records:
+            outcomes[record.id] = _outcome(record)
+            rubrics.add(record.rubric)
+        return cls(name, manifest, outcomes, prompts_used(manifest.prompts, manifest, rubrics))
 
     @property
     def control(self) -> bool:
@@ -62,7 +69,7 @@ def load_entrants(folders: Sequence[Path]) -> list[Entrant]:
     """Each folder is verified first, and one that fails raises CheckFailedError."""
     entrants = []
     for name, path in zip(run_names(folders), folders, strict=True):
-        if not (manifest := verified_run(path)).dataset.questions:
+        if kind_of(manifest := verified_run(path)) is Kind.AUDIT:
             raise BadInputError(path, "this folder holds an audit, and no question", "Give a run's folder.")
         entrants.append(Entrant.of(name, manifest, read_records(path)))
     return entrants

@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 from typing import Any
 
+from crossjudge.adapters.models.parameters import is_default
 from crossjudge.bench.comparison.entrant import Entrant
 from crossjudge.bench.datasets.key import NO_DATASET
-from crossjudge.bench.results.verification import differences
+from crossjudge.bench.scoring.differences import differences, rule_version
+from crossjudge.judges.templates import is_own
 from crossjudge.manifests.schemas.manifest import ContextUsage, Manifest
 from crossjudge.manifests.schemas.protocol import ModelInfo, VerdictSource
 from crossjudge.manifests.text import brief, counted
@@ -18,12 +20,9 @@ _DATASET = "the dataset's sha256"
 def protocol_differences(a: Entrant, b: Entrant) -> list[str]:
     """Each thing that keeps two runs from being compared, in words. Empty when they can be."""
     with_budgets = not (a.control or b.control)
-    ours, theirs = ({model.name for _, model in _models(run.manifest)} for run in (a, b))
-    terms = [_terms(run.manifest, with_budgets, ours & theirs) for run in (a, b)]
-    found = [
-        f"{where} is {one} in {a.name} and {other} in {b.name}"
-        for where, one, other in differences(terms[0], terms[1])
-    ]
+    terms = [_terms(run.manifest, with_budgets) for run in (a, b)]
+    found = [_in_words(a, b, *difference) for difference in differences(terms[0], terms[1])]
+    found += [words for words, by_a_release in _judging_differences(a, b) if not by_a_release]
     if terms[0][_DATASET] == terms[1][_DATASET]:
         found += _other_questions(a, b)
     return found
@@ -48,6 +47,9 @@ def missing_baselines(runs: Sequence[Entrant]) -> tuple[str, ...]:
 
 def warnings_for(runs: Sequence[Entrant]) -> tuple[str, ...]:
     found = [warning for run in runs for warning in _cut_short(run)]
+    for other in runs[1:]:
+        changed = (words for words, by_a_release in _judging_differences(runs[0], other) if by_a_release)
+        found += [f"A default changed between releases: {words}." for words in changed]
     if not all(map(has_dataset, (run.manifest for run in runs))):
         found.append("These runs name no dataset, so their questions are matched by id alone.")
     noted: list[tuple[str, Callable[[Manifest], object]]] = [
@@ -73,8 +75,8 @@ def has_dataset(manifest: Manifest) -> bool:
     return manifest.verdict_source is not VerdictSource.INJECTED and manifest.dataset.format != NO_DATASET
 
 
-def _terms(manifest: Manifest, with_budgets: bool, shared_models: set[str]) -> dict[str, Any]:
-    """Keyed as a message names them. Models are known by name and parameters, and judges have no order."""
+def _terms(manifest: Manifest, with_budgets: bool) -> dict[str, Any]:
+    """Keyed as a message names them. Judges have no order."""
     terms: dict[str, Any] = {
         "the dataset's format": manifest.dataset.format,
         _DATASET: manifest.dataset.sha256 if has_dataset(manifest) else None,
@@ -87,10 +89,29 @@ def _terms(manifest: Manifest, with_budgets: bool, shared_models: set[str]) -> d
         terms["the budget --top-k (topK)"] = budgets and budgets.top_k
         terms["the budget --context-tokens (contextTokens)"] = budgets and budgets.context_tokens
         terms["the budget's tokenizer"] = budgets and budgets.tokenizer
-    for role, model in _models(manifest):
-        if model.name in shared_models:
-            terms[f"the {role} {model.name}'s parameters"] = model.parameters
-    return terms | {f"the prompt {name}": prompt.sha256 for name, prompt in manifest.prompts.items()}
+    return terms
+
+
+def _judging_differences(a: Entrant, b: Entrant) -> Iterator[tuple[str, bool]]:
+    """Each in words, and whether it is only that a release changed a default or a builtin rule."""
+    # Format 1 was written by one release alone.
+    across = not a.manifest.format_version == b.manifest.format_version == 1
+    theirs = {(role, model.name): model for role, model in _models(b.manifest)}
+    for role, one in _models(a.manifest):
+        if other := theirs.get((role, one.name)):
+            for key, *values in differences(one.parameters, other.parameters):
+                words = _in_words(a, b, f"the {role} {one.name}'s parameters.{key}", *values)
+                yield words, across and is_default(one, key) and is_default(other, key)
+            for _, *values in differences(rule_version(one), rule_version(other)):
+                yield _in_words(a, b, f"the version of the {role} {one.name}", *values), True
+    for name in sorted(a.prompts.keys() & b.prompts.keys()):
+        for _, *values in differences(a.prompts[name].sha256, b.prompts[name].sha256):
+            own = is_own(name, a.prompts[name]) and is_own(name, b.prompts[name])
+            yield _in_words(a, b, f"the prompt {name}", *values), own
+
+
+def _in_words(a: Entrant, b: Entrant, where: str, one: str, other: str) -> str:
+    return f"{where} is {one} in {a.name} and {other} in {b.name}"
 
 
 def _other_questions(a: Entrant, b: Entrant) -> Iterator[str]:

@@ -1,14 +1,14 @@
 """A Case, and the label firewall through which its history is built."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from crossjudge.adapters.protocol import Session, Turn
 from crossjudge.bench.files.fields import Fields
 from crossjudge.manifests.schemas.base import Rubric
-from crossjudge.manifests.schemas.records import Evidence, session_of
+from crossjudge.manifests.schemas.records import Evidence, Listing, session_of
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,32 @@ class Case:
     # The generator of a generated history, such as "software-dev".
     scenario: str | None = None
 
+    def listing(self, question: Question) -> Listing:
+        return Listing(
+            id=question.id,
+            history=self.id,
+            category=question.category,
+            rubric=question.rubric,
+            aside=question.aside,
+        )
+
     def seen(self, question: Question) -> int:
         return len(self.sessions) if question.after is None else question.after
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What the rest of the harness may know of a format."""
+
+    title: str = "a file"
+    # By the sha256 of their files.
+    releases: Mapping[str, str] = field(default_factory=dict)
+    # Where its answer key has known faults, the remedy for a run that has no errata.
+    faulty_key: str | None = None
+    # Others name a question by its history's place in the file and its own place in that history.
+    numbered: bool = False
+    # Why its histories cannot be resized, if they cannot.
+    fixed_size: str | None = None
 
 
 @dataclass(frozen=True)
@@ -47,6 +71,7 @@ class Format:
     name: str
     recognises: Callable[[Fields], bool]
     read: Callable[[Fields], Case]
+    traits: Traits
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from crossjudge.bench.datasets.case import Case, Format
-from crossjudge.bench.datasets.formats import locomo, longmemeval, native
+from crossjudge.bench.datasets.formats import FORMATS
 from crossjudge.bench.datasets.sample import draw
 from crossjudge.bench.files.columnar import columnar_records, columnar_sha256, is_columnar
 from crossjudge.bench.files.fields import Fields
@@ -16,14 +16,6 @@ from crossjudge.manifests.schemas.protocol import DatasetInfo, HistorySize, Samp
 from crossjudge.manifests.schemas.records import Listing
 from crossjudge.manifests.text import brief
 
-FORMATS = (longmemeval.FORMAT, locomo.FORMAT, native.FORMAT)
-RELEASES = {
-    "821a2034d219ab45846873dd14c14f12cfe7776e73527a483f9dac095d38620c": "LongMemEval oracle",
-    "d6f21ea9d60a0d56f34a05b609c79c88a451d2ae03597821ea3d5a9678c3a442": "LongMemEval S, cleaned",
-    "9d79e5524794a2e6900a3aa9cb7d9152c5a3e8319c9a87c25494ba1eacee495f": "LongMemEval M, cleaned",
-    "08d8dad4be43ee2049a22ff5674eb86725d0ce5ff434cde2627e5e8e7e117894": "LongMemEval S, before the clean-up",
-    "79fa87e90f04081343b8c8debecb80a9a6842b76a7aa537dc9fdf651ea698ff4": "LoCoMo, ten conversations",
-}
 SAMPLE = Path(__file__).parent.parent / "samples" / "demo.json"
 # Known by its histories' ids, so that a copy saved another way is still the shipped sample.
 _SAMPLE_PREFIX = "crossjudge-sample-"
@@ -60,13 +52,7 @@ def load_dataset(path: str | Path, sample: Sample | None = None) -> Dataset:
                 raise BadInputError(
                     place, f"the question id {question.id!r} repeats", "Remove or rename one."
                 )
-            questions[question.id] = Listing(
-                id=question.id,
-                history=case.id,
-                category=question.category,
-                rubric=question.rubric,
-                aside=question.aside,
-            )
+            questions[question.id] = case.listing(question)
             if question.evidence.sessions:
                 has_filler[question.id] = len(question.evidence.sessions) < len(case.sessions)
         if case.id in sizes:
@@ -74,7 +60,7 @@ def load_dataset(path: str | Path, sample: Sample | None = None) -> Dataset:
         turns = [len(turn.text) for session in case.sessions for turn in session.turns]
         sizes[case.id] = (len(case.sessions), len(turns), sum(turns))
         scenarios.update(filter(None, [case.scenario]))
-        format_name = kind.name
+        found = kind
     if not questions:
         raise BadInputError(path, "it holds no question", _FORMATS_HINT)
 
@@ -87,9 +73,9 @@ def load_dataset(path: str | Path, sample: Sample | None = None) -> Dataset:
     filler = [has_filler[name] for name in questions if name in has_filler]
     sha256 = file.sha256 or columnar_sha256(path)
     info = DatasetInfo(
-        format=format_name,
+        format=found.name,
         sha256=sha256,
-        release=RELEASES.get(sha256),
+        release=found.traits.releases.get(sha256),
         questions=len(questions),
         available=available,
         sample=sample,

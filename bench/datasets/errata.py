@@ -78,9 +78,7 @@ def _is_for(about: Fields, rows: Sequence[Fields], key: AnswerKey) -> bool:
     sha256 = about.label("datasetSha256", default="").lower()
     if not sha256 or key.info.format == NO_DATASET:
         # Its ids go by position, which a part of the dataset cannot tell. There only the text can match.
-        return (
-            key.info.format == "locomo" and bool(key.info.release) and key.has_text and _is_locomo_audit(rows)
-        )
+        return key.numbered and bool(key.info.release) and key.has_text and _is_locomo_audit(rows)
     if sha256 != key.info.sha256:
         cause = (
             f"it is for the dataset with sha256 {sha256[:12]}..., and this one has {key.info.sha256[:12]}..."
@@ -96,7 +94,7 @@ def _is_locomo_audit(rows: Sequence[Fields]) -> bool:
 def _question(row: Fields, key: AnswerKey) -> Known | None:
     name = row.label(*_ID)
     found = key.find(name, row.text("question", default=""))
-    if key.info.format == "locomo" and (parts := numbered(name)):
+    if key.numbered and (parts := numbered(name)):
         # A question can be asked twice, and a sample may hold only the one that the erratum is not about.
         found = [question for question in found if question.id.endswith(f"#{parts[1]}")]
     return next(iter(found), None)

@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple, Self
 
 from crossjudge.bench.datasets.dataset import Dataset, load_dataset
+from crossjudge.bench.datasets.formats import traits_of
 from crossjudge.manifests.schemas.protocol import DatasetInfo
 
 # The format of a "dataset" that is only what an answer file says of its own questions.
@@ -40,7 +41,7 @@ class AnswerKey:
     """A dataset's questions in their order. It is not `whole` if only a run's or a file's own are known."""
 
     def __init__(self, info: DatasetInfo, questions: Iterable[Known], whole: bool) -> None:
-        self.info, self.whole = info, whole
+        self.info, self.whole, self.numbered = info, whole, traits_of(info).numbered
         self._by_id = {question.id: question for question in questions}
         self._by_folded_id = {name.casefold(): question for name, question in self._by_id.items()}
         self._histories = list(dict.fromkeys(question.history for question in self._by_id.values()))
@@ -77,8 +78,7 @@ class AnswerKey:
         if known := self._names.get(name.casefold()):
             return known
         position = _POSITION.fullmatch(name)
-        in_order = self.whole and self.info.format == "locomo"
-        if in_order and position and int(position[1]) < len(self._histories):
+        if self.whole and self.numbered and position and int(position[1]) < len(self._histories):
             return self._histories[int(position[1])]
         return None
 

@@ -8,12 +8,11 @@ from dataclasses import astuple
 from crossjudge.adapters.models.backend import BUILTIN
 from crossjudge.bench.engine.tasks import together
 from crossjudge.judges.audit.probes import Probe
-from crossjudge.judges.audit.scoring import score_audits
 from crossjudge.judges.judge import Judging
 from crossjudge.manifests.schemas.base import Stage
 from crossjudge.manifests.schemas.entries import probe_subject
 from crossjudge.manifests.schemas.events import Probed, Purpose
-from crossjudge.manifests.schemas.protocol import AuditSet
+from crossjudge.manifests.schemas.protocol import AuditSet, Protocol
 from crossjudge.manifests.schemas.results import JudgeAudit
 from crossjudge.manifests.text import brief
 
@@ -25,32 +24,28 @@ def audit_set(probes: Sequence[Probe]) -> AuditSet:
     return AuditSet(sha256=hashlib.sha256(whole.encode()).hexdigest(), probes=len(probes))
 
 
-def model_judges(judges: Sequence[str]) -> list[str]:
-    return [judge for judge in judges if not judge.startswith(BUILTIN)]
+def audited_judges(protocol: Protocol) -> list[str]:
+    """In a run the models are audited. An audit by itself, which has no verdicts, tries rules too."""
+    names = [judge.name for judge in protocol.judges] if protocol.audit_set else []
+    return [name for name in names if not (protocol.verdict_source and name.startswith(BUILTIN))]
 
 
-async def audit_judges(
-    judging: Judging, judges: Sequence[str], probes: Sequence[Probe]
-) -> dict[str, JudgeAudit]:
+async def audit_judges(judging: Judging, judges: Sequence[str], probes: Sequence[Probe]) -> None:
     """Through the same prompts, client and parser as the run's own answers."""
     stored = await judging.ledger.lookup([probe_subject(probe.id) for probe in probes])
-    probed = [entry for entries in stored.values() for entry in entries if isinstance(entry, Probed)]
-    tried = {(event.judge, event.probe) for event in probed}
+    tried = {(e.judge, e.probe) for entries in stored.values() for e in entries if isinstance(e, Probed)}
 
     async def put(judge: str, probe: Probe) -> None:
         subject = probe_subject(probe.id)
         verdict = await judging.grade(
             judge, probe.item, subject, Purpose(stage=Stage.AUDIT), stored.get(subject, ())
         )
-        probed.append(
-            Probed(judge=judge, probe=probe.id, kind=probe.kind, truth=probe.truth, verdict=verdict)
-        )
-        await judging.ledger.store(probed[-1:])
+        event = Probed(judge=judge, probe=probe.id, kind=probe.kind, truth=probe.truth, verdict=verdict)
+        await judging.ledger.store([event])
 
     await together(
         put(judge, probe) for probe in probes for judge in judges if (judge, probe.id) not in tried
     )
-    return score_audits(probed, len(probes))
 
 
 def failure_notice(judge: str, audit: JudgeAudit, probes: Mapping[str, Probe]) -> str:
@@ -61,7 +56,7 @@ def failure_notice(judge: str, audit: JudgeAudit, probes: Mapping[str, Probe]) -
         "It allows no headline. Among the probes missed:"
     ]
     kinds = audit.accepts_by_kind | audit.rejects_by_kind
-    one_of_each_kind = {probes[name].kind: probes[name] for name in audit.missed}
+    one_of_each_kind = {probes[name].kind: probes[name] for name in audit.missed if name in probes}
     worst_first = sorted(one_of_each_kind.values(), key=lambda probe: -kinds[probe.kind].errors)
     for probe in worst_first[:_MISSES_SHOWN]:
         lines.append(

@@ -1,38 +1,36 @@
-"""Carrying out a job in its folder: vet the models, run the Cases, write the files."""
+"""Carrying out a job in its folder: try the models, run the Cases, write the files."""
 
 import asyncio
 import contextlib
 import logging
-from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Coroutine, Sequence
 from pathlib import Path
 from typing import Any
 
-from crossjudge.adapters.models.backend import Backend
 from crossjudge.bench.datasets.case import Case
-from crossjudge.bench.engine.audit import audit_judges, failure_notice
+from crossjudge.bench.engine.audit import audit_judges, audited_judges, failure_notice
+from crossjudge.bench.engine.cluster.coordinator import open_cluster
+from crossjudge.bench.engine.jobs import Job
 from crossjudge.bench.engine.ledger.assembly import write_results
 from crossjudge.bench.engine.ledger.interruption import until_interrupted
 from crossjudge.bench.engine.ledger.local import LocalLedger
-from crossjudge.bench.engine.ledger.resume import open_ledger
 from crossjudge.bench.engine.preflight import preflight
 from crossjudge.bench.engine.progress import Progress, Watcher
+from crossjudge.bench.engine.resume import open_ledger
 from crossjudge.bench.engine.runner import Worker, open_worker, run_case
 from crossjudge.bench.engine.specification import (
-    Specification,
     check_ready,
     chosen_system,
     warn_of_deprecation,
 )
 from crossjudge.bench.engine.tasks import task_group
-from crossjudge.bench.reports.run_report import write_report
-from crossjudge.judges.audit.probes import Probe
+from crossjudge.bench.scoring.rules import LATEST
+from crossjudge.judges.audit.scoring import score_audits
 from crossjudge.manifests.errors import BadInputError, CheckFailedError, CrossjudgeError, IncompleteError
 from crossjudge.manifests.folder import SYSTEM_LOG
 from crossjudge.manifests.ledger import PendingError
-from crossjudge.manifests.schemas.entries import Entry, probe_subject, question_subject, subject_of
+from crossjudge.manifests.schemas.entries import probe_subject, question_subject, subject_of
 from crossjudge.manifests.schemas.manifest import Manifest
-from crossjudge.manifests.schemas.records import Listing
 from crossjudge.manifests.secrets import scrub
 from crossjudge.manifests.text import counted
 
@@ -41,20 +39,7 @@ log = logging.getLogger("crossjudge")
 RunCase = Callable[[Case, Callable[[], None]], Coroutine[Any, Any, None]]
 
 
-@dataclass(frozen=True)
-class Job:
-    spec: Specification
-    backends: Mapping[str, Backend]
-    questions: Mapping[str, Listing]
-    cases: Callable[[], Iterator[Case]]
-    # Results from elsewhere, a question's at a time, which are journalled as if the run had made them.
-    given: Callable[[], Iterable[Sequence[Entry]]] = lambda: ()
-    probes: Sequence[Probe] = ()
-    # The judges to try on the probes.
-    audited: Sequence[str] = ()
-
-
-async def carry_out(job: Job, folder: Path, watch: Watcher | None = None) -> Manifest:
+async def carry_out(job: Job, folder: Path, watch: Watcher, signals: list[int]) -> Manifest:
     """Raises IncompleteError, holding the manifest so far, when the same job has to be run again."""
     settings, protocol = job.spec.settings, job.spec.protocol
     check_ready(settings, job.backends)
@@ -64,19 +49,15 @@ async def carry_out(job: Job, folder: Path, watch: Watcher | None = None) -> Man
             "The cap does not cover what %s spends outside the metered endpoint.", protocol.system.name
         )
     warn_of_deprecation(job.backends)
-
-    with open_ledger(folder, protocol, settings, len(job.audited)) as ledger:
-        attempt, stop = _Attempt(job, ledger, folder, watch or (lambda _: None)), None
+    with open_ledger(folder, job) as (job, ledger):
+        attempt, stop = _Attempt(job, ledger, folder, watch), None
         try:
-            await until_interrupted(attempt.work(), ledger)
+            await until_interrupted(attempt.work(), ledger, signals)
         except CheckFailedError as error:
             stop = error
         ledger.on_change = lambda: None
         ledger.write_off()
-        manifest = write_results(
-            folder, ledger, job.questions.values(), [judge.name for judge in protocol.judges]
-        )
-        write_report(folder, manifest)
+        manifest = write_results(folder, ledger, job.questions.values())
     if error_to_raise := stop or attempt.shortfall(manifest):
         error_to_raise.manifest = manifest
         raise error_to_raise
@@ -118,18 +99,19 @@ class _Attempt:
                 await self._run_cases(worker)
 
     def shortfall(self, manifest: Manifest) -> CrossjudgeError | None:
-        if manifest.complete and set(self._job.audited) <= set(manifest.audit):
+        if manifest.complete and set(audited_judges(manifest)) <= set(manifest.audit):
             return None
         left = counted(manifest.pending, "question") if manifest.pending else "the audit"
         why = self._ledger.halted or self._why_pending
         return IncompleteError(f"Stopped with {left} pending: {why}. Run the same command again to resume.")
 
     async def _audit(self, worker: Worker) -> None:
-        job = self._job
-        if not job.audited:
+        job, probes = self._job, self._job.spec.protocol.audit_set
+        if probes is None:
             return
         self._show("Audit", [probe_subject(probe.id) for probe in job.probes])
-        audits = await audit_judges(worker.judging, job.audited, job.probes)
+        await audit_judges(worker.judging, audited_judges(job.spec.protocol), job.probes)
+        audits = score_audits(self._ledger.probed, probes.probes, LATEST.most_audit_errors)
         failed = [judge for judge, audit in audits.items() if not audit.passed]
         for judge in failed:
             log.warning("%s", failure_notice(judge, audits[judge], {p.id: p for p in job.probes}))
@@ -140,8 +122,6 @@ class _Attempt:
         settings = self._job.spec.settings
         histories = settings.histories or (chosen_system(settings)[0].histories if worker.stores else 1)
         if settings.workers or settings.scheduler:
-            from crossjudge.bench.engine.cluster.coordinator import open_cluster
-
             async with open_cluster(self._job.spec, self._ledger, self._log, self._left_pending) as cluster:
                 await self._feed(cluster.run_case, histories * max(cluster.workers, 1))
         else:

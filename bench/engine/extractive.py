@@ -14,6 +14,8 @@ from crossjudge.judges.rules.periods import periods
 from crossjudge.judges.rules.quantities import in_figures, quantities
 from crossjudge.judges.rules.words import plain
 
+# Raised whenever it could give another answer, so that no run or comparison mixes the two unnoticed.
+READER_VERSION = "1"
 NO_ANSWER = "The history does not say."
 
 _STAMP = re.compile(r"\[(\d{4}-\d\d-\d\d)[^\]\n]{0,20}\] ?")

@@ -1,41 +1,82 @@
-"""Making a Job of a dataset and the operator's settings."""
+"""A Job, and making one of a dataset and the operator's settings."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from crossjudge.adapters.models.backend import BUILTIN, Backend
 from crossjudge.adapters.tokens import ENCODING
+from crossjudge.bench.datasets.case import Case
 from crossjudge.bench.datasets.dataset import Dataset
 from crossjudge.bench.datasets.errata import read_errata
 from crossjudge.bench.datasets.key import AnswerKey
-from crossjudge.bench.engine.audit import audit_set, model_judges
-from crossjudge.bench.engine.driver import Job
+from crossjudge.bench.engine.audit import audit_set
 from crossjudge.bench.engine.specification import (
     Specification,
     check_models,
+    describe_model,
     describe_system,
-    load_templates,
-    model_info,
+    load_prompts,
     open_backends,
     system_models,
 )
 from crossjudge.bench.results.questions import stored_rows
-from crossjudge.bench.results.run import HARNESS_VERSION
-from crossjudge.bench.results.verification import differences, verified_run
+from crossjudge.bench.results.records import reopened
+from crossjudge.bench.results.run import HARNESS_VERSION, verified_run
+from crossjudge.bench.scoring.differences import differences
 from crossjudge.bench.settings import KEYLESS_JUDGES, Settings
 from crossjudge.judges.audit.probes import Probe, shipped_probes
-from crossjudge.judges.templates import Templates
+from crossjudge.judges.templates import is_own, prompts_used
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.folder import MANIFEST, TRANSCRIPTS, file_sha256
-from crossjudge.manifests.schemas.base import Stage
-from crossjudge.manifests.schemas.entries import Found
-from crossjudge.manifests.schemas.protocol import Budgets, Origin, Protocol, VerdictSource
-from crossjudge.manifests.schemas.records import Record, Transcript
+from crossjudge.manifests.schemas.entries import Entry
+from crossjudge.manifests.schemas.protocol import Budgets, ModelInfo, Origin, Prompt, Protocol, VerdictSource
+from crossjudge.manifests.schemas.records import Listing, Record, Transcript
 
 log = logging.getLogger("crossjudge")
+
+
+@dataclass(frozen=True)
+class Job:
+    spec: Specification
+    questions: Mapping[str, Listing]
+    cases: Callable[[], Iterator[Case]]
+    backends: Mapping[str, Backend] = field(default_factory=dict)
+    # Results from elsewhere, a question's at a time, which are journalled as if the run had made them.
+    given: Callable[[], Iterable[Sequence[Entry]]] = lambda: ()
+    probes: Sequence[Probe] = ()
+
+    def changed(self, **protocol: Any) -> Self:
+        return replace(self, spec=replace(self.spec, protocol=self.spec.protocol.model_copy(update=protocol)))
+
+    def calling(self, names: Iterable[str], earlier: Protocol | None = None) -> Self:
+        """With these models, and no others, open. They keep the defaults that they had `earlier`."""
+        models = [name for name in names if not name.startswith(BUILTIN)]
+        backends = open_backends(self.spec.settings, models, earlier)
+        return replace(self, backends=backends, spec=replace(self.spec, callable=tuple(backends)))
+
+    def with_prompts(self, prompts: Mapping[str, Prompt]) -> Self:
+        """Its protocol holds only those of them that it uses."""
+        rubrics = {each.rubric for each in self.questions.values()} | {p.item.rubric for p in self.probes}
+        return self.changed(prompts=prompts_used(prompts, self.spec.protocol, rubrics))
+
+    def continuing(self, earlier: Protocol) -> Self:
+        """Under the prompts and parameters of `earlier` work, where the operator left both to the release."""
+        job, now = self.calling(self.backends, earlier), self.spec.protocol
+
+        def then(model: ModelInfo | None) -> ModelInfo | None:
+            if model is None or model.name not in job.backends:
+                return model
+            return model.model_copy(update={"parameters": job.backends[model.name].info.parameters})
+
+        if system := now.system if self.spec.searches else None:
+            job = job.changed(system=system.model_copy(update={"model": then(system.model)}))
+        job = job.changed(reader=then(now.reader), judges=tuple(map(then, now.judges)))
+        chosen = {name for name, prompt in now.prompts.items() if not is_own(name, prompt)}
+        kept = {name: p for name, p in earlier.prompts.items() if name not in chosen and is_own(name, p)}
+        return job.with_prompts(now.prompts | kept)
 
 
 async def dataset_job(dataset: Dataset, settings: Settings, judged: bool) -> Job:
@@ -52,81 +93,40 @@ async def dataset_job(dataset: Dataset, settings: Settings, judged: bool) -> Job
         ),
         seed=settings.seed,
     )
-    job = Job(
-        Specification(settings, protocol, load_templates(None), ()), {}, dataset.questions, dataset.cases
-    )
+    job = Job(Specification(settings, protocol), dataset.questions, dataset.cases)
     if judged:
         check_models(settings.reader, settings.judges)
     if judged and settings.errata:
-        job = changed(job, errata=read_errata(settings.errata, AnswerKey.of(dataset)))
+        job = job.changed(errata=read_errata(settings.errata, AnswerKey.of(dataset)))
     if settings.hits_from:
         job = _with_hits_from(job, settings.hits_from)
     else:
-        job = _calling(job, system_models(settings))
-        job = changed(job, system=await describe_system(settings, job.backends))
+        job = job.calling(system_models(settings))
+        job = job.changed(system=await describe_system(settings, job.backends))
     if judged:
-        job = _calling(job, [settings.reader])
-        job = with_judges(changed(job, reader=model_info(settings.reader, job.backends)))
+        job = job.calling([*job.backends, settings.reader])
+        job = with_judges(job.changed(reader=describe_model(settings.reader, settings, job.backends)))
     return job
 
 
-def with_judges(job: Job, probes: Sequence[Probe] | None = None) -> Job:
-    """The job with its judges and prompts. Model judges are audited; with `probes` given, all are."""
+def with_judges(job: Job, probes: Sequence[Probe] = ()) -> Job:
+    """The job with its judges and prompts. With no `probes` given, model judges get those that ship."""
     settings = job.spec.settings
     judges = settings.judges or KEYLESS_JUDGES
-    audited = judges if probes else [] if settings.no_audit else model_judges(judges)
-    probes = (probes or shipped_probes()) if audited else ()
+    if not (probes or settings.no_audit or all(judge.startswith(BUILTIN) for judge in judges)):
+        probes = shipped_probes()
     if len(judges) == 1 and job.questions:
         log.warning("With one judge no cell can be stable. Give --judge twice.")
-    templates = load_templates(settings.prompts)
-    job = _calling(job, judges)
-    job = replace(job, spec=replace(job.spec, templates=templates), probes=probes, audited=audited)
-    return changed(
-        job,
-        judges=tuple(model_info(judge, job.backends) for judge in judges),
-        prompts=Templates(templates).described(),
-        audit_set=audit_set(probes) if probes else None,
-    )
+    prompts = load_prompts(settings.prompts)
+    job = replace(job.calling([*job.backends, *judges]), probes=probes)
+    models = tuple(describe_model(judge, settings, job.backends) for judge in judges)
+    return job.changed(judges=models, audit_set=audit_set(probes) if probes else None).with_prompts(prompts)
 
 
-def changed(job: Job, **protocol: Any) -> Job:
-    return replace(job, spec=replace(job.spec, protocol=job.spec.protocol.model_copy(update=protocol)))
-
-
-def run_rows(folder: Path) -> Iterator[tuple[Record, Transcript]]:
-    """A run's questions that have been searched for, each with its transcript."""
+def _searched_rows(folder: Path) -> Iterator[tuple[Record, Transcript]]:
     if not (folder / TRANSCRIPTS).is_file():
         raise BadInputError(folder, f"it has no {TRANSCRIPTS}", "Give the folder that the run itself wrote.")
     return ((record, transcript) for record, transcript in stored_rows(folder) if transcript)
-
-
-def as_found(record: Record, transcript: Transcript) -> Found:
-    """A finished question, taken back to the moment after its search."""
-    searched = {"failure": None} if record.retrieval else {}
-    seconds = {stage: time for stage, time in record.seconds.items() if stage is Stage.SEARCH}
-    unjudged = {
-        "pending": False,
-        "verdicts": {},
-        "dropped": None,
-        "f1": None,
-        "declined": None,
-        "tokens": {},
-        "seconds": seconds,
-    }
-    unread: dict[str, Any] = {
-        "answer": None,
-        "replies": {},
-        "error": None if record.retrieval else transcript.error,
-    }
-    return Found(
-        record=record.model_copy(update=searched | unjudged), transcript=transcript.model_copy(update=unread)
-    )
-
-
-def _calling(job: Job, names: Sequence[str]) -> Job:
-    new = [name for name in names if not name.startswith(BUILTIN) and name not in job.backends]
-    backends: Mapping[str, Backend] = {**job.backends, **open_backends(job.spec.settings, new)}
-    return replace(job, backends=backends, spec=replace(job.spec, callable=tuple(backends)))
 
 
 def _with_hits_from(job: Job, folder: Path) -> Job:
@@ -137,7 +137,7 @@ def _with_hits_from(job: Job, folder: Path) -> Job:
         raise BadInputError(
             place, f"{where} was {before} and is now {now}", "Give that run's dataset, sample and budgets."
         )
-    if sum(1 for _ in run_rows(folder)) < len(job.questions):
+    if sum(1 for _ in _searched_rows(folder)) < len(job.questions):
         raise BadInputError(place, "that run has not searched for every question", "Resume it first.")
     named = job.spec.settings.system
     if (
@@ -148,5 +148,5 @@ def _with_hits_from(job: Job, folder: Path) -> Job:
     ):
         raise BadInputError(place, f"its system is {earlier.system.name}, not {named}", "Leave out --system.")
     origin = Origin(reused="hits", format="run", sha256=file_sha256(folder / MANIFEST))
-    job = changed(job, system=earlier.system, budgets=earlier.budgets, origin=origin)
-    return replace(job, given=lambda: ([as_found(*row)] for row in run_rows(folder)))
+    job = job.changed(system=earlier.system, budgets=earlier.budgets, origin=origin)
+    return replace(job, given=lambda: ([reopened(*row)] for row in _searched_rows(folder)))

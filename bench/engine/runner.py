@@ -14,7 +14,6 @@ from crossjudge.bench.engine.search import Search
 from crossjudge.bench.engine.specification import Specification, open_backends, open_stores
 from crossjudge.bench.engine.tasks import task_group
 from crossjudge.judges.judge import Judging
-from crossjudge.judges.templates import Templates
 from crossjudge.manifests.ledger import Ledger, PendingError
 from crossjudge.manifests.schemas.entries import Entry, Found, question_subject
 
@@ -43,13 +42,13 @@ async def open_worker(
     settings = spec.settings
     async with AsyncExitStack() as stack:
         client = ModelClient(
-            backends or open_backends(settings, spec.callable), ledger, not settings.no_cache
+            backends or open_backends(settings, spec.callable, spec.protocol), ledger, not settings.no_cache
         )
         stack.push_async_callback(client.close)
         stores = (
             await stack.enter_async_context(open_stores(settings, client, log)) if spec.searches else None
         )
-        judging = Judging(client, ledger, Templates(spec.templates))
+        judging = Judging(client, ledger, spec.templates())
         open_questions = asyncio.Semaphore(settings.concurrency + settings.concurrency // 4)
         yield Worker(spec, judging, stores, open_questions, left_pending)
 

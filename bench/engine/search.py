@@ -9,40 +9,12 @@ from crossjudge.adapters.hosting.store import Store, Stores
 from crossjudge.adapters.protocol import Hit, Query
 from crossjudge.bench.datasets.case import Case, Question
 from crossjudge.bench.engine.context import Contexts
+from crossjudge.bench.results.records import searched
 from crossjudge.manifests.ledger import Ledger
-from crossjudge.manifests.schemas.base import Stage, figure
+from crossjudge.manifests.schemas.base import figure
 from crossjudge.manifests.schemas.entries import Found
 from crossjudge.manifests.schemas.events import Ingested
 from crossjudge.manifests.schemas.protocol import Protocol
-from crossjudge.manifests.schemas.records import Record, Transcript
-
-
-def unsearched(case: Case, question: Question) -> Found:
-    """A question's record and transcript, before anything has been found for it."""
-    times = {
-        session.id: session.time for session in case.sessions if session.id in question.evidence.sessions
-    }
-    wanted = set(question.evidence.turns)
-    turns = (turn for session in case.sessions if session.id in times for turn in session.turns)
-    age = question.time - max(times.values()) if times else None
-    record = Record(
-        id=question.id,
-        history=case.id,
-        category=question.category,
-        rubric=question.rubric,
-        aside=question.aside,
-        evidence=question.evidence,
-        age_hours=None if age is None else figure(age.total_seconds() / 3600),
-    )
-    transcript = Transcript(
-        id=question.id,
-        question=question.text,
-        time=question.time,
-        gold=question.gold,
-        gold_parts=question.gold_parts,
-        evidence=tuple(f"{turn.speaker}: {turn.text}" for turn in turns if turn.id in wanted),
-    )
-    return Found(record=record, transcript=transcript)
 
 
 class Search:
@@ -99,16 +71,7 @@ class Search:
             await self._then(found)
 
     def _found(self, question: Question, hits: Sequence[Hit], seconds: float | None) -> Found:
-        retrieval, context = self._contexts.build(hits, question.evidence)
-        timing = {} if seconds is None else {Stage.SEARCH: figure(seconds)}
-        return self._with(question, {"retrieval": retrieval, "seconds": timing}, {"context": context})
+        return searched(self._case, question, *self._contexts.build(hits, question.evidence), seconds)
 
     def _failed(self, question: Question, fault: SystemFaultError) -> Found:
-        return self._with(question, {"failure": fault.failure}, {"error": str(fault)})
-
-    def _with(self, question: Question, record: dict[str, object], transcript: dict[str, object]) -> Found:
-        blank = unsearched(self._case, question)
-        return Found(
-            record=blank.record.model_copy(update=record),
-            transcript=blank.transcript.model_copy(update=transcript),
-        )
+        return searched(self._case, question, failure=fault.failure, error=str(fault))

@@ -19,14 +19,16 @@ from crossjudge.adapters.hosting.system import System
 from crossjudge.adapters.models.backend import BUILTIN, LOCAL, Backend
 from crossjudge.adapters.models.client import ModelClient, open_backend
 from crossjudge.adapters.models.local.language_models import Kind, kind_of
+from crossjudge.adapters.models.parameters import chosen_in
 from crossjudge.adapters.protocol import Models
+from crossjudge.bench.engine.extractive import READER_VERSION
 from crossjudge.bench.files.text import TextFile
+from crossjudge.bench.scoring.rules import LATEST
 from crossjudge.bench.settings import KEYLESS_READER, Settings
-from crossjudge.judges.identity import model_family, model_identity
-from crossjudge.judges.rules import RULES
-from crossjudge.judges.templates import Templates, shipped_templates
+from crossjudge.judges.rules import RULES, VERSIONS
+from crossjudge.judges.templates import Templates, described, shipped_templates
 from crossjudge.manifests.errors import BadInputError
-from crossjudge.manifests.schemas.protocol import ModelInfo, Protocol, SystemInfo
+from crossjudge.manifests.schemas.protocol import ModelInfo, Prompt, Protocol, SystemInfo
 from crossjudge.manifests.secrets import public_option, scrub
 
 # A bundled system has a version of its own, so that a run resumes after an upgrade that left it alone.
@@ -41,13 +43,16 @@ class Specification:
 
     settings: Settings
     protocol: Protocol
-    templates: Mapping[str, str]
     # The models that this run may call.
-    callable: tuple[str, ...]
+    callable: tuple[str, ...] = ()
 
     @property
     def searches(self) -> bool:
         return self.protocol.system is not None and self.protocol.origin is None
+
+    def templates(self) -> Templates:
+        """The protocol's own, so that no prompt can be used that it does not hold."""
+        return Templates({name: prompt.template for name, prompt in self.protocol.prompts.items()})
 
 
 def chosen_system(settings: Settings) -> tuple[System, dict[str, JsonValue]]:
@@ -68,9 +73,13 @@ def system_models(settings: Settings) -> list[str]:
     ]
 
 
-def open_backends(settings: Settings, names: Iterable[str]) -> dict[str, Backend]:
+def open_backends(
+    settings: Settings, names: Iterable[str], earlier: Protocol | None = None
+) -> dict[str, Backend]:
+    """A model that the `earlier` protocol has keeps the defaults that it had there."""
+    known = {model.name: model for model in earlier.models} if earlier else {}
     return {
-        name: open_backend(name, settings.model(name), embedding=name == settings.system_embedder)
+        name: open_backend(name, settings.model(name), name == settings.system_embedder, known.get(name))
         for name in dict.fromkeys(names)
     }
 
@@ -119,18 +128,26 @@ async def describe_system(settings: Settings, backends: Mapping[str, Backend]) -
         bundled=system.bundled,
         control=system.control,
         unmetered=system.unmetered,
-        model=model_info(settings.system_model, backends) if settings.system_model else None,
-        embedder=model_info(settings.system_embedder, backends) if settings.system_embedder else None,
+        model=model_info(settings.system_model, backends),
+        embedder=model_info(settings.system_embedder, backends),
     )
 
 
-def model_info(name: str, backends: Mapping[str, Backend]) -> ModelInfo:
-    return backends[name].info if name in backends else ModelInfo(name=name)
+def model_info(name: str | None, backends: Mapping[str, Backend]) -> ModelInfo | None:
+    return None if name is None else backends[name].info if name in backends else ModelInfo(name=name)
+
+
+def describe_model(name: str, settings: Settings, backends: Mapping[str, Backend]) -> ModelInfo:
+    """A reader or a judge."""
+    if name.startswith(BUILTIN):
+        version = READER_VERSION if name == KEYLESS_READER else VERSIONS[name.removeprefix(BUILTIN)]
+        return ModelInfo(name=name, version=version)
+    return backends[name].info.model_copy(update={"chosen": chosen_in(settings.model(name))})
 
 
 def check_models(reader: str | None, judges: Iterable[str]) -> None:
     """Refuses what is a mistake, and warns of what will cost the run its headline."""
-    judges = list(judges)
+    judges, names = list(judges), LATEST.names
     if reader and reader.startswith(BUILTIN) and reader != KEYLESS_READER:
         raise BadInputError(f"--reader {reader}", "no such builtin reader", f"Use {KEYLESS_READER}.")
     if reader and reader.startswith(LOCAL) and kind_of(reader) is Kind.ENTAILMENT:
@@ -143,12 +160,12 @@ def check_models(reader: str | None, judges: Iterable[str]) -> None:
             raise BadInputError(f"--judge {judge}", "no such builtin judge", f"Use {known}.")
         if judges.count(judge) > 1:
             raise BadInputError(f"--judge {judge}", "it is given twice", "Name two different models.")
-        if reader and model_identity(judge) == model_identity(reader):
+        if reader and names.identity(judge) == names.identity(reader):
             log.warning("%s is both the reader and a judge, so no cell can be a headline.", judge)
     for one, other in combinations(judges, 2):
-        if model_identity(one) == model_identity(other):
+        if names.identity(one) == names.identity(other):
             log.warning("%s and %s are one model, and count as one judge for a headline.", one, other)
-        elif model_family(one) and model_family(one) == model_family(other):
+        elif names.family(one) and names.family(one) == names.family(other):
             log.warning("%s and %s are of one family, and may share their blind spots.", one, other)
 
 
@@ -177,7 +194,7 @@ def warn_of_deprecation(backends: Mapping[str, Backend]) -> None:
             )
 
 
-def load_templates(folder: Path | None) -> dict[str, str]:
+def load_prompts(folder: Path | None) -> dict[str, Prompt]:
     """The shipped prompts, with those of `--prompts` in their place."""
     templates = shipped_templates()
     if folder:
@@ -190,4 +207,4 @@ def load_templates(folder: Path | None) -> dict[str, str]:
     # Before they are hashed, so that the text in the manifest is the text that was used.
     templates = {name: scrub(template) for name, template in templates.items()}
     Templates(templates).check()
-    return templates
+    return {name: described(template) for name, template in templates.items()}

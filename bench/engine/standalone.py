@@ -20,7 +20,6 @@ from crossjudge.bench.engine.specification import (
 from crossjudge.bench.settings import Settings
 from crossjudge.manifests.errors import IncompleteError
 from crossjudge.manifests.folder import JOURNAL
-from crossjudge.manifests.journal import Journal
 from crossjudge.manifests.ledger import PendingError
 from crossjudge.manifests.schemas.events import Call
 from crossjudge.manifests.schemas.protocol import SystemInfo
@@ -44,7 +43,7 @@ async def open_standalone(settings: Settings) -> AsyncIterator[StandaloneSystem]
     system = await describe_system(settings, backends)
     async with AsyncExitStack() as stack:
         path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="crossjudge-")), JOURNAL)
-        ledger = LocalLedger(stack.enter_context(closing(Journal(path))), path, settings, judges=0, audited=0)
+        ledger = stack.enter_context(closing(LocalLedger(path, settings)))
         client = ModelClient(backends, ledger, not settings.no_cache)
         stack.push_async_callback(client.close)
         try:

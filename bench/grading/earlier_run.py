@@ -1,5 +1,6 @@
 """A verified run's own answers, to be judged again."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from crossjudge.bench.datasets.dataset import load_dataset
@@ -7,14 +8,16 @@ from crossjudge.bench.datasets.errata import read_errata
 from crossjudge.bench.datasets.key import NO_DATASET, AnswerKey, Known
 from crossjudge.bench.grading.gradable import Gradable
 from crossjudge.bench.results.questions import has_transcripts, stored_rows
-from crossjudge.bench.results.run import read_events
-from crossjudge.bench.results.verification import verified_run
+from crossjudge.bench.results.run import read_events, verified_run
+from crossjudge.bench.scoring.differences import rule_version
 from crossjudge.bench.settings import Settings
+from crossjudge.judges.templates import prompts_used
 from crossjudge.manifests.errors import BadInputError, CheckFailedError
 from crossjudge.manifests.folder import MANIFEST, TRANSCRIPTS, file_sha256
+from crossjudge.manifests.schemas.base import Rubric
 from crossjudge.manifests.schemas.events import Call, Declared, Probed
 from crossjudge.manifests.schemas.manifest import Manifest
-from crossjudge.manifests.schemas.protocol import Origin, Protocol
+from crossjudge.manifests.schemas.protocol import ModelInfo, Origin, Protocol
 from crossjudge.manifests.schemas.records import Listing
 from crossjudge.manifests.secrets import scrub
 
@@ -39,21 +42,36 @@ def earlier_run(folder: Path, dataset: str | Path | None, settings: Settings) ->
     changes = {
         "errata": read_errata(settings.errata, key) if settings.errata else run.errata,
         "origin": _origin(folder, run),
+        **(_as_now(run, questions.values()) if run.judged_here else {}),
     }
     protocol = Protocol(**{name: getattr(run, name) for name in Protocol.model_fields})
     protocol = protocol.model_copy(update=changes)
 
-    vetting: list[Probed | Call] = []
+    model_events: list[Probed | Call] = []
     statement = None
     for event in read_events(folder):
         if isinstance(event, Probed):
-            vetting.append(event)
+            model_events.append(event)
         elif isinstance(event, Call) and event.served:
             # The provider's own name for a model is what shows that a judge is the reader.
-            vetting.append(event.model_copy(update={"cached": True, "seconds": None}))
+            model_events.append(event.model_copy(update={"cached": True, "seconds": None}))
         elif isinstance(event, Declared):
             statement = event.statement
-    return Gradable(protocol, questions, lambda: stored_rows(folder), vetting, run.complete, statement)
+    return Gradable(protocol, questions, lambda: stored_rows(folder), model_events, run.complete, statement)
+
+
+def _as_now(run: Manifest, questions: Iterable[Listing]) -> dict[str, object]:
+    """Format 1 holds prompts that it did not use, and gives no builtin rule a version."""
+
+    def versioned(model: ModelInfo) -> ModelInfo:
+        return model.model_copy(update={"version": rule_version(model)})
+
+    rubrics = list(Rubric) if run.audit_set else {question.rubric for question in questions}
+    return {
+        "reader": versioned(run.reader) if run.reader and run.system else run.reader,
+        "judges": tuple(map(versioned, run.judges)),
+        "prompts": prompts_used(run.prompts, run, rubrics),
+    }
 
 
 def _check_gradable(folder: Path, run: Manifest, settings: Settings) -> None:

@@ -8,19 +8,19 @@ from itertools import chain, count
 
 from crossjudge.adapters.models.backend import BUILTIN
 from crossjudge.bench.datasets.case import Case, Question
-from crossjudge.bench.engine.driver import Job
-from crossjudge.bench.engine.jobs import as_found, changed, with_judges
+from crossjudge.bench.engine.jobs import Job, with_judges
 from crossjudge.bench.engine.specification import Specification, check_models
 from crossjudge.bench.grading.join import UNDATED
-from crossjudge.bench.results.run import HARNESS_VERSION, Row
+from crossjudge.bench.results.records import Row, reopened
+from crossjudge.bench.results.run import HARNESS_VERSION
 from crossjudge.bench.settings import Settings
+from crossjudge.judges.templates import READER
 from crossjudge.manifests.schemas.base import Verdict
 from crossjudge.manifests.schemas.entries import Answered, Entry, Graded, probe_subject, question_subject
 from crossjudge.manifests.schemas.events import Call, Probed
 from crossjudge.manifests.schemas.protocol import ModelInfo, Protocol
 from crossjudge.manifests.schemas.records import Failure, Listing, Record, Transcript
 
-_READER_PROMPT = "reader.j2"
 log = logging.getLogger("crossjudge")
 
 
@@ -31,7 +31,7 @@ class Gradable:
     questions: Mapping[str, Listing]
     rows: Callable[[], Iterator[Row]]
     # What the earlier run learnt of its models: the audit, and the names that providers gave.
-    vetting: Sequence[Probed | Call] = ()
+    model_events: Sequence[Probed | Call] = ()
     # Whether every row has its verdicts.
     complete: bool = True
     conflict_of_interest: str | None = None
@@ -41,28 +41,29 @@ def judging_job(source: Gradable, settings: Settings) -> Job:
     """The job of grading with the settings' judges, every verdict that can be kept being given to it."""
     before = source.protocol
     check_models(before.reader.name if before.system and before.reader else None, settings.judges)
-    job = Job(Specification(settings, before, {}, ()), {}, source.questions, lambda: _cases(source))
-    job = with_judges(changed(job, harness_version=HARNESS_VERSION))
+    protocol = before.model_copy(update={"harness_version": HARNESS_VERSION})
+    job = with_judges(Job(Specification(settings, protocol), source.questions, lambda: _cases(source)))
+    if before.judged_here:
+        # The answers were written by the run's own reader, under its own prompt.
+        job = job.continuing(before).changed(reader=before.reader)
+        job = job.with_prompts(
+            job.spec.protocol.prompts | {n: p for n, p in before.prompts.items() if n == READER}
+        )
     now = job.spec.protocol
-    kept = _kept_judges(source, now)
+    kept = _kept_judges(before, now)
     same_audit = before.audit_set == now.audit_set
-    probed = [e for e in source.vetting if isinstance(e, Probed) and same_audit and e.judge in kept]
+    probed = [e for e in source.model_events if isinstance(e, Probed) and same_audit and e.judge in kept]
     still_used = {*kept, *([before.reader.name] if before.reader else [])}
-    greetings = [event for event in source.vetting if isinstance(event, Call) and event.model in still_used]
+    greetings = [
+        event for event in source.model_events if isinstance(event, Call) and event.model in still_used
+    ]
+
     # A judge with nothing left to do is not called at all, and needs no key.
     probes = Counter(event.judge for event in probed)
     idle = {judge for judge in kept if source.complete and probes[judge] == len(job.probes)}
-    backends = {name: backend for name, backend in job.backends.items() if name not in idle}
     assert now.origin is not None
-    job = changed(
-        job,
+    job = job.calling([name for name in job.backends if name not in idle], now).changed(
         judges=tuple(kept.get(judge.name, judge) for judge in now.judges),
-        # The answers were written under the run's own prompt, or under none of ours.
-        prompts={
-            name: before.prompts[name] if name == _READER_PROMPT else prompt
-            for name, prompt in now.prompts.items()
-            if name != _READER_PROMPT or name in before.prompts
-        },
         origin=now.origin.model_copy(update={"kept_judges": tuple(kept) or None}),
     )
 
@@ -75,23 +76,20 @@ def judging_job(source: Gradable, settings: Settings) -> Job:
             yield [*_entries(record, transcript, before, kept), *events]
             events = []
 
-    return replace(job, backends=backends, spec=replace(job.spec, callable=tuple(backends)), given=given)
+    return replace(job, given=given)
 
 
-def _kept_judges(source: Gradable, now: Protocol) -> dict[str, ModelInfo]:
-    before = source.protocol
-    if not before.prompts:
+def _kept_judges(before: Protocol, now: Protocol) -> dict[str, ModelInfo]:
+    if not before.judged_here:
         return {}
     earlier = {judge.name: judge for judge in before.judges}
-    same_prompts = all(
-        before.prompts.get(name) == prompt for name, prompt in now.prompts.items() if name != _READER_PROMPT
-    )
+    same_prompts = all(before.prompts.get(name, prompt) == prompt for name, prompt in now.prompts.items())
     kept = {}
     for judge in now.judges:
         if (then := earlier.pop(judge.name, None)) is None:
             continue
         if judge.name.startswith(BUILTIN):
-            changes = "rules" * (before.harness_version != now.harness_version)
+            changes = "rules" * (then.version != judge.version)
         else:
             changes = "parameters" if then.parameters != judge.parameters else "prompts" * (not same_prompts)
         if changes:
@@ -121,16 +119,15 @@ def _audit_entries(probed: Sequence[Probed]) -> Iterable[list[Entry]]:
 def _entries(
     record: Record, transcript: Transcript, before: Protocol, kept: Mapping[str, ModelInfo]
 ) -> list[Entry]:
-    found, dropped = as_found(record, transcript), dict(record.dropped or {})
-    claimed = record.claimed if before.prompts else record.verdicts or None
-    for judge in (judge.name for judge in before.judges if before.prompts and judge.name not in kept):
+    dropped = dict(record.dropped or {})
+    claimed = record.claimed if before.judged_here else record.verdicts or None
+    for judge in (judge.name for judge in before.judges if before.judged_here and judge.name not in kept):
         # One that is dropped a second time must not hide its first score.
         names = chain([judge], (f"{judge} ({number})" for number in count(2)))
         dropped[next(name for name in names if name not in dropped)] = record.verdicts.get(
             judge, Verdict.INVALID
         )
-    earlier = found.record.model_copy(update={"claimed": claimed, "dropped": dropped or None})
-    entries: list[Entry] = [found.model_copy(update={"record": earlier})]
+    entries: list[Entry] = [found := reopened(record, transcript, claimed, dropped)]
     if found.record.failure:
         return entries
     if record.failure or not transcript.answer:

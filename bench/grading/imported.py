@@ -12,12 +12,11 @@ from crossjudge.bench.grading.answer_file import read_answers
 from crossjudge.bench.grading.answers import Answer
 from crossjudge.bench.grading.gradable import Gradable
 from crossjudge.bench.grading.join import Joined, join
+from crossjudge.bench.results.records import finished
 from crossjudge.bench.results.run import HARNESS_VERSION
 from crossjudge.bench.settings import Settings
-from crossjudge.judges.f1 import token_f1
-from crossjudge.judges.rules import declines
 from crossjudge.manifests.errors import BadInputError
-from crossjudge.manifests.schemas.base import Verdict, figure
+from crossjudge.manifests.schemas.base import Verdict
 from crossjudge.manifests.schemas.entries import Found
 from crossjudge.manifests.schemas.protocol import DatasetInfo, ModelInfo, Origin, Protocol, VerdictSource
 from crossjudge.manifests.schemas.records import Failure, Record, Transcript
@@ -75,19 +74,9 @@ def _row(question: Found, answer: Answer, judges: Sequence[str]) -> tuple[Record
     unanswered = not answer.text and not answer.rubric and given <= {Verdict.INVALID}
     failed = unanswered or given == {Verdict.FAILED}
     failure = Failure(answer.failure) if answer.failure in list(Failure) else Failure.READER_SILENT
-    verdicts = {j: Verdict.FAILED if failed else answer.verdicts.get(j, Verdict.INVALID) for j in judges}
-    parts = question.transcript.gold_parts
-    record = {
-        "failure": failure if failed else None,
-        "verdicts": verdicts,
-        "passes": {judge: passes for judge, passes in answer.passes.items() if len(passes) > 1} or None,
-        "f1": figure(token_f1(answer.text, parts)) if parts else None,
-        "declined": declines(answer.text) if answer.text else None,
-        # With evidence, a failed row would count as a search that found nothing.
-        "evidence": None,
-    }
-    transcript = question.transcript.model_copy(update={"answer": answer.text or None})
-    return question.record.model_copy(update=record), transcript
+    verdicts = {judge: answer.verdicts.get(judge, Verdict.INVALID) for judge in judges}
+    passes = {judge: passes for judge, passes in answer.passes.items() if len(passes) > 1}
+    return finished(question, verdicts, answer.text or None, failure if failed else None, passes=passes)
 
 
 def _covered(joined: Joined, records: Sequence[Record], settings: Settings) -> DatasetInfo:

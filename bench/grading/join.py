@@ -9,8 +9,8 @@ from datetime import datetime
 from crossjudge.bench.datasets.dataset import Dataset
 from crossjudge.bench.datasets.formats import locomo, longmemeval
 from crossjudge.bench.datasets.key import NO_DATASET, AnswerKey, Known, numbered, wording
-from crossjudge.bench.engine.search import unsearched
 from crossjudge.bench.grading.answers import Answer, AnswerFile
+from crossjudge.bench.results.records import searched
 from crossjudge.manifests.schemas.base import Rubric
 from crossjudge.manifests.schemas.entries import Found
 from crossjudge.manifests.schemas.protocol import DatasetInfo
@@ -53,7 +53,7 @@ def join(file: AnswerFile, dataset: Dataset | None) -> Joined:
 
 
 def _to_dataset(file: AnswerFile, dataset: Dataset) -> Joined:
-    questions = {q.id: unsearched(case, q) for case in dataset.cases() for q in case.questions}
+    questions = {q.id: searched(case, q) for case in dataset.cases() for q in case.questions}
     joined = Joined(AnswerKey(dataset.info, _known(questions.values()), whole=True), questions)
     asked: Counter[Hashable] = Counter()
     for row in file.answers:

@@ -6,7 +6,7 @@ from crossjudge.adapters.models.backend import BUILTIN
 from crossjudge.bench.comparison.protocols import has_dataset
 from crossjudge.bench.reports.command import repeat_command
 from crossjudge.bench.reports.words import dataset_name, dollars, requests_line
-from crossjudge.bench.scoring.run import NOT_DECLARED
+from crossjudge.bench.scoring.rules import LATEST
 from crossjudge.manifests.schemas.base import NOT_MEASURED, Schema
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.protocol import VerdictSource
@@ -77,7 +77,7 @@ def checklist(manifest: Manifest, beside: Collection[Manifest] = ()) -> tuple[It
 
 
 def is_declared(statement: str) -> bool:
-    return not statement.startswith(NOT_DECLARED)
+    return not statement.startswith(LATEST.not_declared)
 
 
 def _item(name: str, detail: str, remedy: str | bool | None) -> Item:

@@ -1,11 +1,32 @@
 """Figures in words, the same in the terminal and on a page."""
 
-from crossjudge.judges.headline import IN_PLAIN_WORDS
+from crossjudge.bench.scoring.rules import LATEST
 from crossjudge.manifests.schemas.manifest import Latency, Manifest, Requests, Scores
 from crossjudge.manifests.schemas.protocol import VerdictSource
 from crossjudge.manifests.schemas.results import Cause, Cell, JudgeAudit, Reason, Results
 from crossjudge.manifests.schemas.sweep import SweepManifest
 from crossjudge.manifests.text import counted
+
+IN_PLAIN_WORDS = {
+    Reason.UNSTABLE: "the judges are over 5 points apart, or fewer than two have a score",
+    Reason.INCOMPLETE: "the run is incomplete",
+    Reason.INJECTED: "the verdicts were injected from a file, not judged here",
+    Reason.IMPORTED: "the answers were imported, so they did not take the one path",
+    Reason.CONTROL: "full-context is a control, exempt from the budgets",
+    Reason.ONE_JUDGE: "there are fewer than two distinct judge models",
+    Reason.JUDGE_IS_READER: "a judge is the reader, grading its own answers",
+    Reason.BUILTIN: "the reader or a judge is a builtin rule, not a model",
+    Reason.AUDIT_FAILED: "a judge failed the audit",
+    Reason.AUDIT_SKIPPED: "a judge has not been through the whole audit",
+    Reason.DISAGREEMENT: f"the judges disagree on over {LATEST.gate.most_disagreement * 100}% of questions",
+    Reason.INVALID: f"over {LATEST.gate.most_invalid * 100}% of a judge's verdicts are invalid",
+    Reason.FEW_QUESTIONS: f"there are fewer than {LATEST.gate.fewest_questions} questions",
+    Reason.LOCOMO: "LoCoMo is for comparability only: its answer key has known faults",
+    Reason.SAMPLE: "the dataset is the small sample that ships",
+    Reason.ORACLE: "the histories hold nothing but evidence (an oracle split)",
+    Reason.ERRATA: "the operator's errata left questions out",
+}
+
 
 CAUSES = {
     Cause.FAILED: "the system or the reader gave no answer",

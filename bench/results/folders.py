@@ -1,13 +1,25 @@
-"""From the folders that a user names to the results in them, and what each is called."""
+"""What a folder holds, claiming one for new work, and from the folders that a user names to their results."""
 
+import json
 import logging
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from enum import StrEnum
 from pathlib import Path
 
-from crossjudge.manifests.folder import JOURNAL, MANIFEST
+from crossjudge.manifests.errors import CrossjudgeError
+from crossjudge.manifests.folder import (
+    EVENTS,
+    JOURNAL,
+    MANIFEST,
+    SYSTEM_LOG,
+    contents,
+    locked,
+    occupied,
+    read_manifest,
+)
 from crossjudge.manifests.schemas.base import Schema
 from crossjudge.manifests.schemas.manifest import Manifest
 
@@ -25,12 +37,45 @@ class Kind(StrEnum):
     DELTAS = "deltas"
     ERASURE = "erasure"
     PORTABILITY = "portability"
+    # Nothing of its own: only runs, in subfolders.
+    RUNS = "runs"
 
 
 def kind_of(manifest: Schema) -> Kind:
     if isinstance(manifest, Manifest) and not manifest.dataset.questions:
         return Kind.AUDIT
     return Kind(vars(manifest)["kind"])
+
+
+@contextmanager
+def claim(folder: Path, continues: Kind | None = None, journal: bool = False) -> Iterator[None]:
+    """Holds a folder for this process. It must be new or empty, or hold the kind of work that it `continues`.
+
+    A run with a `journal` and one that is scored from given verdicts never take each other's place.
+    """
+    if (names := contents(folder)) and (
+        continues is None or (_begun_in(folder), JOURNAL in names) != (continues, journal)
+    ):
+        raise occupied(folder)
+    with locked(folder):
+        yield
+
+
+def _begun_in(folder: Path) -> str | None:
+    """By the file that each kind writes first, so that work cut off at any moment is still known."""
+    names = set(contents(folder))
+    with suppress(OSError, ValueError, TypeError, AttributeError, RecursionError, CrossjudgeError):
+        # An empty journal could be anyone's, so then what lies beside it has to be a run's.
+        if JOURNAL in names and (names <= {JOURNAL, SYSTEM_LOG} or (folder / JOURNAL).stat().st_size):
+            return Kind.RUN
+        if EVENTS in names:
+            with (folder / EVENTS).open("rb") as events:
+                return {"protocol": Kind.RUN, "sweep": Kind.SWEEP}.get(
+                    json.loads(events.readline()).get("event")
+                )
+        if MANIFEST in names:
+            return Kind.DELTAS if read_manifest(folder).get("kind") == Kind.DELTAS else None
+    return Kind.RUNS if runs_within(folder) else None
 
 
 def run_folder(path: str | Path) -> Path:

@@ -22,3 +22,8 @@ def recompute(folder: Path) -> Scored:
         return score_probe(*read_record(folder / RECORD))
     except BadInputError as error:
         raise CheckFailedError(str(error)) from None
+
+
+def declare(folder: Path, statement: str) -> None:
+    record, _ = read_record(folder / RECORD)
+    write_probe(folder, record.model_copy(update={"conflict_of_interest": statement}))

@@ -11,8 +11,7 @@ from crossjudge.bench.files.text import TextFile
 from crossjudge.bench.scoring.probes.characters import first_hidden
 from crossjudge.bench.scoring.probes.consistency import Fault, contradictions
 from crossjudge.manifests.errors import BadInputError
-from crossjudge.manifests.schemas.base import FORMAT_VERSION
-from crossjudge.manifests.schemas.probes.common import MAX_DEPTH, MAX_RECORD, MAX_TEXT
+from crossjudge.manifests.schemas.probes.common import MAX_DEPTH, MAX_RECORD, MAX_TEXT, PROBE_VERSION
 from crossjudge.manifests.schemas.probes.erasure import ErasureRecord
 from crossjudge.manifests.schemas.probes.portability import PortabilityRecord
 from crossjudge.manifests.text import brief
@@ -115,8 +114,8 @@ def _unknown_format(parsed: dict[str, Any]) -> Iterator[Fault]:
         yield Fault(_WHOLE, "this is a result, not a record", "Give the record.json that it was scored from.")
     if not isinstance(kind := parsed.get("kind"), str) or kind not in KINDS:
         yield Fault("kind", f"it is {brief(kind)}", 'Give "erasure" or "portability".')
-    if (version := parsed.get("formatVersion")) != FORMAT_VERSION or version is True:
-        cause = f"it is {brief(version)}, and this crossjudge reads {FORMAT_VERSION}"
+    if (version := parsed.get("formatVersion")) != PROBE_VERSION or version is True:
+        cause = f"it is {brief(version)}, and this crossjudge reads {PROBE_VERSION}"
         yield Fault("formatVersion", cause, "Mend it, or upgrade crossjudge.")
 
 

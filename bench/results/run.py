@@ -1,23 +1,25 @@
-"""Writing a run folder: first the records and events, then the manifest that is scored from them."""
+"""A run's folder: first the records and events are written, then the manifest that is scored from them."""
 
-import json
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from crossjudge.bench.results.folders import Kind, claim, run_folder
+from crossjudge.bench.results.records import Row, as_lines
+from crossjudge.bench.results.verification import checked, stated_kind
+from crossjudge.bench.scoring.differences import protocol_changes
+from crossjudge.bench.scoring.rules import LATEST
 from crossjudge.bench.scoring.run import score_run
-from crossjudge.manifests.errors import CrossjudgeError
+from crossjudge.manifests.errors import BadInputError, CrossjudgeError
 from crossjudge.manifests.folder import (
     EVENTS,
-    JOURNAL,
     RECORDS,
     TRANSCRIPTS,
     as_line,
-    claim,
     contents,
     file_sha256,
     occupied,
@@ -28,28 +30,25 @@ from crossjudge.manifests.folder import (
 from crossjudge.manifests.schemas.events import Declared, Event, Opened
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.protocol import Protocol
-from crossjudge.manifests.schemas.records import Record, Transcript
+from crossjudge.manifests.schemas.records import Record
 from crossjudge.manifests.text import well_formed
 
 HARNESS_VERSION = version("crossjudge")
-Row = tuple[Record, Transcript | None]
 
 
 def opening(protocol: Protocol) -> Opened:
-    return Opened(time=datetime.now(UTC).replace(microsecond=0), protocol=protocol)
+    now = datetime.now(UTC).replace(microsecond=0)
+    return Opened(format_version=LATEST.version, time=now, protocol=protocol)
 
 
 def write_run(folder: Path, rows: Iterable[Row], events: Iterable[Event]) -> Manifest:
     with replacing(folder / EVENTS) as file:
         file.writelines(map(as_line, events))
     with replacing(folder / RECORDS) as records, replacing(folder / TRANSCRIPTS) as transcripts:
-        for record, transcript in rows:
-            if transcript:
-                transcripts.write(line := as_line(transcript))
-                # Of the line as written, since the secret guard may have changed it.
-                sha256 = Transcript.model_validate_json(line).sha256()
-                record = record.model_copy(update={"transcript_sha256": sha256})
-            records.write(as_line(record))
+        for row in rows:
+            record, transcript = as_lines(*row)
+            records.write(record)
+            transcripts.write(transcript)
     # Scored from the files as written, by the very code that `verify` runs.
     manifest = recompute(folder)
     write_manifest(folder, manifest)
@@ -67,32 +66,16 @@ def score_given(
 
     `kept` are the events that go with those verdicts, such as their judges' audit.
     """
-    events: Sequence[Event] = [opening(protocol), *kept]
+    events = [opening(protocol), *kept]
     if statement := well_formed(conflict_of_interest or "").strip():
-        events = [*events, Declared(statement=statement)]
+        events.append(Declared(statement=statement))
     if out is None:
         with tempfile.TemporaryDirectory(prefix="crossjudge-") as scratch:
             return write_run(Path(scratch), rows, events)
-    if contents(out) and not _holds(out, protocol):
-        raise occupied(out)
-    with claim(out, marks=[EVENTS]):
-        manifest = write_run(out, rows, events)
-        # Imported here, as `gate` without a folder has no use for Jinja and has to be quick.
-        from crossjudge.bench.reports.run_report import write_report
-
-        write_report(out, manifest)
-        return manifest
-
-
-def _holds(folder: Path, protocol: Protocol) -> bool:
-    try:
-        opened = next(read_events(folder), None)
-    except CrossjudgeError:
-        return False
-    same = isinstance(opened, Opened) and json.loads(as_line(opened.protocol)) == json.loads(
-        as_line(protocol)
-    )
-    return same and not (folder / JOURNAL).exists()
+    with claim(out, Kind.RUN):
+        if contents(out) and not _holds(out, protocol):
+            raise occupied(out)
+        return write_run(out, rows, events)
 
 
 def read_records(folder: Path) -> Iterator[Record]:
@@ -106,3 +89,22 @@ def read_events(folder: Path) -> Iterator[Event]:
 def recompute(folder: Path) -> Manifest:
     files = {name: file_sha256(folder / name) for name in (RECORDS, EVENTS)}
     return score_run(read_records(folder), read_events(folder), files)
+
+
+def verified_run(folder: str | Path) -> Manifest:
+    if stated_kind(folder := run_folder(folder)) is not Kind.RUN:
+        raise BadInputError(folder, "this folder holds no run", "Give the `--out` folder of a run.")
+    return checked(folder, recompute)
+
+
+def declare(folder: Path, statement: str) -> None:
+    with (folder / EVENTS).open("a", encoding="utf-8", newline="") as events:
+        events.write(as_line(Declared(statement=statement)))
+
+
+def _holds(folder: Path, protocol: Protocol) -> bool:
+    try:
+        opened = next(read_events(folder))
+    except CrossjudgeError:
+        return False
+    return isinstance(opened, Opened) and not any(protocol_changes(opened.protocol, protocol))

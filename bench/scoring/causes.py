@@ -1,7 +1,7 @@
 """Why a question was missed."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from crossjudge.bench.scoring.retrieval import LEVELS, is_traceable, ranked_sources, wanted_sources
 from crossjudge.manifests.schemas.base import Verdict
@@ -38,13 +38,13 @@ def cause_of(record: Record) -> Cause | None:
     return Cause.UNATTRIBUTED
 
 
-def count_misses(causes: Iterable[tuple[Record, Cause | None]]) -> Misses:
+def count_misses(causes: Iterable[tuple[Record, Cause | None]], known: Sequence[Cause]) -> Misses:
     overall: Counter[Cause | None] = Counter()
     categories: dict[str, Counter[Cause | None]] = {}
     for record, cause in causes:
         categories.setdefault(record.category, Counter())[cause] += 1
         overall[cause] += not record.aside
     return Misses(
-        overall={cause: overall[cause] for cause in Cause},
-        categories={name: {cause: categories[name][cause] for cause in Cause} for name in sorted(categories)},
+        overall={cause: overall[cause] for cause in known},
+        categories={name: {cause: categories[name][cause] for cause in known} for name in sorted(categories)},
     )

@@ -1,45 +1,53 @@
 """A run's cells: overall, by category, and the groups that are reported beside them."""
 
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from statistics import fmean
 
-from crossjudge.judges.gate import Judged, gate_cell
+from crossjudge.judges.gate import Gate, Judged, gate_cell
 from crossjudge.judges.statistics import percent
 from crossjudge.manifests.schemas.base import Rubric, Verdict, figure
-from crossjudge.manifests.schemas.protocol import Errata, Protocol
+from crossjudge.manifests.schemas.protocol import Errata
 from crossjudge.manifests.schemas.records import Record
 from crossjudge.manifests.schemas.results import Cell, Cells, Corrected, JudgeScore, Reason, Results
 
 
-def cell_of(records: Iterable[Record], judges: Collection[str], standing: Collection[Reason]) -> Cell:
-    return gate_cell([Judged(r.history, r.verdicts, r.pending, r.f1) for r in records], judges, standing)
+@dataclass(frozen=True)
+class CellScorer:
+    """What every cell of one run shares."""
+
+    gate: Gate
+    judges: Collection[str]
+    standing: Collection[Reason]
+
+    def cell(self, records: Iterable[Record]) -> Cell:
+        judged = [Judged(r.history, r.verdicts, r.pending, r.f1) for r in records]
+        return gate_cell(judged, self.judges, self.gate, self.standing)
+
+    def cells(self, records: Sequence[Record]) -> Cells:
+        groups: dict[str, list[Record]] = {}
+        for record in records:
+            groups.setdefault(record.category, []).append(record)
+        return Cells(
+            overall=self.cell(record for record in records if not record.aside),
+            categories={name: self.cell(groups[name]) for name in sorted(groups)},
+        )
 
 
-def score_results(protocol: Protocol, records: Sequence[Record], standing: Collection[Reason]) -> Results:
-    judges = [judge.name for judge in protocol.judges]
-    cells = _cells(records, judges, standing)
-    counted = {record.category for record in records if not record.aside}
+def score_results(records: Sequence[Record], errata: Errata | None, scorer: CellScorer) -> Results:
+    cells, overall = scorer.cells(records), [record for record in records if not record.aside]
+    counted = {record.category for record in overall}
     abstentions = [record for record in records if record.rubric is Rubric.ABSTENTION]
     return Results(
         **dict(cells),
         aside=tuple(name for name in cells.categories if name not in counted),
         type_averaged={judge: _mean_accuracy(cells, counted, judge) for judge in cells.overall.judges},
-        abstention=cell_of(abstentions, judges, standing) if abstentions else None,
-        without_faulty=_corrected(records, protocol.errata, judges, standing) if protocol.errata else None,
-        claimed=_claimed(records),
-        passes=_passes([record for record in records if not record.aside]),
-        dropped=_dropped([record for record in records if not record.aside]),
-    )
-
-
-def _cells(records: Sequence[Record], judges: Collection[str], standing: Collection[Reason]) -> Cells:
-    groups: dict[str, list[Record]] = {}
-    for record in records:
-        groups.setdefault(record.category, []).append(record)
-    return Cells(
-        overall=cell_of((record for record in records if not record.aside), judges, standing),
-        categories={name: cell_of(groups[name], judges, standing) for name in sorted(groups)},
+        abstention=scorer.cell(abstentions) if abstentions else None,
+        without_faulty=_corrected(records, errata, scorer) if errata else None,
+        claimed=_claimed(records, scorer.gate),
+        passes=_passes(overall),
+        dropped=_dropped(overall, scorer.gate),
     )
 
 
@@ -47,25 +55,6 @@ def _mean_accuracy(cells: Cells, categories: Collection[str], judge: str) -> flo
     accuracies = [cells.categories[name].judges[judge].accuracy for name in categories]
     known = [accuracy for accuracy in accuracies if accuracy is not None]
     return figure(fmean(known)) if known and len(known) == len(accuracies) else None
-
-
-def _corrected(
-    records: Sequence[Record], errata: Errata, judges: Collection[str], standing: Collection[Reason]
-) -> Corrected:
-    counted = [record for record in records if not record.aside]
-    faulty = sum(record.id in errata.faulty for record in counted)
-    sound = _cells(
-        [record for record in records if record.id not in errata.faulty], judges, {*standing, Reason.ERRATA}
-    )
-    return Corrected(**dict(sound), faulty=faulty, ceiling=percent(len(counted) - faulty, len(counted)))
-
-
-def _claimed(records: Sequence[Record]) -> Cells | None:
-    judges = {judge for record in records for judge in record.claimed or ()}
-    if not judges:
-        return None
-    as_claimed = [r.model_copy(update={"verdicts": r.claimed or {}, "pending": False}) for r in records]
-    return _cells(as_claimed, judges, [Reason.IMPORTED])
 
 
 def _passes(records: Sequence[Record]) -> dict[str, tuple[int, ...]] | None:
@@ -79,8 +68,21 @@ def _passes(records: Sequence[Record]) -> dict[str, tuple[int, ...]] | None:
     } or None
 
 
-def _dropped(records: Sequence[Record]) -> dict[str, JudgeScore] | None:
-    judges = {judge for record in records for judge in record.dropped or ()}
-    if not judges:
+def _corrected(records: Sequence[Record], errata: Errata, scorer: CellScorer) -> Corrected:
+    counted = [record for record in records if not record.aside]
+    faulty = sum(record.id in errata.faulty for record in counted)
+    scorer = replace(scorer, standing={*scorer.standing, Reason.ERRATA})
+    sound = scorer.cells([record for record in records if record.id not in errata.faulty])
+    return Corrected(**dict(sound), faulty=faulty, ceiling=percent(len(counted) - faulty, len(counted)))
+
+
+def _claimed(records: Sequence[Record], gate: Gate) -> Cells | None:
+    if not (judges := {judge for record in records for judge in record.claimed or ()}):
         return None
-    return gate_cell([Judged(record.history, record.dropped or {}) for record in records], judges).judges
+    as_claimed = [r.model_copy(update={"verdicts": r.claimed or {}, "pending": False}) for r in records]
+    return CellScorer(gate, judges, [Reason.IMPORTED]).cells(as_claimed)
+
+
+def _dropped(records: Sequence[Record], gate: Gate) -> dict[str, JudgeScore] | None:
+    judges = {judge for record in records for judge in record.dropped or ()}
+    return gate_cell([Judged(r.history, r.dropped or {}) for r in records], judges, gate).judges or None

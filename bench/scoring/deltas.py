@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Final
 
 from crossjudge.manifests.errors import CheckFailedError
 from crossjudge.manifests.folder import RECORDS
-from crossjudge.manifests.schemas.base import FORMAT_VERSION, figure
+from crossjudge.manifests.schemas.base import figure
 from crossjudge.manifests.schemas.deltas import Claim, Delta, DeltasManifest, Ranking, Reading, Trial
 
+VERSION: Final = 1
 NOTE = "Mechanical effects on rankings of constructed examples. They say nothing about accuracy."
 # Each trial, with its ranking on the side being read.
 Side = Sequence[tuple[Trial, Ranking]]
@@ -83,7 +85,7 @@ def score_deltas(trials: Sequence[Trial], files: Mapping[str, str]) -> DeltasMan
             factor=rule.factor, measure=rule.measure, trials=len(own), off=off, on=on, shown=shown
         )
     return DeltasManifest(
-        format_version=FORMAT_VERSION,
+        format_version=VERSION,
         kind="deltas",
         fabricated_number=False,
         harness_version=trials[0].harness_version,

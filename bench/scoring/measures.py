@@ -1,10 +1,10 @@
 """The six measures of a scenario, with retrieval sufficiency and refusals, from a run's records."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from crossjudge.bench.scoring.cells import cell_of
+from crossjudge.bench.scoring.cells import CellScorer
 from crossjudge.bench.scoring.retention import retention, share
 from crossjudge.bench.scoring.retrieval import LEVELS, Level, RetrievalTally, ranked_sources, wanted_sources
 from crossjudge.bench.scoring.usage import latency
@@ -30,7 +30,6 @@ from crossjudge.manifests.schemas.measures import (
 )
 from crossjudge.manifests.schemas.protocol import Protocol
 from crossjudge.manifests.schemas.records import Record, session_of
-from crossjudge.manifests.schemas.results import Cell, Reason
 
 STAY_ON_TASK = "stay-on-task"
 HISTORICAL = "historical"
@@ -50,8 +49,8 @@ class _Searched:
 class MeasuresTally:
     """Takes records one at a time, and keeps none of their hits."""
 
-    def __init__(self, protocol: Protocol) -> None:
-        self._budgets = protocol.budgets
+    def __init__(self, protocol: Protocol, targets: Mapping[str, Target]) -> None:
+        self._budgets, self._targets = protocol.budgets, targets
         self._judges = sorted(judge.name for judge in protocol.judges)
         self._records: list[Record] = []
         self._searched: list[_Searched] = []
@@ -76,7 +75,7 @@ class MeasuresTally:
                 )
             )
 
-    def measures(self, retrieval: RetrievalTally, standing: Collection[Reason]) -> Measures:
+    def measures(self, retrieval: RetrievalTally, scorer: CellScorer) -> Measures:
         level = next((level for level in LEVELS if retrieval.supports(level)), None)
         queries = [each for each in self._searched if not each.record.aside]
         wanted = [len(wanted_sources(each.record.evidence, "turn")) for each in queries]
@@ -84,21 +83,21 @@ class MeasuresTally:
         searches = latency([r.seconds[Stage.SEARCH] for r in self._records if Stage.SEARCH in r.seconds])
         answered = [record for record in self._records if record.declined is not None and not record.aside]
         return Measures(
-            half_life=self._half_life(level, standing),
+            half_life=self._half_life(level, scorer),
             precision_at_5=AtFive(
-                target=Target(low=90, unit="%"),
+                target=self._targets["precision_at_5"],
                 value=scores if isinstance(scores, str) else figure(100 * scores["precision@5"]),
                 attainable=_mean_percent(min(turns, 5) / 5 for turns in wanted),
             ),
             recall_at_5=AtFive(
-                target=Target(low=80, unit="%"),
+                target=self._targets["recall_at_5"],
                 value=scores if isinstance(scores, str) else figure(100 * scores["recall@5"]),
                 attainable=_mean_percent(min(turns, 5) / turns for turns in wanted),
             ),
             context_utilisation=self._utilisation(queries, level),
-            task_drift=self._drift(level, standing),
+            task_drift=self._drift(level, scorer),
             search_latency=SearchLatency(
-                target=Target(high=100, unit="ms"),
+                target=self._targets["search_latency"],
                 p95=searches if isinstance(searches, str) else figure(1000 * searches.p95),
             ),
             evidence_level=level or UNSUPPORTED,
@@ -112,12 +111,12 @@ class MeasuresTally:
             ),
         )
 
-    def _half_life(self, level: Level | None, standing: Collection[Reason]) -> HalfLife:
+    def _half_life(self, level: Level | None, scorer: CellScorer) -> HalfLife:
         records = [record for record in self._records if _tests_retention(record)]
         searched = [each for each in self._searched if _tests_retention(each.record)]
         return HalfLife(
-            target=Target(low=4, unit="h"),
-            cell=self._cell(records, standing),
+            target=self._targets["half_life"],
+            cell=scorer.cell(records) if self._judges and records else None,
             judges={
                 judge: retention((r.age_hours or 0, right) for r, right in _judged(records, judge))
                 for judge in self._judges
@@ -127,12 +126,12 @@ class MeasuresTally:
             else UNSUPPORTED,
         )
 
-    def _drift(self, level: Level | None, standing: Collection[Reason]) -> Drift:
+    def _drift(self, level: Level | None, scorer: CellScorer) -> Drift:
         records = [record for record in self._records if record.category == STAY_ON_TASK]
         searched = [each for each in self._searched if each.record.category == STAY_ON_TASK]
         return Drift(
-            target=Target(high=5, unit="%"),
-            cell=self._cell(records, standing),
+            target=self._targets["task_drift"],
+            cell=scorer.cell(records) if self._judges and records else None,
             judges={
                 judge: share(not right for _, right in _judged(records, judge)) for judge in self._judges
             },
@@ -144,13 +143,10 @@ class MeasuresTally:
         evidence = sum(each.evidence_tokens for each in queries)
         relevant: float | NotMeasured = figure(100 * evidence / tokens) if tokens else NOT_MEASURED
         return Utilisation(
-            target=Target(low=60, high=80, unit="%"),
+            target=self._targets["context_utilisation"],
             relevant=relevant if level == "turn" else UNSUPPORTED,
             filled=_mean_percent(each.tokens / budgets.context_tokens for each in queries if budgets),
         )
-
-    def _cell(self, records: Sequence[Record], standing: Collection[Reason]) -> Cell | None:
-        return cell_of(records, self._judges, standing) if self._judges and records else None
 
 
 def _has_evidence(record: Record) -> bool:

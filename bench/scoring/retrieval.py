@@ -11,7 +11,6 @@ from crossjudge.manifests.schemas.records import UNKNOWN_SOURCE, Evidence, Recor
 
 Level = Literal["turn", "session"]
 LEVELS: tuple[Level, ...] = ("turn", "session")
-CUTS = (1, 5, 10)
 
 
 def ranked_sources(hits: Sequence[Sequence[str]], level: Level) -> list[str]:
@@ -30,10 +29,10 @@ def is_traceable(sources: Sequence[str]) -> bool:
     return any(not source.startswith(UNKNOWN_SOURCE) for source in sources)
 
 
-def question_scores(ranked: Sequence[str], wanted: set[str]) -> dict[str, float]:
+def question_scores(ranked: Sequence[str], wanted: set[str], cuts: Sequence[int]) -> dict[str, float]:
     ranks = [rank for rank, source in enumerate(ranked, 1) if source in wanted]
     scores: dict[str, float] = {}
-    for k in CUTS:
+    for k in cuts:
         found = [rank for rank in ranks if rank <= k]
         ideal = sum(1 / math.log2(rank + 1) for rank in range(1, min(k, len(wanted)) + 1))
         scores |= {
@@ -49,7 +48,8 @@ def question_scores(ranked: Sequence[str], wanted: set[str]) -> dict[str, float]
 class RetrievalTally:
     """Takes records one at a time, so that memory does not grow with their hits."""
 
-    def __init__(self) -> None:
+    def __init__(self, cuts: Sequence[int]) -> None:
+        self._cuts = cuts
         # By level and category, None being overall.
         self._sums: dict[tuple[Level, str | None], dict[str, float]] = defaultdict(lambda: defaultdict(float))
         self._questions: Counter[tuple[Level, str | None]] = Counter()
@@ -69,7 +69,7 @@ class RetrievalTally:
             if is_traceable(ranked):
                 self._traceable.add(level)
             if wanted and not record.rubric.unanswerable:
-                scores = question_scores(ranked, wanted)
+                scores = question_scores(ranked, wanted, self._cuts)
                 for group in [record.category] if record.aside else [record.category, None]:
                     self._questions[level, group] += 1
                     for name, value in scores.items():

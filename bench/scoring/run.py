@@ -3,36 +3,37 @@
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 
-from crossjudge.bench.scoring.causes import cause_of, count_misses
-from crossjudge.bench.scoring.cells import score_results
+from crossjudge.bench.scoring.causes import count_misses
+from crossjudge.bench.scoring.cells import CellScorer, score_results
+from crossjudge.bench.scoring.headline import standing_reasons
 from crossjudge.bench.scoring.retrieval import RetrievalTally
+from crossjudge.bench.scoring.rules import BY_VERSION, Rules
 from crossjudge.bench.scoring.usage import UsageTally
 from crossjudge.judges.audit.scoring import score_audits
-from crossjudge.judges.gate import DENOMINATOR, TOLERANCE
-from crossjudge.judges.headline import standing_reasons
 from crossjudge.manifests.errors import CheckFailedError
 from crossjudge.manifests.folder import EVENTS, RECORDS
-from crossjudge.manifests.schemas.base import FORMAT_VERSION, Verdict
+from crossjudge.manifests.schemas.base import Verdict
 from crossjudge.manifests.schemas.events import Call, Declared, Event, Ingested, Opened, Probed
-from crossjudge.manifests.schemas.manifest import Manifest, Rules
+from crossjudge.manifests.schemas.manifest import Manifest, StatedRules
 from crossjudge.manifests.schemas.protocol import Protocol
 from crossjudge.manifests.schemas.records import Record
 
-NOT_DECLARED = "not declared"
 
-
-def score_run(records: Iterable[Record], events: Iterable[Event], files: Mapping[str, str]) -> Manifest:
+def score_run(
+    records: Iterable[Record], events: Iterable[Event], files: Mapping[str, str], rules: Rules | None = None
+) -> Manifest:
+    """Under the rules of the format version that the run was begun in, unless other `rules` are given."""
     events = iter(events)
     if not isinstance(opened := next(events, None), Opened):
         raise CheckFailedError(f"{EVENTS} does not begin with the protocol.")
-    protocol = opened.protocol
-    retrieval, usage = RetrievalTally(), UsageTally(protocol)
+    protocol, rules = opened.protocol, rules or BY_VERSION[opened.format_version]
+    retrieval, usage = RetrievalTally(rules.cuts), UsageTally(protocol)
     measures = None
     if protocol.dataset.scenarios:
         # Imported here, as numpy would be a third of the time that `gate` takes.
         from crossjudge.bench.scoring.measures import MeasuresTally
 
-        measures = MeasuresTally(protocol)
+        measures = MeasuresTally(protocol, rules.targets)
     causes = []
     for record in records:
         retrieval.add(record)
@@ -40,11 +41,11 @@ def score_run(records: Iterable[Record], events: Iterable[Event], files: Mapping
         if measures:
             measures.add(record)
         # The hits are most of a record, and nothing below needs them.
-        causes.append((record.model_copy(update={"retrieval": None}), cause_of(record)))
+        causes.append((record.model_copy(update={"retrieval": None}), rules.cause_of(record)))
     kept = [record for record, _ in causes]
     _check_whole(protocol, kept)
 
-    statement, probed = NOT_DECLARED, []
+    statement, probed = rules.not_declared, []
     served: dict[str, str] = {}
     for event in events:
         match event:
@@ -61,32 +62,31 @@ def score_run(records: Iterable[Record], events: Iterable[Event], files: Mapping
                 raise CheckFailedError(f"{EVENTS} holds two protocols.")
 
     pending = sum(record.pending for record in kept)
-    audits = score_audits(probed, protocol.audit_set.probes) if protocol.audit_set else {}
-    standing = standing_reasons(protocol, audits, served, complete=not pending)
+    audits = score_audits(
+        probed, protocol.audit_set.probes if protocol.audit_set else 0, rules.most_audit_errors
+    )
+    standing = standing_reasons(protocol, audits, served, not pending, rules)
+    scorer = CellScorer(rules.gate, [judge.name for judge in protocol.judges], standing)
+    if protocol.system and protocol.system.bundled:
+        statement = rules.bundled.format(statement=statement, system=protocol.system.name)
     return Manifest(
         **dict(protocol),
-        format_version=FORMAT_VERSION,
+        format_version=rules.version,
         kind="run",
         fabricated_number=False,
         complete=not pending,
         pending=pending,
-        results=score_results(protocol, kept, standing) if protocol.verdict_source else None,
+        results=score_results(kept, protocol.errata, scorer) if protocol.verdict_source else None,
         retrieval=retrieval.scores(),
         audit=audits,
-        misses=count_misses(causes) if protocol.verdict_source else None,
-        measures=measures.measures(retrieval, standing) if measures else None,
+        misses=count_misses(causes, rules.causes) if protocol.verdict_source else None,
+        measures=measures.measures(retrieval, scorer) if measures else None,
         usage=usage.usage(),
-        rules=Rules(denominator=DENOMINATOR, tolerance=TOLERANCE),
-        conflict_of_interest=_conflict_of_interest(protocol, statement),
+        rules=StatedRules(denominator=rules.denominator, tolerance=rules.gate.tolerance),
+        conflict_of_interest=statement,
         started_at=opened.time,
         files=dict(files),
     )
-
-
-def _conflict_of_interest(protocol: Protocol, statement: str) -> str:
-    if protocol.system and protocol.system.bundled:
-        return f"{statement} ({protocol.system.name} ships with crossjudge, the harness that measured it)"
-    return statement
 
 
 def _check_whole(protocol: Protocol, records: Sequence[Record]) -> None:

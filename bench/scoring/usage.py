@@ -73,7 +73,7 @@ class UsageTally:
         reused = protocol.origin.reused if protocol.origin else None
         unknown = protocol.system is None or protocol.system.unmetered or reused
         self._unmetered = (_SYSTEM_STAGES if unknown else ()) + ((Stage.READ,) if reused == "answers" else ())
-        if not protocol.prompts and protocol.judges:
+        if protocol.judges and not protocol.judged_here:
             self._unmetered = (*_SYSTEM_STAGES, Stage.READ, Stage.JUDGE)
         self._total = _Tally()
         self._stages: dict[tuple[str | None, Stage], _Tally] = defaultdict(_Tally)

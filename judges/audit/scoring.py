@@ -8,26 +8,25 @@ from crossjudge.manifests.schemas.base import Verdict
 from crossjudge.manifests.schemas.events import Probed
 from crossjudge.manifests.schemas.results import JudgeAudit, Rate
 
-MOST_ERRORS = Fraction(10, 100)
 
-
-def score_audits(events: Iterable[Probed], probes: int) -> dict[str, JudgeAudit]:
+def score_audits(events: Iterable[Probed], probes: int, most_errors: Fraction) -> dict[str, JudgeAudit]:
     """The result of each judge that has been tried on all `probes`."""
     tried: dict[str, dict[str, Probed]] = {}
     for event in events:
         tried.setdefault(event.judge, {}).setdefault(event.probe, event)
     return {
-        judge: _audit([tried[judge][probe] for probe in sorted(tried[judge])])
+        judge: _audit([tried[judge][probe] for probe in sorted(tried[judge])], most_errors)
         for judge in sorted(tried)
         if len(tried[judge]) == probes
     }
 
 
-def _audit(probed: Sequence[Probed]) -> JudgeAudit:
+def _audit(probed: Sequence[Probed], most_errors: Fraction) -> JudgeAudit:
     wrong, right = [e for e in probed if not e.truth], [e for e in probed if e.truth]
+    # Derived probes are the easier ones, and must not make up for misses on those that ship.
+    shipped = [event for event in probed if not event.probe.startswith("derived-")]
     return JudgeAudit(
-        # Derived probes are the easier ones, and must not make up for misses on those that ship.
-        passed=_passes(probed) and _passes([e for e in probed if not e.probe.startswith("derived-")]),
+        passed=_passes(probed, most_errors) and _passes(shipped, most_errors),
         false_accepts=_rate(wrong),
         false_rejects=_rate(right),
         invalid=sum(event.verdict is Verdict.INVALID for event in probed),
@@ -37,9 +36,9 @@ def _audit(probed: Sequence[Probed]) -> JudgeAudit:
     )
 
 
-def _passes(probed: Sequence[Probed]) -> bool:
+def _passes(probed: Sequence[Probed], most_errors: Fraction) -> bool:
     rates = (_rate([event for event in probed if event.truth is truth]) for truth in (True, False))
-    return all(rate.total and rate.errors <= MOST_ERRORS * rate.total for rate in rates)
+    return all(rate.total and rate.errors <= most_errors * rate.total for rate in rates)
 
 
 def _by_kind(probed: Sequence[Probed]) -> dict[str, Rate]:

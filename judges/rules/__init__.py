@@ -8,5 +8,7 @@ from crossjudge.judges.rules.overlap import overlap
 from crossjudge.judges.rules.stance import declines
 
 RULES: dict[str, Callable[[Item], Ruling]] = {"facts": facts, "overlap": overlap}
+# Raised whenever a rule could give another verdict, so that no run or comparison mixes the two unnoticed.
+VERSIONS = {"facts": "1", "overlap": "1"}
 
-__all__ = ["RULES", "declines"]
+__all__ = ["RULES", "VERSIONS", "declines"]

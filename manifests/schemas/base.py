@@ -6,8 +6,6 @@ from typing import Annotated, Final, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-FORMAT_VERSION: Final = 1
-
 T = TypeVar("T")
 # A field that is left out of the JSON when it does not apply, where a plain `| None` is written as null.
 Omitted = Annotated[T | None, Field(exclude_if=lambda value: value is None)]

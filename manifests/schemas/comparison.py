@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Literal
 
-from crossjudge.manifests.schemas.base import FORMAT_VERSION, NotMeasured, Schema
+from crossjudge.manifests.schemas.base import NotMeasured, Schema
 from crossjudge.manifests.schemas.citations import Citation
 from crossjudge.manifests.schemas.manifest import RetrievalScores, Usage
 from crossjudge.manifests.schemas.protocol import DatasetInfo, SystemInfo
@@ -90,7 +90,7 @@ class ComparedRun(Schema):
 
 
 class Comparison(Schema):
-    format_version: Literal[1] = FORMAT_VERSION
+    format_version: Literal[1] = 1
     kind: Literal["comparison"] = "comparison"
     # What decides a win: retrieval only where the runs have no verdicts.
     measure: Measure

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
-from crossjudge.manifests.schemas.base import FORMAT_VERSION, Omitted, Schema, Stage, Verdict
+from crossjudge.manifests.schemas.base import Omitted, Schema, Stage, Verdict
 from crossjudge.manifests.schemas.protocol import Protocol
 from crossjudge.manifests.schemas.records import Failure, Tokens
 
@@ -42,7 +42,7 @@ class Outcome(StrEnum):
 
 class Opened(Schema):
     event: Literal["protocol"] = "protocol"
-    format_version: Literal[1] = FORMAT_VERSION
+    format_version: Literal[1, 2]
     time: datetime
     protocol: Protocol
 

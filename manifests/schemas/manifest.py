@@ -79,13 +79,13 @@ class Usage(Spend):
     models: dict[str, Spend]
 
 
-class Rules(Schema):
+class StatedRules(Schema):
     denominator: str
     tolerance: int
 
 
 class Findings(Schema):
-    format_version: Literal[1]
+    format_version: Literal[1, 2]
     kind: Literal["run"]
     fabricated_number: Literal[False]
     complete: bool
@@ -97,7 +97,7 @@ class Findings(Schema):
     # Only where the dataset is a scenario.
     measures: Omitted[Measures] = None
     usage: Usage
-    rules: Rules
+    rules: StatedRules
     conflict_of_interest: str
     started_at: datetime
 

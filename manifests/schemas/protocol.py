@@ -50,6 +50,10 @@ class ModelInfo(Schema):
     # Scheme, host and path alone.
     endpoint: str | None = None
     key_variable: str | None = None
+    # From format 2 on: the version of a builtin rule; and, of a model, the settings that the operator chose.
+    # Its other parameters are a release's defaults.
+    version: Omitted[str] = None
+    chosen: Omitted[tuple[str, ...]] = None
 
 
 class SystemInfo(Schema):
@@ -124,9 +128,20 @@ class Protocol(Schema):
     system: SystemInfo | None = None
     reader: ModelInfo | None = None
     judges: tuple[ModelInfo, ...] = ()
+    # Those that the run uses. Format 1 holds every prompt of its release.
     prompts: dict[str, Prompt] = {}
     budgets: Budgets | None = None
     seed: int = 0
     audit_set: Omitted[AuditSet] = None
     errata: Omitted[Errata] = None
     origin: Omitted[Origin] = None
+
+    @property
+    def judged_here(self) -> bool:
+        """Otherwise any judges are only names that a file gave with its verdicts."""
+        return bool(self.prompts) or any(judge.version for judge in self.judges)
+
+    @property
+    def models(self) -> list[ModelInfo]:
+        own = [self.system.model, self.system.embedder] if self.system else []
+        return [model for model in (*own, self.reader, *self.judges) if model]

@@ -13,7 +13,8 @@ class SweepPlan(Schema):
     """The one line of a sweep's events.jsonl."""
 
     event: Literal["sweep"] = "sweep"
-    format_version: Literal[1] = 1
+    # From 2 on, a size may hold a run of format 2.
+    format_version: Literal[1, 2]
     # The file that was resized.
     dataset: DatasetInfo
     seed: int
@@ -44,7 +45,7 @@ class SweepPoint(Schema):
 
 
 class SweepManifest(Schema):
-    format_version: Literal[1]
+    format_version: Literal[1, 2]
     kind: Literal["sweep"]
     fabricated_number: Literal[False]
     complete: bool

@@ -12,7 +12,7 @@ from pathlib import Path
 from measuring import CROSSJUDGE, measure
 from peers import JUDGES, READER
 
-from crossjudge.bench.engine.jobs import run_rows
+from crossjudge.bench.results.questions import stored_rows
 from crossjudge.judges.item import Item
 from crossjudge.judges.templates import Templates, shipped_templates
 
@@ -27,7 +27,7 @@ def prompts_of(run: Path) -> list[tuple[str, str]]:
             templates.reader(asked.question, asked.time, asked.context),
             templates.judge(Item(asked.question, asked.gold, asked.answer or "", record.rubric)),
         )
-        for record, asked in run_rows(run)
+        for record, asked in stored_rows(run)
     ]
 
 

@@ -10,8 +10,8 @@ from collections import Counter
 import pytest
 
 from crossjudge import bench
+from crossjudge.bench.results.folders import claim
 from crossjudge.manifests import BadInputError
-from crossjudge.manifests.folder import claim
 from support.command import COMMAND, MODEL_FLAGS, MODELS, crossjudge
 from support.datasets import locomo_item, longmemeval, system_file, write_json
 from support.server import error
@@ -120,12 +120,10 @@ def test_a_finished_history_is_not_ingested_again_and_an_unfinished_one_is_rebui
 def test_a_changed_protocol_is_refused_naming_the_difference(tmp_path):
     dataset, out = longmemeval(tmp_path, 2), tmp_path / "out"
     before = bench.run(dataset, out, system="none")
-    (tmp_path / "rubric-fact.j2").write_text("Be kind.")
     for change, named in (
         ({"top_k": 5}, "budgets.topK was 100 and is now 5"),
         ({"system": "bm25"}, 'system.name was "none" and is now "bm25"'),
         ({"judges": ["builtin/facts"]}, r'judges was \["builtin/facts", "builtin/overlap"\]'),
-        ({"prompts": tmp_path}, "prompts.rubric-fact.j2.sha256"),
         ({"sample": 1}, "dataset.questions was 2"),
     ):
         with pytest.raises(BadInputError, match=named):
@@ -133,6 +131,14 @@ def test_a_changed_protocol_is_refused_naming_the_difference(tmp_path):
     assert bench.run(dataset, out, system="none", concurrency=1, max_cost=1) == before
     with pytest.raises(BadInputError, match=r"dataset\.sha256"):
         bench.run(longmemeval(tmp_path, 3), out, system="none")
+
+
+def test_a_changed_prompt_is_refused_by_name(tmp_path, server):
+    dataset, options = longmemeval(tmp_path, 1), {"system": "none", "no_audit": True, **MODELS}
+    bench.run(dataset, tmp_path / "out", **options)
+    (tmp_path / "rubric-fact.j2").write_text("Be kind.")
+    with pytest.raises(BadInputError, match=r"prompts\.rubric-fact\.j2\.sha256"):
+        bench.run(dataset, tmp_path / "out", prompts=tmp_path, **options)
 
 
 def test_two_processes_cannot_share_a_folder(tmp_path):

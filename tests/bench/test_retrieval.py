@@ -4,7 +4,7 @@ from crossjudge.bench.scoring.retrieval import question_scores, ranked_sources
 
 
 def test_scores_of_a_worked_example():
-    scores = question_scores(["x", "a", "y", "z", "w", "b"], {"a", "b", "c"})
+    scores = question_scores(["x", "a", "y", "z", "w", "b"], {"a", "b", "c"}, (1, 5, 10))
     assert (scores["recall@1"], scores["recall@5"], scores["recall@10"]) == (0, 1 / 3, 2 / 3)
     assert (scores["recallAny@5"], scores["recallAll@10"], scores["precision@5"], scores["mrr"]) == (
         1,

@@ -5,6 +5,7 @@ import zlib
 import pytest
 
 from crossjudge import bench
+from crossjudge.bench.scoring.rules import LATEST
 from crossjudge.judges.audit.scoring import score_audits
 from crossjudge.judges.rules import declines
 from crossjudge.manifests import CheckFailedError
@@ -80,5 +81,5 @@ def probed(source, truth, right, wrong, verdict=None):
     ],
 )
 def test_a_tenth_of_errors_passes_and_neither_silence_nor_easy_probes_help(events, passed):
-    assert score_audits(events, len(events))["j"].passed is passed
-    assert score_audits(events[1:], len(events)) == {}
+    assert score_audits(events, len(events), LATEST.most_audit_errors)["j"].passed is passed
+    assert score_audits(events[1:], len(events), LATEST.most_audit_errors) == {}

@@ -3,7 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from crossjudge.judges.gate import Judged, gate_cell
+from crossjudge.bench.scoring.rules import LATEST
+from crossjudge.judges import gate
+from crossjudge.judges.gate import Judged
 from crossjudge.judges.statistics import cohens_kappa, design_effect, wilson
 from crossjudge.manifests.schemas.base import Verdict
 
@@ -11,6 +13,10 @@ YES, NO, FAILED, INVALID = Verdict
 ROWS = st.lists(
     st.tuples(st.sampled_from("hij"), st.fixed_dictionaries(dict.fromkeys("abc", st.sampled_from(Verdict))))
 )
+
+
+def gate_cell(questions, judges):
+    return gate.gate_cell(questions, judges, LATEST.gate)
 
 
 def cell(**columns):

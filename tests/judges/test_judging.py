@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from crossjudge.bench.scoring.rules import LATEST
 from crossjudge.judges.f1 import token_f1
-from crossjudge.judges.identity import model_family, model_identity
 from crossjudge.judges.item import Item
 from crossjudge.judges.templates import Templates, fenced, shipped_templates
 from crossjudge.judges.verdicts import parse_verdict
@@ -78,7 +78,7 @@ def test_token_f1(answer, gold, score):
     ],
 )
 def test_names_of_one_model_have_one_identity(names):
-    assert len(set(map(model_identity, names))) == 1
+    assert len(set(map(LATEST.names.identity, names))) == 1
 
 
 def test_different_models_stay_apart_even_in_one_family():
@@ -90,5 +90,5 @@ def test_different_models_stay_apart_even_in_one_family():
         "ollama/qwen3:8b",
         "ollama/qwen3:32b",
     ]
-    assert len(set(map(model_identity, names))) == 6
-    assert list(map(model_family, names)) == ["openai", "openai", None, None, "qwen", "qwen"]
+    assert len(set(map(LATEST.names.identity, names))) == 6
+    assert list(map(LATEST.names.family, names)) == ["openai", "openai", None, None, "qwen", "qwen"]

@@ -1,8 +1,8 @@
 """Test-only systems that know a scenario's evidence."""
 
 from crossjudge.bench.datasets.dataset import load_dataset
-from crossjudge.bench.engine.driver import carry_out
 from crossjudge.bench.engine.jobs import dataset_job
+from crossjudge.bench.engine.series import Series
 from crossjudge.bench.engine.tasks import wait_for
 from crossjudge.bench.settings import Settings
 from support.datasets import system_file
@@ -56,7 +56,7 @@ def run_alone(file, out, judged=True, **options):
     settings = Settings.of(options)
 
     async def work():
-        return await carry_out(
+        return await Series(None).run(
             await dataset_job(load_dataset(file, settings.sampling), settings, judged), out
         )
 

@@ -48,8 +48,9 @@ class LocalBackend:
     price = FREE
     deprecation = None
 
-    def __init__(self, name: str, settings: ModelSettings) -> None:
+    def __init__(self, name: str, settings: ModelSettings, usual_limit: int | None = None) -> None:
         self.settings = settings
+        self._limit = settings.max_tokens or usual_limit or _OUTPUT_LIMIT
         self._name = name
         self.kind = kind_of(name)
         self._temperature = None if settings.temperature == "default" else settings.temperature
@@ -62,7 +63,7 @@ class LocalBackend:
             "kind": self.kind.value,
             "revision": revision,
             "temperature": self._temperature if writes else None,
-            "max_tokens": (settings.max_tokens or _OUTPUT_LIMIT) if writes else None,
+            "max_tokens": self._limit if writes else None,
             "context_window": settings.context_window,
         }
         self.info = ModelInfo(name=name, parameters={k: v for k, v in parameters.items() if v is not None})
@@ -75,7 +76,7 @@ class LocalBackend:
     def output_limit(self, request: Request) -> int:
         if request.body.get(YES_OR_NO):
             return 0
-        return int(request.body.get("max_tokens") or self.settings.max_tokens or _OUTPUT_LIMIT)
+        return int(request.body.get("max_tokens") or self._limit)
 
     async def send(self, request: Request) -> Reply:
         if request.kind != "chat" or request.body.get("tools"):

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from crossjudge.manifests.schemas.base import FORMAT_VERSION, Schema
+from crossjudge.manifests.schemas.base import Schema
 from crossjudge.manifests.schemas.manifest import Dollars
 from crossjudge.manifests.schemas.probes.common import Status
 from crossjudge.manifests.schemas.protocol import SystemInfo
@@ -19,7 +19,7 @@ class Line(Schema):
 
 
 class Conformance(Schema):
-    format_version: Literal[1] = FORMAT_VERSION
+    format_version: Literal[1] = 1
     kind: Literal["conformance"] = "conformance"
     system: SystemInfo
     # The operator said that the system's model is a script.

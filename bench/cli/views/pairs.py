@@ -2,7 +2,7 @@
 
 from crossjudge.bench.cli.terminal import say, table
 from crossjudge.bench.comparison.wins import IN_PLAIN_WORDS
-from crossjudge.judges.headline import IN_PLAIN_WORDS as NO_HEADLINE
+from crossjudge.bench.reports.words import IN_PLAIN_WORDS as NO_HEADLINE
 from crossjudge.manifests.schemas.comparison import Comparison, Difference, NoWin, Pair
 from crossjudge.manifests.schemas.results import Reason
 from crossjudge.manifests.text import counted

@@ -3,9 +3,8 @@
 from pathlib import Path
 
 from crossjudge.bench.cli.terminal import say, table
-from crossjudge.bench.reports.words import dollars, gate_word, p95_text, score_text, seconds
+from crossjudge.bench.reports.words import IN_PLAIN_WORDS, dollars, gate_word, p95_text, score_text, seconds
 from crossjudge.bench.results.sweep import TABLE
-from crossjudge.judges.headline import IN_PLAIN_WORDS
 from crossjudge.manifests.schemas.results import Reason
 from crossjudge.manifests.schemas.sweep import SweepManifest, SweepPoint
 from crossjudge.manifests.text import counted

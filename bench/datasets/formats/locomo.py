@@ -3,7 +3,7 @@
 import re
 from datetime import datetime
 
-from crossjudge.bench.datasets.case import Case, Format, History, Question, RawSession, RawTurn
+from crossjudge.bench.datasets.case import Case, Format, History, Question, RawSession, RawTurn, Traits
 from crossjudge.bench.files.fields import Fields, fold
 from crossjudge.manifests.schemas.base import Rubric
 
@@ -77,4 +77,13 @@ def _question(question_id: str, row: Fields, history: History, now: datetime) ->
     )
 
 
-FORMAT = Format("locomo", lambda record: record.has("conversation") and record.has("qa"), _read)
+_TRAITS = Traits(
+    title="a LoCoMo file",
+    releases={
+        "79fa87e90f04081343b8c8debecb80a9a6842b76a7aa537dc9fdf651ea698ff4": "LoCoMo, ten conversations"
+    },
+    faulty_key="LoCoMo's key has known faults. Give --errata.",
+    numbered=True,
+    fixed_size="LoCoMo cannot be swept: its evidence is incomplete, and another pair's talk is no filler",
+)
+FORMAT = Format("locomo", lambda record: record.has("conversation") and record.has("qa"), _read, _TRAITS)

@@ -1,6 +1,6 @@
 """LongMemEval (oracle, S and M): each record is one question with a history of its own."""
 
-from crossjudge.bench.datasets.case import Case, Format, History, Question, RawSession, RawTurn
+from crossjudge.bench.datasets.case import Case, Format, History, Question, RawSession, RawTurn, Traits
 from crossjudge.bench.files.fields import Fields
 from crossjudge.manifests.schemas.base import Rubric
 
@@ -53,4 +53,11 @@ def _turn(turn: Fields) -> RawTurn:
     return RawTurn(role, role, text, _EVIDENCE if marked else None)
 
 
-FORMAT = Format("longmemeval", lambda record: record.has("haystack_sessions"), _read)
+_RELEASES = {
+    "821a2034d219ab45846873dd14c14f12cfe7776e73527a483f9dac095d38620c": "LongMemEval oracle",
+    "d6f21ea9d60a0d56f34a05b609c79c88a451d2ae03597821ea3d5a9678c3a442": "LongMemEval S, cleaned",
+    "9d79e5524794a2e6900a3aa9cb7d9152c5a3e8319c9a87c25494ba1eacee495f": "LongMemEval M, cleaned",
+    "08d8dad4be43ee2049a22ff5674eb86725d0ce5ff434cde2627e5e8e7e117894": "LongMemEval S, before the clean-up",
+}
+_TRAITS = Traits(title="a LongMemEval file", releases=_RELEASES)
+FORMAT = Format("longmemeval", lambda record: record.has("haystack_sessions"), _read, _TRAITS)

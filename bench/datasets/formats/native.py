@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from crossjudge.bench.datasets.case import Case, Format, History, Question, RawSession, RawTurn
+from crossjudge.bench.datasets.case import Case, Format, History, Question, RawSession, RawTurn, Traits
 from crossjudge.bench.files.fields import Fields
 from crossjudge.manifests.schemas.base import Rubric
 
@@ -89,4 +89,5 @@ def written_session(session: RawSession) -> dict[str, Any]:
     return {"id": session.label, "time": session.time.isoformat(), "turns": turns}
 
 
-FORMAT = Format("crossjudge", lambda record: record.has("sessions") and record.has("questions"), _read)
+_TRAITS = Traits(title="your own histories")
+FORMAT = Format("crossjudge", lambda row: row.has("sessions") and row.has("questions"), _read, _TRAITS)

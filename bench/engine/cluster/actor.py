@@ -83,7 +83,7 @@ class WorkerActor:
             cause = f"it has crossjudge {HARNESS_VERSION}, not {spec.protocol.harness_version}"
             raise BadInputError("its environment", cause, "Install the same version everywhere.")
         watch_environment()
-        backends = await asyncio.to_thread(open_backends, spec.settings, spec.callable)
+        backends = await asyncio.to_thread(open_backends, spec.settings, spec.callable, spec.protocol)
         check_ready(spec.settings, backends)
         tell = self._ledger.tell
         self._worker = await self._stack.enter_async_context(

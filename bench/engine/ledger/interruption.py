@@ -12,25 +12,30 @@ from crossjudge.bench.engine.ledger.local import LocalLedger
 _GRACE = 10
 
 
-async def until_interrupted(work: Coroutine[Any, Any, None], ledger: LocalLedger) -> None:
-    """Ctrl-C or SIGTERM halts the ledger and then cancels the work; a second one does not wait."""
+async def until_interrupted(work: Coroutine[Any, Any, None], ledger: LocalLedger, signals: list[int]) -> None:
+    """Ctrl-C or SIGTERM halts the ledger and then cancels the work; a second one does not wait.
+
+    Each is noted in `signals`, even one that comes as the work ends.
+    """
     loop, task = asyncio.get_running_loop(), asyncio.create_task(work)
-    interrupts: asyncio.Queue[None] = asyncio.Queue()
+    interrupted = asyncio.Event()
+
+    def note(number: int, _frame: object) -> None:
+        signals.append(number)
+        loop.call_soon_threadsafe(interrupted.set)
 
     async def wind_down() -> None:
-        await interrupts.get()
+        await interrupted.wait()
         await ledger.halt("it was interrupted")
         deadline = loop.time() + _GRACE
-        while not ledger.idle and interrupts.empty() and loop.time() < deadline:
+        while not ledger.idle and len(signals) < 2 and loop.time() < deadline:
             await asyncio.sleep(0.02)
         task.cancel()
 
     before = {}
     for number in (signal.SIGINT, signal.SIGTERM):
         with contextlib.suppress(ValueError):  # Only the main thread may handle a signal.
-            before[number] = signal.signal(
-                number, lambda *_: loop.call_soon_threadsafe(interrupts.put_nowait, None)
-            )
+            before[number] = signal.signal(number, note)
     watcher = asyncio.create_task(wind_down())
     try:
         await task

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from crossjudge.bench.engine.audit import audited_judges
 from crossjudge.bench.engine.ledger.cap import Cap
 from crossjudge.bench.engine.ledger.pace import Pace
 from crossjudge.bench.settings import Settings
@@ -13,6 +14,7 @@ from crossjudge.manifests.errors import IncompleteError
 from crossjudge.manifests.folder import unwritable
 from crossjudge.manifests.journal import Journal
 from crossjudge.manifests.ledger import PendingError
+from crossjudge.manifests.schemas.base import Stage
 from crossjudge.manifests.schemas.entries import (
     Answered,
     Claim,
@@ -24,21 +26,30 @@ from crossjudge.manifests.schemas.entries import (
     question_subject,
     subject_of,
 )
-from crossjudge.manifests.schemas.events import Call, Declared, Outcome
+from crossjudge.manifests.schemas.events import Call, Declared, Opened, Outcome, Probed
+from crossjudge.manifests.schemas.protocol import Protocol
 
 
 class LocalLedger:
     """Memory holds only where each result is in the journal, so it does not grow with their text."""
 
-    def __init__(self, journal: Journal, path: Path, settings: Settings, judges: int, audited: int) -> None:
-        self.journal = journal
+    def __init__(self, path: Path, settings: Settings) -> None:
+        try:
+            self.journal = Journal(path)
+        except OSError as error:
+            raise unwritable(path, error) from None
         self.cap = Cap(settings.max_cost)
         self.halted: str | None = None
+        # None until the journal has its first line.
+        self.protocol: Protocol | None = None
         self.statement: str | None = None
+        self.probed: list[Probed] = []
+        # Whether the work has got past the first call to each model.
+        self.has_results = False
         # The questions and probes that need nothing more.
         self.finished: set[str] = set()
         self.on_change: Callable[[], None] = lambda: None
-        self._path, self._settings, self._judges, self._audited = path, settings, judges, audited
+        self._path, self._settings = path, settings
         self._offsets: dict[str, list[int]] = defaultdict(list)
         self._verdicts: Counter[str] = Counter()
         self._in_flight: dict[int, Claim] = {}
@@ -47,9 +58,24 @@ class LocalLedger:
         self._queue: list[tuple[Claim, asyncio.Future[int]]] = []
         self._timer: asyncio.TimerHandle | None = None
         self._write_error: OSError | None = None
-        for offset, entries in journal:
-            self._note(offset, entries)
-        self.write_off()
+        try:
+            for offset, entries in self.journal:
+                self._note(offset, entries)
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def judges(self) -> list[str]:
+        return [judge.name for judge in self.protocol.judges] if self.protocol else []
+
+    @property
+    def committed(self) -> float:
+        """What was spent, and the most that may have been."""
+        return self.cap.spent + self.cap.unconfirmed + sum(c.dollars or 0 for c in self._in_flight.values())
+
+    def close(self) -> None:
+        self.journal.close()
 
     @property
     def idle(self) -> bool:
@@ -111,15 +137,21 @@ class LocalLedger:
         for subject in set(filter(None, map(subject_of, entries))):
             self._offsets[subject].append(offset)
         for entry in entries:
+            self.has_results |= not isinstance(entry, Opened | Declared | Reserved | Settled | Call)
             match entry:
                 case Reserved():
                     self._in_flight[entry.ticket] = entry.claim
                     self._tickets = entry.ticket
                 case Call():
                     last = entries[-1]
+                    self.has_results |= entry.stage is not Stage.PREFLIGHT
                     self.cap.charge(
                         entry, self._in_flight.pop(last.ticket) if isinstance(last, Settled) else None
                     )
+                case Opened():
+                    self.protocol = entry.protocol
+                case Probed():
+                    self.probed.append(entry)
                 case Declared():
                     self.statement = entry.statement
                 case Found() | Answered() | Graded():
@@ -129,8 +161,10 @@ class LocalLedger:
         if isinstance(step, Graded):
             self._verdicts[subject] += step.verdict is not None
         failure = step.record.failure if isinstance(step, Found) else getattr(step, "failure", None)
-        needed = self._judges if subject.startswith(question_subject("")) else self._audited
-        if failure or self._verdicts[subject] >= needed:
+        is_probe = not subject.startswith(question_subject(""))
+        if failure or self._verdicts[subject] >= len(
+            audited_judges(self.protocol) if is_probe and self.protocol else self.judges
+        ):
             self.finished.add(subject)
 
     def _admit(self) -> None:

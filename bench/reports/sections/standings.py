@@ -15,9 +15,9 @@ from crossjudge.bench.reports.sections.cells import (
     gate_text,
     interval_text,
 )
+from crossjudge.bench.reports.words import IN_PLAIN_WORDS as NO_HEADLINE
 from crossjudge.bench.reports.words import dataset_name, dollars, named_cells, p95_text, score_text
 from crossjudge.bench.scoring.usage import uncached_cost
-from crossjudge.judges.headline import IN_PLAIN_WORDS as NO_HEADLINE
 from crossjudge.manifests.schemas.base import NOT_MEASURED, Stage
 from crossjudge.manifests.schemas.comparison import Comparison
 from crossjudge.manifests.schemas.results import Reason

@@ -3,7 +3,8 @@
 from crossjudge.bench.scoring.probes.erasure import score_erasure
 from crossjudge.bench.scoring.probes.portability import score_portability
 from crossjudge.manifests.folder import RECORD
-from crossjudge.manifests.schemas.base import FORMAT_VERSION, NOT_MEASURED
+from crossjudge.manifests.schemas.base import NOT_MEASURED
+from crossjudge.manifests.schemas.probes.common import PROBE_VERSION
 from crossjudge.manifests.schemas.probes.erasure import ErasureManifest, ErasureRecord
 from crossjudge.manifests.schemas.probes.portability import PortabilityManifest, PortabilityRecord
 
@@ -16,7 +17,7 @@ def score_probe(record: ErasureRecord | PortabilityRecord, sha256: str) -> Score
     if record.system.bundled:
         statement += f" ({record.system.name} ships with crossjudge, the harness that scored it)"
     heading = {
-        "format_version": FORMAT_VERSION,
+        "format_version": PROBE_VERSION,
         "kind": record.kind,
         "fabricated_number": False,
         "self_reported": True,

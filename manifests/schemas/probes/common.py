@@ -9,6 +9,7 @@ from pydantic import AwareDatetime, BeforeValidator, Field, NonNegativeFloat, No
 from crossjudge.manifests.schemas.base import NotMeasured, Omitted, Schema
 from crossjudge.manifests.schemas.protocol import SystemInfo
 
+PROBE_VERSION = 1
 MAX_RECORD = 1_000_000
 MAX_DEPTH = 16
 MAX_TEXT = 2000

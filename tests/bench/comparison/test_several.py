@@ -3,7 +3,7 @@ import json
 import pytest
 
 from crossjudge import bench
-from crossjudge.bench.comparison.several import head_to_head
+from crossjudge.bench.api.run import head_to_head
 from crossjudge.manifests.errors import BadInputError, IncompleteError
 from support.command import MODELS, crossjudge
 from support.datasets import longmemeval, system_file

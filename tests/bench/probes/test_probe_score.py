@@ -231,7 +231,7 @@ def test_the_scorer_opens_no_connection_starts_no_process_and_loads_no_system():
 import sys
 events = []
 sys.addaudithook(lambda event, _: events.append(event))
-from crossjudge.bench.results.probe import probe_score
+from crossjudge.bench import probe_score
 probe_score("example:erasure-clean")
 print([name for name in [*events, *sys.modules] if name.startswith(
     ("socket.", "subprocess.", "os.remove", "os.fork", "os.exec", "crossjudge.adapters"))])

@@ -1,0 +1,160 @@
+"""The course of either probe: open the system, observe it, and write the record."""
+
+import itertools
+import json
+import tempfile
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from contextlib import AsyncExitStack
+from datetime import datetime
+from pathlib import Path
+from typing import Any, cast
+
+from pydantic import BaseModel, JsonValue
+
+from crossjudge.bench.checks.probes import erasure, portability
+from crossjudge.bench.checks.probes.guard import Permit
+from crossjudge.bench.checks.probes.visits import Identity, now
+from crossjudge.bench.engine.progress import Progress, Watcher
+from crossjudge.bench.engine.specification import chosen_system
+from crossjudge.bench.engine.standalone import StandaloneSystem, open_standalone
+from crossjudge.bench.engine.tasks import wait_for
+from crossjudge.bench.results.folders import claim
+from crossjudge.bench.results.probe import write_probe
+from crossjudge.bench.results.probe_record import KINDS
+from crossjudge.bench.results.run import HARNESS_VERSION
+from crossjudge.bench.scoring.probes.characters import spelled_out
+from crossjudge.bench.scoring.probes.manifest import Scored
+from crossjudge.bench.settings import Settings
+from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.schemas.base import NOT_MEASURED, figure
+from crossjudge.manifests.schemas.probes.common import MAX_DEPTH, MAX_NAME, MAX_TEXT, PROBE_VERSION, Spending
+from crossjudge.manifests.schemas.probes.erasure import ErasureManifest
+from crossjudge.manifests.schemas.probes.portability import PortabilityManifest
+from crossjudge.manifests.secrets import scrub
+
+
+def observe_erasure(
+    out: Path,
+    permit: Permit,
+    scanned: Sequence[Path],
+    attester: str | None,
+    progress: Watcher | None,
+    options: Mapping[str, Any],
+) -> ErasureManifest:
+    _check_attestation(scanned, attester)
+    settings = _settings(options)
+
+    async def observe(folder: Path) -> dict[str, Any]:
+        started = now()
+        async with open_standalone(settings) as opened:
+            identity = await Identity.of(opened.stores, permit.store or folder, permit.namespace)
+            probe = erasure.Erasure(identity, permit, scanned, attester)
+            seen = await probe.observe(_steps(progress, erasure.STEPS))
+            return _heading("erasure", settings, started, [opened]) | seen
+
+    return cast(ErasureManifest, _probed(out, observe))
+
+
+def observe_portability(
+    out: Path,
+    recipient_options: Mapping[str, JsonValue] | None,
+    progress: Watcher | None,
+    options: Mapping[str, Any],
+) -> PortabilityManifest:
+    settings = _settings(options)
+    identities = [settings]
+    if recipient_options:
+        # Each identity is then metered apart, so each gets half of the cap.
+        settings = settings.model_copy(update={"max_cost": settings.max_cost and settings.max_cost / 2})
+        identities = [
+            settings,
+            settings.model_copy(update={"options": {**settings.options, **recipient_options}}),
+        ]
+    secrets = [portability.secrets_among(chosen_system(each)[1]) for each in identities]
+    common = [name[:MAX_NAME] for name, secret in secrets[0].items() if secret in secrets[-1].values()]
+
+    async def observe(folder: Path) -> dict[str, Any]:
+        started = now()
+        async with AsyncExitStack() as stack:
+            systems = [await stack.enter_async_context(open_standalone(each)) for each in identities]
+            owner, recipient = [
+                await Identity.of(opened.stores, folder) for opened in (systems[0], systems[-1])
+            ]
+            probe = portability.Portability(owner, recipient, secrets[0])
+            seen = await probe.observe(_steps(progress, portability.STEPS))
+            return _heading("portability", settings, started, systems) | seen | {"common_credentials": common}
+
+    return cast(PortabilityManifest, _probed(out, observe))
+
+
+def _settings(options: Mapping[str, Any]) -> Settings:
+    # The response cache would be one more file with the canaries in it, and random words never hit it.
+    settings = Settings.of({**options, "no_cache": True})
+    chosen_system(settings)
+    return settings
+
+
+def _check_attestation(scanned: Sequence[Path], attester: str | None) -> None:
+    if scanned and not (attester or "").strip():
+        cause = "no reader can repeat a scan of your files, so it is attested"
+        raise BadInputError("--scan", cause, "Say by whom, with --attester NAME.")
+    if attester is not None and not scanned:
+        raise BadInputError("--attester", "there is nothing to attest", "Name the files with --scan PATH.")
+    if attester and (len(attester) > MAX_NAME or spelled_out("attester", attester) != attester):
+        raise BadInputError("--attester", f"it must be up to {MAX_NAME} visible characters", "Retype it.")
+    for path in scanned:
+        if not path.exists():
+            raise BadInputError(path, "no such file or folder", "Check the path given to --scan.")
+
+
+def _probed(out: Path, observe: Callable[[Path], Coroutine[Any, Any, dict[str, Any]]]) -> Scored:
+    """`out` must be empty: a second probe never takes the place of one that saw a leak."""
+    with (
+        claim(out),
+        tempfile.TemporaryDirectory(prefix="crossjudge-store-", ignore_cleanup_errors=True) as folder,
+    ):
+        seen = wait_for(observe(Path(folder)))
+        record = KINDS[seen["kind"]].model_validate(_within_limits(seen, "", 1))
+        return write_probe(out, record)
+
+
+def _heading(
+    kind: str, settings: Settings, started: datetime, systems: Sequence[StandaloneSystem]
+) -> dict[str, Any]:
+    calls = [call for opened in systems for call in opened.calls()]
+    known = not systems[0].system.unmetered and all(call.cost is not None for call in calls)
+    spent = figure(sum(call.cost or 0 for call in calls), 9)
+    return {
+        "format_version": PROBE_VERSION,
+        "kind": kind,
+        "harness_version": HARNESS_VERSION,
+        "system": systems[0].system,
+        "conflict_of_interest": settings.conflict_of_interest,
+        "started_at": started,
+        "ended_at": now(),
+        "usage": Spending(calls=len(calls), spent=spent if known else NOT_MEASURED),
+    }
+
+
+def _within_limits(value: object, field: str, depth: int) -> Any:
+    """A system's own words may hold anything, and must not make the scorer refuse the probe's record."""
+    if isinstance(value, BaseModel):
+        value = vars(value)
+    if isinstance(value, dict | list | tuple) and depth >= MAX_DEPTH:
+        value = json.dumps(value)
+    if isinstance(value, dict):
+        return {_within_limits(k, "", depth): _within_limits(v, k, depth + 1) for k, v in value.items()}
+    if isinstance(value, list | tuple):
+        return [_within_limits(item, field, depth + 1) for item in value]
+    return spelled_out(field, scrub(value))[:MAX_TEXT] if isinstance(value, str) else value
+
+
+def _steps(progress: Watcher | None, total: int) -> Callable[[], None]:
+    done = itertools.count()
+
+    def step() -> None:
+        if progress:
+            progress(Progress("Probing", next(done), total, None))
+
+    step()
+    return step

@@ -1,0 +1,81 @@
+"""Opening a run folder's ledger: a new one, or that of the same run to go on with."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from crossjudge.bench.engine.audit import audited_judges
+from crossjudge.bench.engine.jobs import Job
+from crossjudge.bench.engine.ledger.local import LocalLedger
+from crossjudge.bench.results.folders import Kind, claim
+from crossjudge.bench.results.run import opening
+from crossjudge.bench.scoring.differences import protocol_changes
+from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.folder import JOURNAL
+from crossjudge.manifests.schemas.events import Declared
+from crossjudge.manifests.schemas.protocol import Protocol
+from crossjudge.manifests.text import well_formed
+
+log = logging.getLogger("crossjudge")
+
+
+@contextmanager
+def open_ledger(folder: Path, job: Job) -> Iterator[tuple[Job, LocalLedger]]:
+    """The job comes back as it goes on in this folder: under the defaults that it was begun with."""
+    path, settings = folder / JOURNAL, job.spec.settings
+    with claim(folder, Kind.RUN, journal=True), ExitStack() as stack:
+        ledger = stack.enter_context(closing(LocalLedger(path, settings)))
+        if ledger.protocol and ledger.has_results:
+            job = _resumed(job, ledger, ledger.protocol, folder)
+        elif ledger.protocol and any(protocol_changes(ledger.protocol, job.spec.protocol)):
+            # It got no further than a wrong model name, say, and the mended command may have the folder.
+            ledger.close()
+            path.unlink()
+            ledger = stack.enter_context(closing(LocalLedger(path, settings)))
+        if settings.max_cost is not None and ledger.cap.unpriced:
+            cause = "earlier calls of this run had no price, so no cap can be held"
+            raise BadInputError("--max-cost", cause, "Resume without it, or run into a new folder.")
+        if ledger.protocol:
+            _warn_of_endpoints(ledger.protocol, job.spec.protocol)
+        else:
+            ledger.write([opening(job.spec.protocol)])
+        ledger.write_off()
+        statement = well_formed(settings.conflict_of_interest or "").strip()
+        if statement and statement != ledger.statement:
+            ledger.write([Declared(statement=statement)])
+        yield job, ledger
+
+
+def _resumed(job: Job, ledger: LocalLedger, earlier: Protocol, folder: Path) -> Job:
+    job, tried = job.continuing(earlier), Counter(event.judge for event in ledger.probed)
+    before, now = earlier.audit_set, job.spec.protocol.audit_set
+    if (
+        before
+        and now
+        and before != now
+        and all(tried[name] == before.probes for name in audited_judges(earlier))
+    ):
+        # An audit that is finished stands, though a later release has other probes.
+        job = replace(job.changed(audit_set=before), probes=())
+    if changes := [
+        f"{where} was {was} and is now {is_now}"
+        for where, was, is_now in protocol_changes(earlier, job.spec.protocol)
+    ]:
+        remedy = "Give the same options to resume it, or choose another folder."
+        raise BadInputError(folder, f"it holds another run: {'; '.join(changes[:3])}", remedy)
+    return job
+
+
+def _warn_of_endpoints(earlier: Protocol, now: Protocol) -> None:
+    for before, model in zip(earlier.models, now.models, strict=True):
+        if before.endpoint != model.endpoint:
+            was, is_now = (each.endpoint or "the provider's own" for each in (before, model))
+            log.warning(
+                "The endpoint of %s was %s and is now %s. The manifest names the first.",
+                model.name,
+                was,
+                is_now,
+            )

@@ -1,0 +1,38 @@
+"""The one table of what each kind of result folder has, and what follows from it for any of them."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from crossjudge.bench.results import baseline, deltas, probe, run, sweep
+from crossjudge.bench.results.folders import Kind, run_folder
+from crossjudge.bench.results.verification import checked, stated_kind
+from crossjudge.manifests.schemas.base import Schema
+
+
+@dataclass(frozen=True)
+class Layout:
+    # The manifest that the folder's records give.
+    recompute: Callable[[Path], Schema]
+    # Adds a conflict-of-interest statement to those records. None where they have no place for one.
+    declare: Callable[[Path, str], None] | None = None
+    # From the folder and its manifest, the runs in subfolders that belong to it.
+    parts: Callable[[Path, Any], Iterable[Path]] = lambda _folder, _manifest: ()
+
+
+_LAYOUTS = {
+    Kind.RUN: Layout(run.recompute, run.declare, baseline.parts),
+    Kind.SWEEP: Layout(sweep.recompute, parts=sweep.parts),
+    Kind.DELTAS: Layout(deltas.recompute),
+    Kind.ERASURE: Layout(probe.recompute, probe.declare),
+    Kind.PORTABILITY: Layout(probe.recompute, probe.declare),
+}
+
+
+def layout_of(folder: Path) -> Layout:
+    return _LAYOUTS[stated_kind(folder)]
+
+
+def verified(folder: str | Path) -> Schema:
+    return checked(folder := run_folder(folder), layout_of(folder).recompute)

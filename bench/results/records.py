@@ -1,0 +1,127 @@
+"""A question's Record and Transcript, built here and nowhere else: as searched for, finished and reopened."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from crossjudge.bench.datasets.case import Case, Question
+from crossjudge.judges.f1 import token_f1
+from crossjudge.judges.rules import declines
+from crossjudge.manifests.folder import as_line
+from crossjudge.manifests.schemas.base import Stage, Verdict, figure
+from crossjudge.manifests.schemas.entries import Found
+from crossjudge.manifests.schemas.events import Call
+from crossjudge.manifests.schemas.records import Failure, Record, Retrieval, Tokens, Transcript
+
+Row = tuple[Record, Transcript | None]
+Verdicts = Mapping[str, Verdict]
+
+
+def searched(
+    case: Case,
+    question: Question,
+    retrieval: Retrieval | None = None,
+    context: Sequence[str] = (),
+    seconds: float | None = None,
+    failure: Failure | None = None,
+    error: str | None = None,
+) -> Found:
+    """With no `retrieval` and no `failure`, no search was made, as for an answer that is imported."""
+    sessions = [session for session in case.sessions if session.id in question.evidence.sessions]
+    age = question.time - max(session.time for session in sessions) if sessions else None
+    turns = (turn for session in sessions for turn in session.turns if turn.id in question.evidence.turns)
+    record = Record(
+        **dict(case.listing(question)),
+        failure=failure,
+        # Otherwise an answer that failed would count as a search that found nothing.
+        evidence=question.evidence if retrieval or failure else None,
+        age_hours=None if age is None else figure(age.total_seconds() / 3600),
+        retrieval=retrieval,
+        seconds={} if seconds is None else {Stage.SEARCH: figure(seconds)},
+    )
+    transcript = Transcript(
+        id=question.id,
+        question=question.text,
+        time=question.time,
+        gold=question.gold,
+        gold_parts=question.gold_parts,
+        evidence=tuple(f"{turn.speaker}: {turn.text}" for turn in turns),
+        context=tuple(context),
+        error=error,
+    )
+    return Found(record=record, transcript=transcript)
+
+
+def finished(
+    found: Found,
+    verdicts: Mapping[str, Verdict | None],
+    answer: str | None,
+    failure: Failure | None = None,
+    error: str | None = None,
+    *,
+    replies: Mapping[str, tuple[str, ...]] | None = None,
+    passes: Mapping[str, tuple[Verdict, ...]] | None = None,
+    calls: Sequence[Call] = (),
+) -> tuple[Record, Transcript]:
+    """A question that failed is wrong under every judge. Otherwise one verdict of None leaves it pending."""
+    failure, parts = found.record.failure or failure, found.transcript.gold_parts
+    pending = not failure and None in verdicts.values()
+    has_f1 = parts and verdicts and not pending and (failure or answer is not None)
+    seconds, tokens = _usage(calls)
+    return _changed(
+        found,
+        {
+            "pending": pending,
+            "failure": failure,
+            "verdicts": {} if pending else dict.fromkeys(verdicts, Verdict.FAILED) if failure else verdicts,
+            "passes": passes or found.record.passes,
+            "f1": figure(token_f1(answer or "", parts)) if has_f1 else None,
+            "declined": None if answer is None else declines(answer),
+            "seconds": found.record.seconds | seconds,
+            "tokens": tokens,
+        },
+        {"answer": answer, "replies": replies or {}, "error": found.transcript.error or error},
+    )
+
+
+def reopened(
+    record: Record, transcript: Transcript, claimed: Verdicts | None = None, dropped: Verdicts | None = None
+) -> Found:
+    """A finished question, taken back to the moment after its search, with earlier verdicts to carry."""
+    search_failed = record.retrieval is None
+    record, transcript = _changed(
+        Found(record=record, transcript=transcript),
+        {
+            **{"pending": False, "verdicts": {}, "f1": None, "declined": None, "tokens": {}},
+            **{"claimed": claimed, "dropped": dropped or None},
+            "failure": record.failure if search_failed else None,
+            "seconds": {stage: time for stage, time in record.seconds.items() if stage is Stage.SEARCH},
+        },
+        {"answer": None, "replies": {}, "error": transcript.error if search_failed else None},
+    )
+    return Found(record=record, transcript=transcript)
+
+
+def as_lines(record: Record, transcript: Transcript | None) -> tuple[str, str]:
+    """The record is tied to the transcript as it is written, since the secret guard may change that."""
+    if transcript is None:
+        return as_line(record), ""
+    sha256 = Transcript.model_validate_json(line := as_line(transcript)).sha256()
+    return as_line(record.model_copy(update={"transcript_sha256": sha256})), line
+
+
+def _changed(found: Found, record: dict[str, Any], transcript: dict[str, Any]) -> tuple[Record, Transcript]:
+    return Record(**dict(found.record) | record), Transcript(**dict(found.transcript) | transcript)
+
+
+def _usage(calls: Sequence[Call]) -> tuple[dict[Stage, float], dict[Stage, Tokens]]:
+    """A stage's seconds are those of its calls added up; the search has its own measure."""
+    seconds: dict[Stage, float] = {}
+    tokens = {}
+    for stage in Stage:
+        if own := [call for call in calls if call.stage is stage]:
+            tokens[stage] = Tokens(
+                input=sum(c.tokens.input for c in own), output=sum(c.tokens.output for c in own)
+            )
+            if stage is not Stage.SEARCH and not any(call.cached for call in own):
+                seconds[stage] = figure(sum(call.seconds or 0 for call in own))
+    return seconds, tokens

@@ -1,0 +1,69 @@
+"""Where two stored values differ, and what of that makes two protocols different ones."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from crossjudge.adapters.models.backend import BUILTIN
+from crossjudge.manifests.folder import as_line
+from crossjudge.manifests.schemas.protocol import ModelInfo, Protocol
+
+_ABSENT = object()
+# These say how a model is reached or set up, not which model it is. A template is compared by its hash.
+_INCIDENTAL = re.compile(
+    r"harnessVersion|prompts\..*\.template"
+    r"|(reader|judges\[\d+\]|system\.(model|embedder))\.(endpoint|keyVariable|chosen.*)"
+)
+
+
+def differences(one: Any, other: Any, path: str = "") -> Iterator[tuple[str, str, str]]:
+    """Each place where two JSON values differ, with both sides as a message would quote them."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        for key in other | one:
+            yield from differences(
+                one.get(key, _ABSENT), other.get(key, _ABSENT), f"{path}.{key}" if path else key
+            )
+    elif isinstance(one, list) and isinstance(other, list) and len(one) == len(other):
+        for index, pair in enumerate(zip(one, other, strict=True)):
+            yield from differences(*pair, f"{path}[{index}]")
+    elif one != other or isinstance(one, bool) != isinstance(other, bool):
+        yield path, _quoted(one), _quoted(other)
+
+
+def protocol_changes(before: Protocol, now: Protocol) -> Iterator[tuple[str, str, str]]:
+    """What makes `now` other work. A prompt that only `before` holds is one that it does not use."""
+    earlier, later = (json.loads(as_line(protocol)) for protocol in (before, now))
+    earlier["prompts"] = {name: text for name, text in earlier["prompts"].items() if name in now.prompts}
+    for protocol in (earlier, later):
+        for model in filter(None, (protocol["reader"], *protocol["judges"])):
+            model["version"] = rule_version(ModelInfo(**model))
+    return (change for change in differences(earlier, later) if not _INCIDENTAL.fullmatch(change[0]))
+
+
+def judging_changes(one: Protocol, other: Protocol) -> Iterator[tuple[str, str, str]]:
+    """Those in the reader, the judges and the prompts that both hold."""
+
+    def terms(protocol: Protocol) -> dict[str, Any]:
+        def model(info: ModelInfo) -> dict[str, Any]:
+            return {"name": info.name, "parameters": info.parameters, "version": rule_version(info)}
+
+        return {
+            "reader": protocol.reader and model(protocol.reader),
+            "judges": [model(judge) for judge in sorted(protocol.judges, key=lambda judge: judge.name)],
+            "prompts": {name: protocol.prompts[name].sha256 for name in one.prompts if name in other.prompts},
+        }
+
+    return differences(terms(one), terms(other))
+
+
+def rule_version(model: ModelInfo) -> str | None:
+    """Of a builtin reader or judge. Format 1 names none, and each of its rules is the first."""
+    return (model.version or "1") if model.name.startswith(BUILTIN) else None
+
+
+def _quoted(value: object) -> str:
+    if isinstance(value, list) and all(isinstance(item, dict) and "name" in item for item in value):
+        value = [item["name"] for item in value]
+    text = "absent" if value is _ABSENT else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 100 else text[:97] + "..."

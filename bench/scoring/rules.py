@@ -1,0 +1,104 @@
+"""The rules by which a run is scored: one frozen value for each format version.
+
+A released value never changes, or its folders would stop verifying. Arithmetic that is not named here is
+shared by every version: to change some for a new version, first give it a field.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Literal
+
+from crossjudge.bench.scoring.causes import cause_of
+from crossjudge.judges.gate import Gate
+from crossjudge.judges.identity import ModelNames
+from crossjudge.judges.statistics import design_effect
+from crossjudge.manifests.schemas.measures import Target
+from crossjudge.manifests.schemas.records import Record
+from crossjudge.manifests.schemas.results import Cause, Reason
+
+
+@dataclass(frozen=True)
+class Rules:
+    version: Literal[1, 2]
+    gate: Gate
+    # Of false accepts and of false rejects alike, for a judge to pass the audit.
+    most_audit_errors: Fraction
+    # Datasets whose runs are never headlines, by their format's name.
+    barred_formats: Mapping[str, Reason]
+    # The ranks at which retrieval is scored.
+    cuts: tuple[int, ...]
+    causes: tuple[Cause, ...]
+    cause_of: Callable[[Record], Cause | None]
+    # By a scenario's measure.
+    targets: Mapping[str, Target]
+    # The sentences that a manifest holds.
+    denominator: str
+    not_declared: str
+    bundled: str
+    names: ModelNames
+
+
+FORMAT_1 = Rules(
+    version=1,
+    gate=Gate(
+        tolerance=5,
+        most_disagreement=Fraction(15, 100),
+        most_invalid=Fraction(5, 100),
+        fewest_questions=20,
+        design_effect=design_effect,
+        reasons=(
+            *(Reason.UNSTABLE, Reason.INCOMPLETE, Reason.INJECTED, Reason.IMPORTED, Reason.CONTROL),
+            *(Reason.ONE_JUDGE, Reason.JUDGE_IS_READER, Reason.BUILTIN, Reason.AUDIT_FAILED),
+            *(Reason.AUDIT_SKIPPED, Reason.DISAGREEMENT, Reason.INVALID, Reason.FEW_QUESTIONS),
+            *(Reason.LOCOMO, Reason.SAMPLE, Reason.ORACLE, Reason.ERRATA),
+        ),
+    ),
+    most_audit_errors=Fraction(10, 100),
+    barred_formats={"locomo": Reason.LOCOMO},
+    cuts=(1, 5, 10),
+    causes=(
+        *(Cause.FAILED, Cause.JUDGES_SPLIT, Cause.NOT_RETRIEVED),
+        *(Cause.CUT_BY_BUDGET, Cause.READER_ERRED, Cause.UNATTRIBUTED),
+    ),
+    cause_of=cause_of,
+    targets={
+        "half_life": Target(low=4, unit="h"),
+        "precision_at_5": Target(low=90, unit="%"),
+        "recall_at_5": Target(low=80, unit="%"),
+        "context_utilisation": Target(low=60, high=80, unit="%"),
+        "task_drift": Target(high=5, unit="%"),
+        "search_latency": Target(high=100, unit="ms"),
+    },
+    denominator=(
+        "Accuracy is correct / (total - invalid). A failed question counts as wrong. An invalid verdict is "
+        "left out for that judge alone. A pending question is in no count, and makes the run incomplete."
+    ),
+    not_declared="not declared",
+    bundled="{statement} ({system} ships with crossjudge, the harness that measured it)",
+    names=ModelNames(
+        families={
+            "openai": r"(chat)?gpt|o\d\b",
+            "anthropic": r"claude|opus|sonnet|haiku",
+            "google": r"gemini|gemma|flan|palm",
+            "meta": r"(meta-)?llama|bart",
+            "mistral": r"mi[sx]tral|ministral|magistral|codestral",
+            "qwen": r"qwen|qwq",
+            "deepseek": r"deepseek",
+            "zhipu": r"(chat)?glm",
+            "xai": r"grok",
+            "cohere": r"command",
+            "microsoft": r"phi\b",
+            "moonshot": r"kimi",
+            "smollm": r"smollm",
+        },
+        prefix=r"^((us|eu|apac|global|jp|au)\.)?(anthropic|meta|mistral|cohere|amazon|openai|deepseek)\.",
+        suffix=r"([-@:](latest|preview|exp|free|beta|nitro|floor|online)|-v\d+:\d+|\.gguf"
+        r"|[-@]20\d\d-?\d\d-?\d\d(-v\d+)?|-\d\d-(20)?\d\d|-(0\d|1[0-2])[0-3]\d|-2\d(0\d|1[0-2])|[-@]00\d)$",
+    ),
+)
+FORMAT_2 = replace(FORMAT_1, version=2)
+
+BY_VERSION = {rules.version: rules for rules in (FORMAT_1, FORMAT_2)}
+# What a new run is written under.
+LATEST = FORMAT_2

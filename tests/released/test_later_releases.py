@@ -1,0 +1,185 @@
+"""Format 1 is frozen, and a later release can still change its own defaults and figures."""
+
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+
+import pytest
+
+from crossjudge import bench
+from crossjudge.bench.engine.extractive import READER_VERSION, extract
+from crossjudge.bench.results.questions import stored_rows
+from crossjudge.bench.results.run import read_events, read_records
+from crossjudge.bench.scoring.rules import FORMAT_1
+from crossjudge.bench.scoring.run import score_run
+from crossjudge.judges.item import Item
+from crossjudge.judges.rules import RULES, VERSIONS
+from crossjudge.manifests import BadInputError
+
+ROOT = Path(__file__).parent.parent.parent
+CONFIG = "inputs/config.toml"
+
+
+def gate(**changes):
+    return {"gate": replace(FORMAT_1.gate, **changes)}
+
+
+def names(**changes):
+    return {"names": replace(FORMAT_1.names, **changes)}
+
+
+@pytest.mark.parametrize(
+    ("folder", "change"),
+    [
+        *(("gate", gate(tolerance=points)) for points in (4, 6)),
+        *(("gate", gate(most_disagreement=Fraction(share, 1000))) for share in (149, 151)),
+        *(("gate", gate(most_invalid=Fraction(share, 1000))) for share in (49, 51)),
+        *(("gate", gate(fewest_questions=count)) for count in (19, 21)),
+        ("gate", gate(design_effect=lambda clusters: 1.01 * FORMAT_1.gate.design_effect(clusters))),
+        *(("audit", {"most_audit_errors": Fraction(share, 1000)}) for share in (98, 101)),
+        ("locomo-errata", {"barred_formats": {}}),
+        ("retrieval", {"cuts": (1, 5, 10, 20)}),
+        ("faults", {"causes": FORMAT_1.causes[1:]}),
+        ("faults", {"denominator": "Reworded."}),
+        ("one-model-twice", names(prefix="^$")),
+        ("one-model-twice", names(suffix="^$")),
+        ("judge-is-reader", names(families={})),
+    ],
+)
+def test_the_corpus_notices_any_change_to_the_rules_of_format_1(stored, folder, change):
+    folder = stored / "folders" / folder
+    stated = json.loads((folder / "manifest.json").read_text())
+
+    def scored(rules):
+        manifest = score_run(read_records(folder), read_events(folder), stated["files"], rules)
+        return json.loads(manifest.model_dump_json())
+
+    assert scored(replace(FORMAT_1, **change)) != stated
+
+
+def test_a_builtin_rule_that_still_has_its_first_version_gives_what_it_gave(stored):
+    rows = [row for name in ("demo", "keyless", "scenario") for row in stored_rows(stored / "folders" / name)]
+    assert len(rows) == 157
+    for record, text in rows:
+        assert READER_VERSION != "1" or extract(text.question, text.context) == text.answer
+        for name in ("facts", "overlap"):
+            ruling = RULES[name](Item(text.question, text.gold, text.answer, record.rubric))
+            assert VERSIONS[name] != "1" or ruling.correct == (
+                record.verdicts[f"builtin/{name}"] == "correct"
+            )
+
+
+def test_every_prompt_that_ships_is_listed_so_that_later_releases_know_it_for_a_default(stored):
+    prompts = ROOT / "judges/prompts"
+    listed = set((prompts / "released.txt").read_text().splitlines())
+    first = bench.verify(stored / "folders/headline").prompts
+    assert {f"{prompt.sha256}  {name}" for name, prompt in first.items()} <= listed
+    shipped = {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in prompts.glob("*.j2")}
+    assert {f"{sha256}  {name}" for name, sha256 in shipped.items()} <= listed, "add it to released.txt"
+
+
+def test_a_new_run_is_format_2_and_holds_only_the_prompts_that_it_uses(corpus, server):
+    keyless = bench.run("inputs/longmemeval.json", "keyless", system="none")
+    assert (keyless.format_version, keyless.prompts) == (2, {})
+    assert [model.version for model in keyless.models] == [READER_VERSION, *VERSIONS.values()]
+
+    judged = bench.grade("keyless", "judged", config=CONFIG, no_audit=True)
+    assert list(judged.prompts) == ["judge.j2", "rubric-fact.j2", "rubric-update.j2"]
+
+
+def test_a_prompt_that_a_run_does_not_use_bars_neither_resuming_nor_comparing(corpus, server):
+    Path("unused").mkdir()
+    Path("unused/judge-local-chat.j2").write_text("{{ answer }}?")
+    assert bench.run("inputs/own.json", "unfinished/capped", config=CONFIG, prompts="unused").complete
+    bench.run("inputs/own.json", "new", config=CONFIG, prompts="unused", no_audit=True)
+    assert not [each for each in bench.compare("folders/headline", "new").warnings if "prompt" in each]
+
+
+def test_what_the_operator_chose_is_no_default_and_must_be_given_again(corpus, server):
+    for folder, change in (
+        ("killed", "temperature was 0.3"),
+        ("capped", "max_tokens was 1024 and is now 8192"),
+    ):
+        models = {"openai/reader": {"max_tokens": 8192}} if folder == "capped" else {}
+        with pytest.raises(BadInputError, match=change):
+            bench.run(
+                "inputs/own.json", f"unfinished/{folder}", config=CONFIG, models=models, no_audit=not models
+            )
+    bench.run("inputs/own.json", "new", config=CONFIG, models=models, no_audit=True)
+    with pytest.raises(BadInputError, match="max_tokens is 1024 in headline and 8192 in new"):
+        bench.compare("folders/headline", "new")
+
+
+CHANGES = {
+    "bench/scoring/rules.py": ("version=2", "version=2, cuts=(1, 5, 10, 20), denominator='Reworded.'"),
+    "judges/prompts/reader.j2": ("You are answering", "Take care. You are answering"),
+    "judges/prompts/judge.j2": ("You are grading", "Take care. You are grading"),
+    "judges/audit/probes.toml": (
+        "[[fact]]",
+        '[[fact]]\nquestion = "Who?"\ngold = "Ida"\nverbatim = "Ida"\n[[fact]]',
+    ),
+    "judges/rules/__init__.py": ('"facts": "', '"facts": "later-than-'),
+    "adapters/models/provider.py": ("_SYSTEM_OUTPUT_LIMIT = ", "_SYSTEM_OUTPUT_LIMIT = 777, 8192, 4096  # "),
+}
+IN_THE_LATER_RELEASE = """
+import json, pathlib
+from crossjudge import bench
+from crossjudge.manifests import BadInputError
+
+own, usual = "inputs/own.json", {"config": "inputs/config.toml"}
+keyless = {"system": "bm25", "context_tokens": 60, "top_k": 6}
+for manifest in pathlib.Path("folders").rglob("manifest.json"):
+    bench.verify(manifest)
+bench.run(own, "unfinished/capped", **usual)
+bench.head_to_head(own, "unfinished/head-to-head", system=["bm25", "none"], no_audit=True, **usual)
+bench.sweep("inputs/longmemeval.json", "unfinished/sweep", sizes="0.5,1", no_audit=True, **usual)
+judges = ["openai/judge-a", "openai/judge-c"]
+bench.grade("folders/reused-hits", "regraded", judges=judges, no_audit=True, **usual)
+bench.run(own, "new", **usual, no_audit=True)
+bench.run(own, "new-keyless", **keyless)
+try:
+    bench.run(own, "unfinished/killed-keyless", **keyless)
+except BadInputError as error:
+    refusal = str(error)
+pairs = ("folders/headline", "new"), ("folders/keyless", "new-keyless")
+print(json.dumps([refusal, *(" ".join(bench.compare(*pair).warnings) for pair in pairs)]))
+"""
+
+
+def test_old_work_goes_on_in_a_release_with_other_prompts_limits_probes_rules_and_figures(
+    corpus, server, tmp_path
+):
+    package = tmp_path / "later/crossjudge"
+    for name in ("adapters", "bench", "judges", "manifests"):
+        shutil.copytree(ROOT / name, package / name, ignore=shutil.ignore_patterns("published"))
+    for name, (old, new) in CHANGES.items():
+        text = (package / name).read_text()
+        assert old in text
+        (package / name).write_text(text.replace(old, new, 1))
+    (package / "judges/prompts/one-more.j2").write_text("Unused.")
+
+    printed = subprocess.check_output(
+        [sys.executable, "-c", IN_THE_LATER_RELEASE], env=os.environ | {"PYTHONPATH": str(package.parent)}
+    )
+    refusal, judged, keyless = json.loads(printed)
+
+    new = json.loads(Path("new/manifest.json").read_text())
+    assert "recall@20" in new["retrieval"]["turn"] and new["rules"]["denominator"] == "Reworded."
+    # Only the one new run was sent the new prompts and the new limit.
+    asked = [seen for seen in server.seen if seen.stage != "preflight" and seen.model != "judge-c"]
+    changed = [seen for seen in asked if seen.prompt.startswith("Take care.")]
+    assert len(changed) == new["usage"]["requests"]["sent"] - 3 < len(asked)
+    assert all(seen.body["max_tokens"] == (777 if seen in changed else 1024) for seen in asked)
+    assert json.loads(Path("regraded/manifest.json").read_text())["origin"]["keptJudges"] == [
+        "openai/judge-a"
+    ]
+
+    assert 'judges[0].version was "1" and is now "later-than-' in refusal
+    assert "the prompt reader.j2 is" in judged and "max_tokens is 1024 in headline and 777 in new" in judged
+    assert "the version of the judge builtin/facts is" in keyless
