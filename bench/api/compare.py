@@ -25,7 +25,7 @@ def compare(*folders: Folders, citations: str | Path | None = None) -> Compariso
     if len(runs) < 2:
         place = given[0] if given else "compare"
         raise BadInputError(place, "a comparison needs two runs or more", "Give another run's folder.")
-    comparison = standings(runs, cited)
+    comparison = standings(runs, cited, {run.name: path for run, path in zip(runs, given, strict=True)})
     for warning in comparison.warnings:
         log.warning("%s", warning)
     return comparison

@@ -1,7 +1,6 @@
 """`report`: a static leaderboard and its Markdown twin, from any number of verified folders."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 from urllib.parse import quote
@@ -9,27 +8,20 @@ from urllib.parse import quote
 from crossjudge.bench.comparison.citations import read_citations
 from crossjudge.bench.comparison.entrant import Entrant
 from crossjudge.bench.comparison.protocols import by_protocol
-from crossjudge.bench.comparison.standings import standings as compared
-from crossjudge.bench.reports.blocks import Block, Link, Section, Text
+from crossjudge.bench.comparison.standings import standings
+from crossjudge.bench.reports.blocks import Link
+from crossjudge.bench.reports.leaderboard import Entry, leaderboard_blocks
 from crossjudge.bench.reports.markup import GENERATOR, render
-from crossjudge.bench.reports.sections import others, scenarios, standings
-from crossjudge.bench.results.baseline import WINDOW, window_beside
-from crossjudge.bench.results.folders import Folders, run_names, runs_given
+from crossjudge.bench.results.folders import Folders, Kind, kind_of, run_names, runs_given
 from crossjudge.bench.results.kinds import verified
 from crossjudge.bench.results.run import read_records
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.folder import MANIFEST, RECORD, RECORDS, REPORT, replacing
 from crossjudge.manifests.schemas.base import Schema
 from crossjudge.manifests.schemas.comparison import Comparison
-from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.secrets import watch_environment
 
 _LINKED = {MANIFEST: "manifest", RECORDS: "records", RECORD: "record", REPORT: "report"}
-_LEAD = (
-    "Only runs under one protocol share a table. Runs that the tests cannot separate share a rank, marked =. "
-    "A stable cell gives each judge's accuracy, and one that is not gives their range. "
-    "Quote only a headline, marked \u2605."
-)
 
 
 class Leaderboard(Schema):
@@ -52,58 +44,26 @@ def report(*folders: Folders, out: str | Path, citations: str | Path | None = No
     if not paths:
         raise BadInputError("report", "no folder is given", "Give the `--out` folders of some runs.")
     named = dict(zip(run_names(paths), paths, strict=True))
-    entries = [others.Entry(name, verified(path), _links(path, html.parent)) for name, path in named.items()]
+    entries = {name: _entry(path, html.parent) for name, path in named.items()}
     runs = [
-        Entrant.of(entry.name, entry.manifest, read_records(named[entry.name]))
-        for entry in entries
-        if isinstance(entry.manifest, Manifest) and entry.manifest.dataset.questions
+        Entrant.of(name, entry.manifest, read_records(named[name]))
+        for name, entry in entries.items()
+        if kind_of(entry.manifest) is Kind.RUN
     ]
-    links = {entry.name: entry.links for entry in entries}
-    boards = [standings.Board(group, compared(group), links) for group in by_protocol(runs)]
-    parts = {
-        **_tables(boards, named),
-        "Sweeps": others.sweeps(entries),
-        "Mechanical deltas": others.deltas(entries),
-        "Probes": others.probes(entries),
-        "Judge audits": others.audits(entries),
-        "Citations": others.citations(read_citations(citations) if citations else ()),
-        "Publication checklists": (block for board in boards for block in standings.checklists(board)),
-    }
-    sections = [Section(title, blocks) for title, part in parts.items() if (blocks := list(part))]
+    comparisons = tuple(standings(group, folders=named) for group in by_protocol(runs))
+    blocks = [*leaderboard_blocks(entries, comparisons, read_citations(citations) if citations else ())]
     for path, page in ((html, "page.html.j2"), (markdown, "page.md.j2")):
-        _write(path, render(page, title="Leaderboard", lead=[Text(_LEAD)], sections=sections))
-    comparisons = tuple(board.comparison for board in boards)
-    return Leaderboard(html=html, markdown=markdown, folders=tuple(links), comparisons=comparisons)
+        _write(path, render(page, blocks))
+    return Leaderboard(html=html, markdown=markdown, folders=tuple(entries), comparisons=comparisons)
 
 
-def _tables(boards: Sequence[standings.Board], folders: Mapping[str, Path]) -> dict[str, Iterable[Block]]:
-    tables: dict[str, list[Block]] = {"Accuracy": [], "Retrieval": [], "Scenarios": []}
-    for board in boards:
-        first = board.runs[0].manifest
-        if first.measures:
-            tables["Scenarios"] += [*standings.heading(board), *_scenario(board, folders)]
-            continue
-        if first.results:
-            tables["Accuracy"] += [*standings.heading(board), *standings.accuracy(board)]
-        if first.system:
-            tables["Retrieval"] += [*standings.heading(board), *standings.retrieval(board)]
-    return dict(tables)
-
-
-def _scenario(board: standings.Board, folders: Mapping[str, Path]) -> Iterator[Block]:
-    first = board.runs[0]
-    yield from standings.accuracy(board) if first.manifest.results else standings.retrieval(board)
-    # The baseline in a control's folder may be under other budgets than the table's.
-    found = (window_beside(folders[r.name], r.manifest) for r in board.runs if r is first or not r.control)
-    entered = any(run.manifest.system and run.manifest.system.name == WINDOW for run in board.runs)
-    measures = {run.name: run.manifest.measures for run in board.runs if run.manifest.measures}
-    yield from scenarios.measures(measures, None if entered else next(filter(None, found), None))
-
-
-def _links(folder: Path, page_folder: Path) -> list[Link]:
+def _entry(folder: Path, page_folder: Path) -> Entry:
+    manifest = verified(folder)
     # Relative, so that the pages name no folder of this machine and move together with the runs.
-    base = quote(Path(os.path.relpath(folder.resolve(), page_folder.resolve())).as_posix())
-    return [Link(text, f"{base}/{name}") for name, text in _LINKED.items() if (folder / name).is_file()]
+    relative = Path(os.path.relpath(folder.resolve(), page_folder.resolve()))
+    base = quote(relative.as_posix())
+    links = [Link(text, f"{base}/{name}") for name, text in _LINKED.items() if (folder / name).is_file()]
+    return Entry(manifest, relative, links)
 
 
 def _targets(out: Path) -> tuple[Path, Path]:

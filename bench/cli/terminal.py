@@ -1,74 +1,136 @@
-"""The terminal: results on standard output, progress and warnings on standard error, all of it plain text."""
+"""The terminal: a result's blocks on standard output, and progress and warnings on standard error."""
 
 import logging
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import groupby
+from pathlib import Path
+from textwrap import indent
 from typing import TypeVar
 
-from pydantic import BaseModel
 from rich import box
 from rich.console import Console
 from rich.measure import Measurement
-from rich.table import Table
-from rich.text import Text
+from rich.table import Table as RichTable
+from rich.text import Text as RichText
 
 from crossjudge.bench.engine.progress import Progress, Watcher
+from crossjudge.bench.reports.blocks import (
+    Block,
+    Folded,
+    Heading,
+    Hint,
+    Points,
+    Section,
+    Summary,
+    Table,
+    Text,
+    Tone,
+    Verbatim,
+    as_text,
+)
+from crossjudge.bench.reports.presenters import present
 from crossjudge.bench.reports.words import dollars
 from crossjudge.manifests.errors import CrossjudgeError
 from crossjudge.manifests.folder import as_document
+from crossjudge.manifests.schemas.base import Schema
 from crossjudge.manifests.secrets import scrub
 from crossjudge.manifests.text import printable
 
-M = TypeVar("M", bound=BaseModel)
+M = TypeVar("M", bound=Schema)
 _SECONDS_BETWEEN_LINES = 15
+_STYLES = {"good": "green", "bad": "red", "caution": "yellow", "quiet": "dim"}
 # Users' text is never read as markup.
 _out = Console(markup=False, emoji=False, highlight=False)
 _err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 
-def text(value: object, style: str = "") -> Text:
-    return value if isinstance(value, Text) else Text(printable(scrub(str(value))), style)
-
-
-def say(line: object = "", style: str = "") -> None:
-    _out.print(text(line, style), soft_wrap=True)
-
-
-def table(header: Sequence[str], rows: Iterable[Sequence[object] | None], left: Sequence[int] = (0,)) -> None:
-    """The columns in `left` are aligned left, and the rest right. A row of None draws a line."""
-    shown = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-    for index, name in enumerate(header):
-        shown.add_column(text(name), justify="left" if index in left else "right", overflow="fold")
-    for row in rows:
-        if row is None:
-            shown.add_section()
-        else:
-            shown.add_row(*map(text, row))
-    # A file or a pipe has no width to fit into.
-    console = _out if _out.is_terminal else Console(width=10_000)
-    shown.width = min(Measurement.get(console, console.options, shown).maximum, console.width)
-    console.print(shown)
-
-
-def show(work: Callable[[Watcher], M], as_json: bool, view: Callable[[M], None]) -> M:
+def show(work: Callable[[Watcher], M], as_json: bool, blocks_of: Callable[[M], Iterable[Block]]) -> M:
     """Does a command's work under a progress bar and shows its result, even one that was cut short."""
-    try:
-        with _warnings(), _progress() as watcher:
-            result = work(watcher)
-    except CrossjudgeError as error:
-        if error.manifest:
-            from crossjudge.bench.cli.views.run import show_run
-
-            (print_json if as_json else show_run)(error.manifest)
-        raise
-    (print_json if as_json else view)(result)
+    with _warnings():
+        try:
+            with _progress() as watcher:
+                result = work(watcher)
+        except CrossjudgeError as error:
+            if error.manifest:
+                print_result(error.manifest, as_json, present)
+            raise
+        print_result(result, as_json, blocks_of)
     return result
 
 
-def print_json(result: BaseModel) -> None:
-    sys.stdout.buffer.write(as_document(result).encode())
+def show_folder(work: Callable[[Watcher], M], as_json: bool, folder: Path | None) -> M:
+    """For work that gives a manifest, which it may have written to `folder`."""
+    return show(work, as_json, lambda manifest: present(manifest, folder))
+
+
+def draw(blocks: Iterable[Block]) -> None:
+    """Charts and `Detail` are left out, and so are the titles of sections and links to files."""
+    paragraphs = [[*parts] for gap, parts in groupby(_parts(blocks), lambda part: part is None) if not gap]
+    for number, paragraph in enumerate(paragraphs):
+        for part in (*[""] * (number > 0), *paragraph):
+            if isinstance(part, RichTable):
+                # A file or a pipe has no width to fit into.
+                console = _out if _out.is_terminal else Console(width=10_000)
+                part.width = min(Measurement.get(console, console.options, part).maximum, console.width)
+                console.print(part)
+            else:
+                _out.print(part, soft_wrap=True)
+
+
+def note(message: str, tone: Tone = "") -> None:
+    _err.print(_line(Text(message, tone)), soft_wrap=True)
+
+
+def print_result(result: M, as_json: bool, blocks_of: Callable[[M], Iterable[Block]]) -> None:
+    if as_json:
+        sys.stdout.buffer.write(as_document(result).encode())
+    else:
+        draw(blocks_of(result))
+
+
+def _parts(blocks: Iterable[Block]) -> Iterator[RichText | RichTable | None]:
+    """None stands between paragraphs."""
+    for block in blocks:
+        match block:
+            case Section() | Folded() | Summary():
+                yield from (None, *_parts(block.blocks), None)
+            case Heading():
+                yield from (None, _line(Text(block.text, block.tone, strong=True)))
+            case Text():
+                yield from (None, _line(block)) if block.strong else [_line(block)]
+            case Points():
+                yield from (_line(Text(f"- {item}", indent=True)) for item in block.items)
+            case Verbatim():
+                yield _line(Text(block.text, indent=True))
+            case Hint():
+                yield _line(Text(block.text, "quiet"))
+            case Table():
+                yield from (None, _table(block), *[_line(Text(block.note, "quiet"))] * bool(block.note), None)
+
+
+def _line(text: Text) -> RichText:
+    addresses = [link.href for link in text.links if "://" in link.href]
+    # Scrubbed before it is indented, which would hide a secret of several lines.
+    shown = indent(printable(scrub(" ".join([text.text, *addresses]))), "  " * text.indent)
+    return RichText(shown, f"{'bold' * text.strong} {_STYLES.get(text.tone, '')}".strip())
+
+
+def _table(table: Table) -> RichTable:
+    grid = [[_line(as_text(cell)) for cell in row] for row in (table.header, *table.rows)]
+    # A column of links to files has no text.
+    columns = [column for column in zip(*grid, strict=True) if any(column[1:]) or not table.rows]
+    header, *rows = columns if table.wide else zip(*columns, strict=True)
+    drawn = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for at, name in enumerate(header):
+        drawn.add_column(
+            name, justify="left" if table.prose or at < table.labels else "right", overflow="fold"
+        )
+    for row in rows:
+        drawn.add_row(*row)
+    return drawn
 
 
 class _Warnings(logging.Handler):
@@ -79,7 +141,7 @@ class _Warnings(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if (message := record.getMessage()) not in self._seen:
             self._seen.add(message)
-            _err.print(text(f"Warning: {message}", "yellow"), soft_wrap=True)
+            note(f"Warning: {message}", "caution")
 
 
 @contextmanager

@@ -1,21 +1,28 @@
 """Runs in, their comparison out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from crossjudge.bench.comparison.entrant import Entrant
 from crossjudge.bench.comparison.protocols import first_mismatch, missing_baselines, warnings_for
 from crossjudge.bench.comparison.regression import regressions
 from crossjudge.bench.comparison.wins import ranks, tested_pairs
+from crossjudge.bench.results.baseline import WINDOW, window_beside
 from crossjudge.judges.significance import LEVEL
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.citations import Citation
-from crossjudge.manifests.schemas.comparison import ComparedRun, Comparison, Measure
+from crossjudge.manifests.schemas.comparison import ComparedRun, Comparison, Measure, Window
 
 _DIFFERENCES_NAMED = 5
 
 
-def standings(runs: Sequence[Entrant], citations: Sequence[Citation] = ()) -> Comparison:
-    """Of one run or more, with distinct names. Runs under different protocols raise BadInputError."""
+def standings(
+    runs: Sequence[Entrant], citations: Sequence[Citation] = (), folders: Mapping[str, Path] | None = None
+) -> Comparison:
+    """Of one run or more, with distinct names. Runs under different protocols raise BadInputError.
+
+    A scenario's baseline is looked for in `folders`, which are by the runs' names.
+    """
     if mismatch := first_mismatch(runs):
         a, b, found = mismatch
         cause = f"they are not under one protocol: {'; '.join(found[:_DIFFERENCES_NAMED])}"
@@ -23,6 +30,9 @@ def standings(runs: Sequence[Entrant], citations: Sequence[Citation] = ()) -> Co
     measure: Measure = "accuracy" if runs[0].manifest.results else "retrieval"
     pairs = tested_pairs(runs, measure)
     ranked = ranks(runs, pairs, measure)
+    # A control is exempt from the budgets, and may name others than the rest.
+    budgeted = [run for run in runs if not run.control] or runs
+    first = budgeted[0].manifest
     return Comparison(
         measure=measure,
         level=LEVEL,
@@ -33,7 +43,17 @@ def standings(runs: Sequence[Entrant], citations: Sequence[Citation] = ()) -> Co
         dataset=runs[0].manifest.dataset,
         runs=tuple(_shown(run, ranked.get(run.name)) for run in runs),
         citations=tuple(citations),
+        reader=first.reader.name if first.reader else None,
+        budgets=first.budgets,
+        window=_window(budgeted, folders) if folders and first.measures else None,
     )
+
+
+def _window(runs: Sequence[Entrant], folders: Mapping[str, Path]) -> Window | None:
+    if any(run.manifest.system and run.manifest.system.name == WINDOW for run in runs):
+        return None
+    baselines = filter(None, (window_beside(folders[run.name], run.manifest) for run in runs))
+    return next((Window(measures=each.measures, judged_alike=each.judged_alike) for each in baselines), None)
 
 
 def _shown(run: Entrant, rank: int | None) -> ComparedRun:

@@ -8,19 +8,6 @@ from crossjudge.bench.comparison.paired import Pairing, as_stored, largest_p, le
 from crossjudge.judges.significance import LEVEL, holm, holm_factors
 from crossjudge.manifests.schemas.comparison import Difference, Measure, NoWin, Pair, Unpublishable
 
-IN_PLAIN_WORDS = {
-    NoWin.INCOMPLETE: "a run is incomplete",
-    NoWin.NO_MEASURE: "no question has a score on both sides",
-    NoWin.UNSTABLE: "a side's cell is not stable, which takes two or more judges whose accuracies agree",
-    NoWin.FEW_HISTORIES: "there are too few histories for any difference to be significant",
-    NoWin.NOT_SIGNIFICANT: "the difference is not significant",
-    NoWin.JUDGES_DISAGREE: "the judges put different sides ahead",
-    NoWin.INVALID: "the lead is not significant with the invalid verdicts counted against it",
-    NoWin.FAILED: "the lead is not significant on the questions that neither side failed",
-    Unpublishable.NO_HEADLINE: "it needs a headline cell on both sides",
-    Unpublishable.DEGRADED: "a side that did not win ran degraded",
-}
-
 
 def tested_pairs(runs: Sequence[Entrant], measure: Measure) -> tuple[Pair, ...]:
     sides = list(combinations(runs, 2))

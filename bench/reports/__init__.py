@@ -1,1 +1,1 @@
-"""Results as blocks, and blocks as HTML and Markdown."""
+"""Each result as blocks, one module a subject; and blocks as HTML and Markdown."""

@@ -1,16 +1,16 @@
-"""What a page is made of. All of it is plain text, which each renderer escapes in its own way."""
+"""What a result is presented with. All of it is plain text, which each renderer escapes in its own way."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from crossjudge.bench.reports.charts import Bars, Plot, Whiskers
 
-Tone = Literal["", "good", "bad", "quiet"]
+# "aligned" is for several figures in one cell, which spaces line up with those of the next row.
+Tone = Literal["", "good", "bad", "caution", "quiet", "aligned"]
 
 
-@dataclass(frozen=True)
-class Link:
+class Link(NamedTuple):
     text: str
     href: str
 
@@ -22,14 +22,22 @@ class Text:
     text: str
     tone: Tone = ""
     links: Sequence[Link] = ()
+    strong: bool = False
+    # It belongs to the paragraph or the row above.
+    indent: bool = False
 
 
 Row = Sequence[str | Text]
 
 
+def as_text(cell: str | Text) -> Text:
+    return cell if isinstance(cell, Text) else Text(str(cell))
+
+
 @dataclass(frozen=True)
 class Heading:
     text: str
+    tone: Tone = ""
 
 
 @dataclass(frozen=True)
@@ -41,8 +49,19 @@ class Points:
 class Table:
     header: Sequence[str]
     rows: Sequence[Row]
+    note: str = ""
     # Its cells are sentences, which wrap, and not figures, which line up on the right.
     prose: bool = False
+    # It has many columns and few rows, so the terminal swaps the two.
+    wide: bool = False
+    # The columns before the figures, which the terminal aligns left.
+    labels: int = 1
+
+    @classmethod
+    def sparse(cls, header: Sequence[str], rows: Sequence[Sequence[str | Text | None]], note: str) -> "Table":
+        """A cell of None is a dash, and a column of nothing else is left out."""
+        kept = [at for at in range(len(header)) if any(row[at] is not None for row in rows)]
+        return cls([header[at] for at in kept], [[row[at] or "-" for at in kept] for row in rows], note)
 
 
 @dataclass(frozen=True)
@@ -51,15 +70,40 @@ class Verbatim:
 
 
 @dataclass(frozen=True)
-class Folded:
-    summary: str
-    blocks: Sequence["Block"]
+class Hint:
+    """What to do next. It may name a folder of this machine, so no page has it."""
 
-
-Block = Text | Heading | Points | Table | Verbatim | Folded | Whiskers | Bars | Plot
+    text: str
 
 
 @dataclass(frozen=True)
 class Section:
     title: str
-    blocks: Sequence[Block]
+    blocks: Sequence["Block"]
+
+
+@dataclass(frozen=True)
+class Folded:
+    """A page shows the summary until it is opened. The terminal shows the blocks."""
+
+    summary: str
+    blocks: Sequence["Block"]
+
+
+@dataclass(frozen=True)
+class Detail:
+    """What the terminal has no room for. Nothing that qualifies a figure may be said only here."""
+
+    blocks: Sequence["Block"]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What may be quoted, and why not. The terminal ends with it, and a page moves it up."""
+
+    blocks: Sequence["Block"]
+    quotable: bool = False
+
+
+Chart = Whiskers | Bars | Plot
+Block = Text | Heading | Points | Table | Verbatim | Hint | Section | Folded | Detail | Summary | Chart

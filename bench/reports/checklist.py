@@ -1,9 +1,11 @@
 """The publication checklist: what it takes to believe a run, and whether its manifest has it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from crossjudge.adapters.models.backend import BUILTIN
 from crossjudge.bench.comparison.protocols import has_dataset
+from crossjudge.bench.datasets.formats import traits_of
+from crossjudge.bench.reports.blocks import Row, Table, Text
 from crossjudge.bench.reports.command import repeat_command
 from crossjudge.bench.reports.words import dataset_name, dollars, requests_line
 from crossjudge.bench.scoring.rules import LATEST
@@ -40,7 +42,7 @@ def checklist(manifest: Manifest, beside: Collection[Manifest] = ()) -> tuple[It
     return (
         _item(
             "Dataset and split",
-            f"{dataset_name(manifest)}; sha256 {dataset.sha256[:12]}",
+            f"{dataset_name(dataset)}; sha256 {dataset.sha256[:12]}",
             no_dataset,
         ),
         _answer_key(manifest),
@@ -76,6 +78,17 @@ def checklist(manifest: Manifest, beside: Collection[Manifest] = ()) -> tuple[It
     )
 
 
+def checklist_table(items: Iterable[Item], remedies_only: bool = False) -> Table:
+    rows: list[Row] = [
+        [item.name, Text("met", "good"), "" if remedies_only else item.detail]
+        if item.met
+        else [item.name, Text("missing", "bad"), item.detail]
+        for item in items
+    ]
+    last = "Remedy" if remedies_only else "What it is, or the remedy"
+    return Table(["Item", "Status", last], rows, prose=True)
+
+
 def is_declared(statement: str) -> bool:
     return not statement.startswith(LATEST.not_declared)
 
@@ -89,10 +102,7 @@ def _answer_key(manifest: Manifest) -> Item:
     detail = "As in the dataset file, with no corrections"
     if errata:
         detail = f"{errata.version}: {counted(len(errata.faulty), 'faulty answer')}, scored with and without"
-    uncorrected = manifest.dataset.format == "locomo" and not errata
-    return _item(
-        "Answer key and corrections", detail, uncorrected and "LoCoMo's key has known faults. Give --errata."
-    )
+    return _item("Answer key and corrections", detail, not errata and traits_of(manifest.dataset).faulty_key)
 
 
 def _system(manifest: Manifest) -> Item:
@@ -105,7 +115,7 @@ def _system(manifest: Manifest) -> Item:
 
 def _models(manifest: Manifest) -> Item:
     name, judges = "Reader and judges, with prompts", [judge.name for judge in manifest.judges]
-    if not (manifest.reader and manifest.prompts and judges):
+    if not (manifest.reader and manifest.judged_here):
         return _item(name, "", _AGAIN)
     by_rule = any(model.startswith(BUILTIN) for model in (manifest.reader.name, *judges))
     remedy = (by_rule or len(judges) < 2) and "Name a model with --reader, and two others with --judge."

@@ -8,11 +8,11 @@ from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.protocol import VerdictSource
 
 
-def repeat_command(manifest: Manifest) -> str | None:
+def repeat_command(manifest: Manifest, out: object = "DIR") -> str | None:
     if not (manifest.system and manifest.budgets) or manifest.verdict_source is VerdictSource.IMPORTED:
         return None
     system, sample = manifest.system, manifest.dataset.sample
-    flags: list[tuple[str, object]] = [("--out", "DIR"), ("--system", system.name)]
+    flags: list[tuple[str, object]] = [("--out", out), ("--system", system.name)]
     flags += [("--option", f"{key}={_as_typed(value)}") for key, value in system.options.items()]
     models = [
         ("--system-model", system.model),

@@ -3,13 +3,14 @@
 import base64
 import hashlib
 import re
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 from markupsafe import Markup
 
-from crossjudge.bench.reports.blocks import Text
+from crossjudge.bench.reports.blocks import Block, Section, Summary, as_text
 from crossjudge.manifests.secrets import scrub
 from crossjudge.manifests.text import printable
 
@@ -19,8 +20,20 @@ _PAGES = Path(__file__).with_name("pages")
 _MARKDOWN = re.compile(r"[\\`*_\[\]|~$#]|(?<=:)/(?=/)|(?<=www)\.|^[-+=]")
 
 
-def render(page: str, **values: object) -> str:
-    return _environment().get_template(page).render(values)
+def render(page: str, blocks: Iterable[Block], **values: object) -> str:
+    """The first block is the title. What stands outside the sections goes above them."""
+    title, *rest = blocks
+    return (
+        _environment()
+        .get_template(page)
+        .render(
+            values,
+            title=title,
+            summaries=[block for block in rest if isinstance(block, Summary)],
+            lead=[block for block in rest if not isinstance(block, Summary | Section)],
+            sections=[block for block in rest if isinstance(block, Section) and block.blocks],
+        )
+    )
 
 
 @cache
@@ -47,7 +60,7 @@ def _environment() -> Environment:
     }
     jinja.filters |= {
         "kind": lambda block: type(block).__name__,
-        "as_text": lambda cell: cell if isinstance(cell, Text) else Text(str(cell)),
+        "as_text": as_text,
         "markdown": _as_markdown,
         "address": lambda href: re.sub(r"[\s()<>|\\\"]", lambda found: f"%{ord(found.group()):02X}", href),
     }

@@ -1,46 +1,66 @@
-"""report.html: one run, in one file that needs no network and no server."""
+"""report.html: a run or an audit with its protocol, in one file that needs no network and no server."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from crossjudge.bench.reports.blocks import Block, Section
+from crossjudge.bench.reports.blocks import Block, Folded, Section, Table, Text, Verbatim
 from crossjudge.bench.reports.browser import browser_data
-from crossjudge.bench.reports.checklist import checklist
+from crossjudge.bench.reports.checklist import checklist, checklist_table
+from crossjudge.bench.reports.command import repeat_command
 from crossjudge.bench.reports.markup import render
-from crossjudge.bench.reports.sections import run, scenarios
-from crossjudge.bench.reports.sections.cells import checklist_table
-from crossjudge.bench.reports.words import run_title
-from crossjudge.bench.results.baseline import window_beside
+from crossjudge.bench.reports.presenters import present
+from crossjudge.bench.reports.words import dataset_name
+from crossjudge.bench.results.folders import Kind, kind_of
 from crossjudge.manifests.folder import REPORT, replacing
 from crossjudge.manifests.schemas.manifest import Manifest
 
 
 def write_report(folder: Path, manifest: Manifest) -> None:
-    parts = {
-        "Accuracy": run.accuracy(manifest),
-        "Misses": run.misses(manifest),
-        "Measures": _measures(folder, manifest),
-        "Retrieval": run.retrieval(manifest),
-        "Cost and latency": run.usage(manifest),
-        "Audit": run.audit(manifest),
-        "Protocol": run.protocol(manifest),
-        "Publication checklist": iter(
-            [checklist_table(checklist(manifest))] if manifest.dataset.questions else []
-        ),
-    }
-    page = render(
-        "run.html.j2",
-        title=run_title(manifest),
-        lead=list(run.verdict(manifest)),
-        quotable=manifest.results is not None and manifest.results.overall.headline,
-        sections=[Section(title, blocks) for title, part in parts.items() if (blocks := list(part))],
-        browser=browser_data(folder, manifest),
-    )
+    blocks = [*present(manifest, folder), Section("Protocol", [*_protocol(manifest)])]
+    if kind_of(manifest) is Kind.RUN:
+        blocks.append(Section("Publication checklist", [checklist_table(checklist(manifest))]))
+    page = render("run.html.j2", blocks, browser=browser_data(folder, manifest))
     with replacing(folder / REPORT) as file:
         file.write(page)
 
 
-def _measures(folder: Path, manifest: Manifest) -> Iterator[Block]:
-    if manifest.measures:
-        runs = {manifest.system.name if manifest.system else "these answers": manifest.measures}
-        yield from scenarios.measures(runs, window_beside(folder, manifest))
+def _protocol(manifest: Manifest) -> Iterator[Block]:
+    yield Table(["Part", "Value"], [*_parts(manifest)], prose=True)
+    if command := repeat_command(manifest):
+        yield Text("To repeat it, with the models' parameters and the prompts as they are given here:")
+        yield Verbatim(command)
+    prompts: list[Block] = []
+    for name, prompt in manifest.prompts.items():
+        prompts += [Text(f"{name}, sha256 {prompt.sha256[:12]}"), Verbatim(prompt.template)]
+    if prompts:
+        yield Folded("The prompts", prompts)
+
+
+def _parts(manifest: Manifest) -> Iterator[tuple[str, str]]:
+    yield "Dataset", f"{dataset_name(manifest.dataset)}; sha256 {manifest.dataset.sha256}"
+    models = [("Reader", manifest.reader), *(("Judge", judge) for judge in manifest.judges)]
+    if system := manifest.system:
+        yield "System", f"{system.name}, version {system.version or 'not given'}"
+        for key, value in system.options.items():
+            yield f"Option {key}", json.dumps(value, ensure_ascii=False)
+        models = [("Its model", system.model), ("Its embedder", system.embedder), *models]
+    for role, model in models:
+        if model:
+            sent = "".join(f"; {key} {json.dumps(value)}" for key, value in model.parameters.items())
+            sent += f"; version {model.version}" if model.version else ""
+            yield role, model.name + sent + (f"; at {model.endpoint}" if model.endpoint else "")
+    if budgets := manifest.budgets:
+        yield (
+            "Budgets",
+            f"{budgets.top_k:,} hits, then {budgets.context_tokens:,} tokens ({budgets.tokenizer})",
+        )
+    if origin := manifest.origin:
+        earlier = f"; judged before by {', '.join(origin.earlier_judges)}" if origin.earlier_judges else ""
+        yield f"Its {origin.reused}", f"From a {origin.format} with sha256 {origin.sha256[:12]}{earlier}"
+    yield "Denominator", manifest.rules.denominator
+    yield "Conflict of interest", manifest.conflict_of_interest
+    yield (
+        "Harness",
+        f"crossjudge {manifest.harness_version}, started {manifest.started_at:%Y-%m-%d %H:%M} UTC",
+    )

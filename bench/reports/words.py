@@ -1,32 +1,15 @@
-"""Figures in words, the same in the terminal and on a page."""
+"""The words for figures, names and reasons, which every subject shares."""
 
+from pathlib import Path
+
+from crossjudge.bench.datasets.formats import traits_of
+from crossjudge.bench.reports.blocks import Hint, Text, Tone
 from crossjudge.bench.scoring.rules import LATEST
-from crossjudge.manifests.schemas.manifest import Latency, Manifest, Requests, Scores
-from crossjudge.manifests.schemas.protocol import VerdictSource
-from crossjudge.manifests.schemas.results import Cause, Cell, JudgeAudit, Reason, Results
-from crossjudge.manifests.schemas.sweep import SweepManifest
+from crossjudge.manifests.schemas.comparison import NoWin, Unpublishable
+from crossjudge.manifests.schemas.manifest import Latency, Requests, Scores
+from crossjudge.manifests.schemas.protocol import DatasetInfo, SystemInfo
+from crossjudge.manifests.schemas.results import Cause, Cell, Range, Reason
 from crossjudge.manifests.text import counted
-
-IN_PLAIN_WORDS = {
-    Reason.UNSTABLE: "the judges are over 5 points apart, or fewer than two have a score",
-    Reason.INCOMPLETE: "the run is incomplete",
-    Reason.INJECTED: "the verdicts were injected from a file, not judged here",
-    Reason.IMPORTED: "the answers were imported, so they did not take the one path",
-    Reason.CONTROL: "full-context is a control, exempt from the budgets",
-    Reason.ONE_JUDGE: "there are fewer than two distinct judge models",
-    Reason.JUDGE_IS_READER: "a judge is the reader, grading its own answers",
-    Reason.BUILTIN: "the reader or a judge is a builtin rule, not a model",
-    Reason.AUDIT_FAILED: "a judge failed the audit",
-    Reason.AUDIT_SKIPPED: "a judge has not been through the whole audit",
-    Reason.DISAGREEMENT: f"the judges disagree on over {LATEST.gate.most_disagreement * 100}% of questions",
-    Reason.INVALID: f"over {LATEST.gate.most_invalid * 100}% of a judge's verdicts are invalid",
-    Reason.FEW_QUESTIONS: f"there are fewer than {LATEST.gate.fewest_questions} questions",
-    Reason.LOCOMO: "LoCoMo is for comparability only: its answer key has known faults",
-    Reason.SAMPLE: "the dataset is the small sample that ships",
-    Reason.ORACLE: "the histories hold nothing but evidence (an oracle split)",
-    Reason.ERRATA: "the operator's errata left questions out",
-}
-
 
 CAUSES = {
     Cause.FAILED: "the system or the reader gave no answer",
@@ -36,26 +19,49 @@ CAUSES = {
     Cause.READER_ERRED: "the reader had what it needed",
     Cause.UNATTRIBUTED: "there are no sources to tell retrieval from reading by",
 }
-_FORMATS = {
-    "longmemeval": "a LongMemEval file",
-    "locomo": "a LoCoMo file",
-    "crossjudge": "your own histories",
+NO_WIN = {
+    NoWin.INCOMPLETE: "a run is incomplete",
+    NoWin.NO_MEASURE: "no question has a score on both sides",
+    NoWin.UNSTABLE: "a side's cell is not stable, which takes two or more judges whose accuracies agree",
+    NoWin.FEW_HISTORIES: "there are too few histories for any difference to be significant",
+    NoWin.NOT_SIGNIFICANT: "the difference is not significant",
+    NoWin.JUDGES_DISAGREE: "the judges put different sides ahead",
+    NoWin.INVALID: "the lead is not significant with the invalid verdicts counted against it",
+    NoWin.FAILED: "the lead is not significant on the questions that neither side failed",
 }
-INTERVALS = {
-    "wilson": "95% interval",
-    "wilson-clustered": "95% interval, allowing for shared histories",
-    "wilson-one-history": "95% interval, which holds for this one history alone",
+UNPUBLISHABLE = {
+    Unpublishable.NO_HEADLINE: "it needs a headline cell on both sides",
+    Unpublishable.DEGRADED: "a side that did not win ran degraded",
 }
-RETRIEVAL_COLUMNS = {
-    "recall@1": "R@1",
-    "recall@5": "R@5",
-    "recall@10": "R@10",
-    "recallAny@5": "any@5",
-    "recallAll@5": "all@5",
-    "precision@5": "P@5",
-    "ndcg@10": "nDCG@10",
-    "mrr": "MRR",
-}
+
+
+def reason_sentence(reason: Reason, cell: Cell) -> str:
+    """Why that cell is no headline."""
+    # Every format version so far has these limits.
+    gate = LATEST.gate
+    unstable = f"the judges are over {gate.tolerance} points apart"
+    if cell.spread is None:
+        scored = sum(score.accuracy is not None for score in cell.judges.values())
+        unstable = "fewer than two judges have a score" if scored < 2 else "a judge has no score"
+    return {
+        Reason.UNSTABLE: unstable,
+        Reason.INCOMPLETE: "the run is incomplete",
+        Reason.INJECTED: "the verdicts were injected from a file, not judged here",
+        Reason.IMPORTED: "the answers were imported, so they did not take the one path",
+        Reason.CONTROL: "full-context is a control, exempt from the budgets",
+        Reason.ONE_JUDGE: "there are fewer than two distinct judge models",
+        Reason.JUDGE_IS_READER: "a judge is the reader, grading its own answers",
+        Reason.BUILTIN: "the reader or a judge is a builtin rule, not a model",
+        Reason.AUDIT_FAILED: "a judge failed the audit",
+        Reason.AUDIT_SKIPPED: "a judge has not been through the whole audit",
+        Reason.DISAGREEMENT: f"the judges disagree on over {gate.most_disagreement * 100}% of the questions",
+        Reason.INVALID: f"over {gate.most_invalid * 100}% of a judge's verdicts are invalid",
+        Reason.FEW_QUESTIONS: f"there are fewer than {gate.fewest_questions} questions",
+        Reason.LOCOMO: "LoCoMo is for comparability only: its answer key has known faults",
+        Reason.SAMPLE: "the dataset is the small sample that ships",
+        Reason.ORACLE: "the histories hold nothing but evidence (an oracle split)",
+        Reason.ERRATA: "the operator's errata left questions out",
+    }[reason]
 
 
 def dollars(amount: float | str) -> str:
@@ -70,17 +76,18 @@ def seconds(value: float) -> str:
     return f"{value:.2f} s" if value >= 1 else f"{value * 1000:.{0 if value >= 0.01 else 1}f} ms"
 
 
-def p95_text(latency: Latency | str) -> str:
-    return latency if isinstance(latency, str) else seconds(latency.p95)
+def latency_text(latency: Latency | str, *percentiles: str) -> str:
+    if isinstance(latency, str):
+        return latency
+    return " / ".join(seconds(getattr(latency, name)) for name in percentiles or ("p50", "p95"))
 
 
 def score_text(scores: Scores, name: str) -> str:
     return scores if isinstance(scores, str) else f"{scores[name]:.3f}"
 
 
-def dataset_name(manifest: Manifest | SweepManifest) -> str:
+def dataset_name(dataset: DatasetInfo) -> str:
     """Such as "LoCoMo, ten conversations: 200 of 1,986 questions (proportional sample, seed 0)"."""
-    dataset = manifest.dataset
     questions = counted(dataset.questions, "question")
     if dataset.questions < dataset.available:
         questions = f"{dataset.questions:,} of {dataset.available:,} questions"
@@ -89,75 +96,11 @@ def dataset_name(manifest: Manifest | SweepManifest) -> str:
     if dataset.shipped_sample:
         return f"the shipped sample: {questions}"
     scenarios = f"the scenario {', '.join(dataset.scenarios)}" if dataset.scenarios else None
-    return f"{dataset.release or scenarios or _FORMATS.get(dataset.format, 'a file')}: {questions}"
+    return f"{dataset.release or scenarios or traits_of(dataset).title}: {questions}"
 
 
-def run_title(manifest: Manifest) -> str:
-    if not manifest.dataset.questions:
-        return f"Audit of {', '.join(judge.name for judge in manifest.judges)}"
-    subject = manifest.system.name if manifest.system else f"{manifest.verdict_source} verdicts".capitalize()
-    if manifest.verdict_source is VerdictSource.INJECTED:
-        return f"{subject}: {counted(manifest.dataset.questions, 'question')}"
-    return f"{subject} on {dataset_name(manifest)}"
-
-
-def accuracies(cell: Cell) -> str:
-    return " / ".join(
-        "none" if s.accuracy is None else f"{s.accuracy:.1f} ({s.correct:,} of {cell.total - s.invalid:,})"
-        for s in cell.judges.values()
-    )
-
-
-def gate_word(cell: Cell) -> str:
-    return "headline" if cell.headline else "stable" if cell.stable else "not stable"
-
-
-def named_cells(results: Results) -> list[tuple[str, Cell]]:
-    categories = [(name + " (aside)" * (name in results.aside), c) for name, c in results.categories.items()]
-    abstention = [("all abstentions", results.abstention)] if results.abstention else []
-    return [("overall", results.overall), *categories, *abstention]
-
-
-def what_may_be_quoted(results: Results) -> str:
-    if results.overall.headline:
-        return f"Headline: {accuracies(results.overall)}, by {' / '.join(results.overall.judges)}."
-    if quotable := [name for name, cell in named_cells(results) if cell.headline]:
-        return f"No overall headline: only {', '.join(quotable)} may be quoted."
-    return "No headline: do not quote these figures as a benchmark score."
-
-
-def why_not(results: Results) -> list[str]:
-    """Each reason against a headline, with the cells that it bars. Those that bar them all come first."""
-    cells = named_cells(results)
-    barred = {reason: [name for name, cell in cells if reason in cell.reasons] for reason in Reason}
-    return [
-        f"{'every cell' if len(names) == len(cells) else ', '.join(names)}: {IN_PLAIN_WORDS[reason]}"
-        for reason, names in sorted(barred.items(), key=lambda item: -len(item[1]))
-        if names
-    ]
-
-
-def beside_the_cells(results: Results) -> list[str]:
-    lines = []
-    if len(results.categories) - len(results.aside) > 1 and None not in results.type_averaged.values():
-        lines.append(
-            f"Averaged over categories: {' / '.join(f'{a:.2f}' for a in results.type_averaged.values())}"
-        )
-    for pair in results.overall.agreement:
-        agreed = pair.both + pair.neither
-        if total := agreed + pair.only_a + pair.only_b:
-            kappa = "undefined" if pair.kappa is None else f"{pair.kappa:.2f}"
-            lines.append(f"{pair.a} and {pair.b} agree on {agreed:,} of {total:,} (kappa {kappa})")
-    if corrected := results.without_faulty:
-        ceiling = (
-            "" if corrected.ceiling is None else f"; the faulty key allows at most {corrected.ceiling:.2f}"
-        )
-        faulty = counted(corrected.faulty, "faulty question")
-        lines.append(f"Without the {faulty}: {accuracies(corrected.overall)}{ceiling}")
-    if results.claimed:
-        claimed = results.claimed.overall
-        lines.append(f"Claimed by the file ({', '.join(claimed.judges)}): {accuracies(claimed)}")
-    return lines
+def system_name(system: SystemInfo) -> str:
+    return " ".join(filter(None, (system.name, system.version)))
 
 
 def requests_line(requests: Requests) -> str:
@@ -167,11 +110,16 @@ def requests_line(requests: Requests) -> str:
     )
 
 
-def audit_line(judge: str, audit: JudgeAudit) -> str:
-    accepts, rejects = audit.false_accepts, audit.false_rejects
-    return (
-        f"{judge} {'passed' if audit.passed else 'FAILED'}, "
-        f"with {accepts.errors} of {accepts.total} false accepts "
-        f"and {rejects.errors} of {rejects.total} false rejects"
-        + (f" ({audit.invalid} of them unreadable)" if audit.invalid else "")
-    )
+def with_interval(percent: float, interval: Range) -> str:
+    """Padded, to line up in a column."""
+    return f"{percent:5.1f} " + f"[{interval[0]:.0f}, {interval[1]:.0f}]".rjust(9)
+
+
+def written_to(folder: Path | None) -> list[Hint]:
+    return [Hint(f"Written to {folder}. Check it with: crossjudge verify {folder}")] if folder else []
+
+
+def status_text(status: str) -> Text:
+    """Of a probe or a check. Whatever is neither a pass nor a failure calls for caution."""
+    tones: dict[str, Tone] = {"pass": "good", "clean": "good", "fail": "bad", "leak": "bad"}
+    return Text(status, tones.get(status, "caution"))

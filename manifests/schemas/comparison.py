@@ -3,10 +3,11 @@
 from enum import StrEnum
 from typing import Literal
 
-from crossjudge.manifests.schemas.base import NotMeasured, Schema
+from crossjudge.manifests.schemas.base import NotMeasured, Omitted, Schema
 from crossjudge.manifests.schemas.citations import Citation
 from crossjudge.manifests.schemas.manifest import RetrievalScores, Usage
-from crossjudge.manifests.schemas.protocol import DatasetInfo, SystemInfo
+from crossjudge.manifests.schemas.measures import Measures
+from crossjudge.manifests.schemas.protocol import Budgets, DatasetInfo, SystemInfo
 from crossjudge.manifests.schemas.results import Results
 
 Measure = Literal["accuracy", "retrieval"]
@@ -87,6 +88,16 @@ class ComparedRun(Schema):
     usage: Usage
     # As in its manifest, which ties these figures to its records.
     files: dict[str, str]
+    # Only where the dataset is a scenario.
+    measures: Omitted[Measures] = None
+
+
+class Window(Schema):
+    """The baseline that a scenario's measures stand beside, from the folder of one of the runs."""
+
+    measures: Measures
+    # Whether it had the runs' own reader, judges and prompts. If not, only retrieval compares.
+    judged_alike: bool
 
 
 class Comparison(Schema):
@@ -102,3 +113,7 @@ class Comparison(Schema):
     dataset: DatasetInfo
     runs: tuple[ComparedRun, ...]
     citations: tuple[Citation, ...] = ()
+    reader: Omitted[str] = None
+    budgets: Omitted[Budgets] = None
+    # None too where `window` is one of the runs.
+    window: Omitted[Window] = None

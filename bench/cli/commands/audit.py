@@ -20,7 +20,6 @@ from crossjudge.bench.cli import options
 )
 def command(dataset: Path | None, out: Path | None, as_json: bool, **settings: Any) -> None:
     """Try a judge on answers known to be right and wrong."""
-    from crossjudge.bench.cli.terminal import show
-    from crossjudge.bench.cli.views.audit import show_audit
+    from crossjudge.bench.cli.terminal import show_folder
 
-    show(lambda progress: bench.audit(dataset, out, progress=progress, **settings), as_json, show_audit)
+    show_folder(lambda progress: bench.audit(dataset, out, progress=progress, **settings), as_json, out)

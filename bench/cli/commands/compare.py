@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from crossjudge import bench
 from crossjudge.bench.cli import options
 
 
@@ -28,15 +29,16 @@ def command(folders: tuple[Path, ...], citations: Path | None, watching: bool, a
 
     A DIR is a run's folder, or the --out of a run with several systems. Each is verified first.
     """
-    from crossjudge.bench.api.compare import compare, fail_on_regression
-    from crossjudge.bench.cli.terminal import say, show
-    from crossjudge.bench.cli.views.comparison import show_comparison
+    from crossjudge.bench.api.compare import fail_on_regression
+    from crossjudge.bench.cli.terminal import draw, show
+    from crossjudge.bench.reports.blocks import Text
+    from crossjudge.bench.reports.comparison import comparison_blocks
     from crossjudge.bench.results.folders import runs_within
 
     if watching and any(map(runs_within, folders)):
         raise click.UsageError("--fail-on-regression needs each run's own folder, with the latest last.")
-    comparison = show(lambda _: compare(folders, citations=citations), as_json, show_comparison)
+    comparison = show(lambda _: bench.compare(folders, citations=citations), as_json, comparison_blocks)
     if watching:
         fail_on_regression(comparison)
         if not as_json:
-            say(f"\nNo regression: {comparison.runs[-1].name} is not significantly worse.", "green")
+            draw([Text(f"\nNo regression: {comparison.runs[-1].name} is not significantly worse.", "good")])

@@ -15,12 +15,7 @@ from crossjudge.bench.cli import options
 @options.JUDGED_RUN
 def command(out: Path | None, as_json: bool, **settings: Any) -> None:
     """A whole keyless run on the sample that ships."""
-    from crossjudge.bench.cli.terminal import show
-    from crossjudge.bench.cli.views.run import show_run
+    from crossjudge.bench.cli.terminal import show_folder
 
     folder = out or (None if as_json else Path(tempfile.mkdtemp(prefix="crossjudge-demo-")))
-    show(
-        lambda progress: bench.demo(folder, progress=progress, **settings),
-        as_json,
-        lambda m: show_run(m, folder),
-    )
+    show_folder(lambda progress: bench.demo(folder, progress=progress, **settings), as_json, folder)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from crossjudge import bench
 from crossjudge.bench.cli import options
 
 
@@ -27,12 +28,12 @@ def command(folder: Path, out: Path | None, format: str | None, force: bool, as_
 
     `longmemeval` is the official hypothesis file, and `datasets` a folder for load_from_disk.
     """
-    from crossjudge.bench.api.export import export
-    from crossjudge.bench.cli.terminal import say, show
+    from crossjudge.bench.cli.terminal import show
+    from crossjudge.bench.reports.blocks import Text
     from crossjudge.manifests.text import counted
 
     show(
-        lambda _: export(folder, out, format=format, force=force),
+        lambda _: bench.export(folder, out, format=format, force=force),
         as_json,
-        lambda done: say(f"{counted(done.questions, 'question')} written to {done.path} ({done.format})."),
+        lambda done: [Text(f"{counted(done.questions, 'question')} written to {done.path} ({done.format}).")],
     )

@@ -21,14 +21,11 @@ def command(
     VERDICTS is CSV or JSON Lines with question_id, category, judge and verdict.
     Without it, an example is used.
     """
-    from crossjudge.bench.cli.terminal import show
-    from crossjudge.bench.cli.views.run import show_run
-    from crossjudge.bench.reports.words import named_cells
+    from crossjudge.bench.cli.terminal import show_folder
+    from crossjudge.bench.reports.cells import named_cells
 
-    manifest = show(
-        lambda _: bench.gate(verdicts, out, conflict_of_interest=conflict_of_interest),
-        as_json,
-        lambda m: show_run(m, out),
+    manifest = show_folder(
+        lambda _: bench.gate(verdicts, out, conflict_of_interest=conflict_of_interest), as_json, out
     )
     assert manifest.results is not None
     if strict and (unstable := [name for name, cell in named_cells(manifest.results) if not cell.stable]):

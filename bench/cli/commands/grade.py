@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from crossjudge import bench
 from crossjudge.bench.cli import options
 
 
@@ -34,12 +35,6 @@ def command(source: Path, out: Path, as_json: bool, **settings: Any) -> None:
     With no --judge, the verdicts that SOURCE holds are scored. Otherwise name every judge that is to
     count: one that the run has already is not asked again. The same command again resumes it.
     """
-    from crossjudge.bench.api.grade import grade
-    from crossjudge.bench.cli.terminal import show
-    from crossjudge.bench.cli.views.grade import show_grading
+    from crossjudge.bench.cli.terminal import show_folder
 
-    show(
-        lambda progress: grade(source, out, progress=progress, **settings),
-        as_json,
-        lambda m: show_grading(m, out),
-    )
+    show_folder(lambda progress: bench.grade(source, out, progress=progress, **settings), as_json, out)

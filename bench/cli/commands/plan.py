@@ -28,6 +28,6 @@ def command(dataset: Path, as_json: bool, **settings: Any) -> None:
     It needs no key and makes no paid call, unless --pilot is given.
     """
     from crossjudge.bench.cli.terminal import show
-    from crossjudge.bench.cli.views.plan import show_plan
+    from crossjudge.bench.reports.plan import plan_blocks
 
-    show(lambda progress: bench.plan(dataset, progress=progress, **settings), as_json, show_plan)
+    show(lambda progress: bench.plan(dataset, progress=progress, **settings), as_json, plan_blocks)

@@ -83,9 +83,16 @@ def score(record: str, out: Path | None, strict: bool, as_json: bool) -> None:
 
 
 def _show(work: "Callable[[Watcher], Scored]", out: Path | None, strict: bool, as_json: bool) -> None:
-    from crossjudge.bench.cli.terminal import show
-    from crossjudge.bench.cli.views.probes import shortfall, show_probe
+    from crossjudge.bench.cli.terminal import show_folder
+    from crossjudge.bench.results.folders import Kind, kind_of
 
-    manifest = show(work, as_json, lambda scored: show_probe(scored, out))
-    if strict and (missing := shortfall(manifest)):
-        raise CheckFailedError(f"{missing}.")
+    manifest: Any = show_folder(work, as_json, out)
+    if not strict:
+        return
+    if kind_of(manifest) is Kind.ERASURE:
+        if manifest.outcome != "clean":
+            raise CheckFailedError(f"the outcome is {manifest.outcome}, not clean.")
+    elif short := [
+        f"{name}: {each.status}" for name, each in manifest.results.items() if each.status != "pass"
+    ]:
+        raise CheckFailedError(f"{', '.join(short)}.")

@@ -23,6 +23,14 @@ def command(folder: Path, as_json: bool, **settings: Any) -> None:
     The run must verify, be complete, hold no secret or local path, and have a conflict-of-interest statement.
     """
     from crossjudge.bench.cli.terminal import show
-    from crossjudge.bench.cli.views.publishing import show_published
+    from crossjudge.bench.reports.blocks import Heading
+    from crossjudge.bench.reports.checklist import checklist_table
 
-    show(lambda _: bench.publish(folder, **settings), as_json, show_published)
+    show(
+        lambda _: bench.publish(folder, **settings),
+        as_json,
+        lambda done: [
+            Heading(f"Published to {done.folder}: {', '.join(done.files)}"),
+            *([checklist_table(done.checklist, remedies_only=True)] if done.checklist else []),
+        ],
+    )

@@ -29,13 +29,14 @@ def command(folders: tuple[Path, ...], out: Path, citations: Path | None, as_jso
 
     Each DIR holds a result of any kind, or several in its subfolders. One that fails `verify` is refused.
     """
-    from crossjudge.bench.cli.terminal import say, show
+    from crossjudge.bench.cli.terminal import show
+    from crossjudge.bench.reports.blocks import Text
     from crossjudge.manifests.text import counted
 
     show(
         lambda _: bench.report(folders, out=out, citations=citations),
         as_json,
-        lambda made: say(
-            f"Verified {counted(len(made.folders), 'folder')}. Wrote {made.html} and {made.markdown}."
-        ),
+        lambda made: [
+            Text(f"Verified {counted(len(made.folders), 'folder')}. Wrote {made.html} and {made.markdown}.")
+        ],
     )

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from crossjudge.bench.cli import options
+from crossjudge.bench.cli.commands.run import run_and_show
 
 
 @click.command("retrieve", epilog=options.example("retrieve locomo10.json --system bm25 --out runs/bm25"))
@@ -16,6 +17,4 @@ def command(dataset: Path, out: Path, as_json: bool, **settings: Any) -> None:
 
     With --system given several times, each runs into its own subfolder and they are compared.
     """
-    from crossjudge.bench.cli.running import run_and_show
-
     run_and_show(dataset, out, as_json, settings, judged=False)

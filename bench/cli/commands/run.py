@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from crossjudge import bench
 from crossjudge.bench.cli import options
 
 
@@ -24,6 +25,21 @@ def command(dataset: Path, out: Path, as_json: bool, **settings: Any) -> None:
     With no --reader and no --judge it is keyless, and nothing is spent. With --system given several times,
     each runs into its own subfolder, --max-cost caps their total, and they are compared.
     """
-    from crossjudge.bench.cli.running import run_and_show
-
     run_and_show(dataset, out, as_json, settings, judged=True)
+
+
+def run_and_show(dataset: Path, out: Path, as_json: bool, settings: dict[str, Any], judged: bool) -> None:
+    """One system's run, or several systems' and their comparison."""
+    from crossjudge.bench.api.run import systems_named
+    from crossjudge.bench.cli.terminal import show, show_folder
+    from crossjudge.bench.reports.comparison import comparison_blocks
+
+    if len(systems_named(settings)) > 1:
+        show(
+            lambda progress: bench.head_to_head(dataset, out, judged=judged, progress=progress, **settings),
+            as_json,
+            lambda comparison: comparison_blocks(comparison, out),
+        )
+    else:
+        one = bench.run if judged else bench.retrieve
+        show_folder(lambda progress: one(dataset, out, progress=progress, **settings), as_json, out)

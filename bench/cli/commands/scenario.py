@@ -1,14 +1,12 @@
 """crossjudge scenario"""
 
+import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
+from crossjudge import bench
 from crossjudge.bench.cli import options
-
-if TYPE_CHECKING:
-    from crossjudge.bench.api.scenario import Generated
 
 
 @click.command(
@@ -28,21 +26,19 @@ def command(name: str, out: Path, seed: int, count: int, as_json: bool) -> None:
       software-dev, customer-support, data-analysis,
       project-management, research-assistant, operations
     """
-    from crossjudge.bench.api.scenario import scenario
     from crossjudge.bench.cli.terminal import show
-
-    show(lambda _: scenario(name, out, seed=seed, count=count), as_json, lambda made: _view(made, out))
-
-
-def _view(made: "Generated", out: Path) -> None:
-    import shlex
-
-    from crossjudge.bench.cli.terminal import say
+    from crossjudge.bench.reports.blocks import Hint, Text
     from crossjudge.manifests.text import counted
 
-    say(
-        f"{made.scenario}, seed {made.seed}: {counted(made.histories, 'history', 'histories')}, "
-        f"{made.turns:,} turns, {made.facts:,} facts, {made.queries:,} queries "
-        f"and {made.checkpoint_questions:,} questions at checkpoints."
+    show(
+        lambda _: bench.scenario(name, out, seed=seed, count=count),
+        as_json,
+        lambda made: [
+            Text(
+                f"{made.scenario}, seed {made.seed}: {counted(made.histories, 'history', 'histories')}, "
+                f"{made.turns:,} turns, {made.facts:,} facts, {made.queries:,} queries "
+                f"and {made.checkpoint_questions:,} questions at checkpoints."
+            ),
+            Hint(f"Written to {out}. Next: crossjudge run {shlex.quote(str(out))} --out DIR"),
+        ],
     )
-    say(f"Written to {out}. Next: crossjudge run {shlex.quote(str(out))} --out DIR", "dim")

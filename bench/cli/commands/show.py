@@ -32,7 +32,7 @@ def command(folder: Path, question: str | None, as_json: bool, **filters: Any) -
     With a QUESTION's id, show that one whole: its context, answer and every judge's reply.
     """
     from crossjudge.bench.cli.terminal import show
-    from crossjudge.bench.cli.views.questions import show_list, show_whole
+    from crossjudge.bench.reports.questions import list_blocks, question_blocks
 
-    view = show_list if question is None else show_whole
-    show(lambda _: bench.show(folder, question, **filters), as_json, view)
+    blocks_of = list_blocks if question is None else question_blocks
+    show(lambda _: bench.show(folder, question, **filters), as_json, blocks_of)

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from crossjudge import bench
 from crossjudge.bench.cli import options
 
 
@@ -26,12 +27,12 @@ def command(dataset: Path, out: Path, as_json: bool, **settings: Any) -> None:
     The evidence stays and the filler varies. Each size is an ordinary run in a subfolder, --max-cost covers
     them all, and the same command again resumes.
     """
-    from crossjudge.bench.api.sweep import SweepStoppedError, sweep
-    from crossjudge.bench.cli.terminal import print_json, show
-    from crossjudge.bench.cli.views.sweep import show_sweep
+    from crossjudge.bench.api.sweep import SweepStoppedError
+    from crossjudge.bench.cli.terminal import print_result, show_folder
+    from crossjudge.bench.reports.sweep import sweep_blocks
 
     try:
-        show(lambda p: sweep(dataset, out, progress=p, **settings), as_json, lambda m: show_sweep(m, out))
+        show_folder(lambda progress: bench.sweep(dataset, out, progress=progress, **settings), as_json, out)
     except SweepStoppedError as stop:
-        (print_json if as_json else show_sweep)(stop.so_far)
+        print_result(stop.so_far, as_json, sweep_blocks)
         raise

@@ -1,5 +1,6 @@
 """crossjudge verify"""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -16,12 +17,13 @@ def command(folder: Path, as_json: bool) -> None:
 
     It exits 1, naming the first figure that differs, if anything was changed.
     """
-    from crossjudge.bench.cli.terminal import say, show
+    from crossjudge.bench.cli.terminal import show
+    from crossjudge.bench.reports.blocks import Text
 
-    def confirm(manifest: object) -> None:
-        say(f"Verified: every figure in {folder} follows from its records and events.", "green")
+    def confirmation(manifest: object) -> Iterator[Text]:
+        yield Text(f"Verified: every figure in {folder} follows from its records and events.", "good")
         if not getattr(manifest, "complete", True):
-            say("The run is incomplete.", "yellow")
-        say("That shows consistency, not that the run took place.")
+            yield Text("The run is incomplete.", "caution")
+        yield Text("That shows consistency, not that the run took place.")
 
-    show(lambda _: bench.verify(folder), as_json, confirm)
+    show(lambda _: bench.verify(folder), as_json, confirmation)

@@ -3,9 +3,11 @@
 import pytest
 
 from crossjudge import bench
-from crossjudge.bench.cli.views.comparison import show_comparison
+from crossjudge.bench.cli.terminal import draw
+from crossjudge.bench.reports.blocks import as_text
 from crossjudge.bench.reports.checklist import checklist
-from crossjudge.bench.reports.sections.scenarios import measures
+from crossjudge.bench.reports.comparison import comparison_blocks
+from crossjudge.bench.reports.measures import six_measures
 from crossjudge.manifests import BadInputError
 from support.datasets import longmemeval
 from support.entrants import BUDGETS, folder, marks
@@ -60,7 +62,10 @@ def test_each_kind_of_folder_has_its_own_section_of_one_leaderboard(runs, tmp_pa
         ],
         "Retrieval": ["| storage (bm25) | 1.000 |"],
         "Scenarios": ["| Measure | scenario | window | target |"],
-        "Sweeps": ["sweep: bm25, on a LongMemEval file: 4 questions", "| 1 | 4 | 100.0 / 100.0 | 1.000 |"],
+        "Sweeps": [
+            "sweep: bm25 on a LongMemEval file: 4 questions",
+            "| 1x | 4 | 100.0 | 100.0 | stable | 1.000 |",
+        ],
         "Mechanical deltas": ["| mmr | rank of the diverse document | 3 | 2 | yes |"],
         "Probes": [
             "| leak | pass | pass | unsupported | 3 of 3 leaked |",
@@ -107,8 +112,9 @@ def test_each_run_of_a_scenario_has_its_own_word_from_the_gate(runs):
     steady = bench.verify(runs / "scenario").measures
     cell = steady.half_life.cell.model_copy(update={"stable": False})
     shaky = steady.model_copy(update={"half_life": steady.half_life.model_copy(update={"cell": cell})})
-    table = next(measures({"steady": steady, "shaky": shaky}, None))
-    assert table.rows[0] == ["Half-life: gate", "stable", "not stable", ""]
+    table = next(six_measures({"steady": steady, "shaky": shaky}, None, entered=True))
+    assert table.rows[0][0] == "Half-life"
+    assert [as_text(cell).text for cell in table.rows[3]] == ["gate", "stable", "not stable", ""]
 
 
 def test_answers_to_part_of_a_dataset_still_name_that_dataset(runs):
@@ -119,7 +125,7 @@ def test_answers_to_part_of_a_dataset_still_name_that_dataset(runs):
 
 
 def test_verdicts_that_a_grading_kept_do_not_look_free(runs, capsys):
-    show_comparison(bench.compare(runs / "storage", runs / "regraded"))
+    draw(comparison_blocks(bench.compare(runs / "storage", runs / "regraded")))
     assert "cost of judging $0.00 $0.00 (this grading)" in " ".join(capsys.readouterr().out.split())
 
 

@@ -7,8 +7,9 @@ import pytest
 
 from crossjudge import bench
 from crossjudge.bench.api.scenario import scenario
-from crossjudge.bench.cli.views.run import show_run
+from crossjudge.bench.cli.terminal import draw
 from crossjudge.bench.datasets.scenarios.domain import NAMES
+from crossjudge.bench.reports.run import run_blocks
 from crossjudge.bench.results.baseline import window_beside
 from crossjudge.bench.results.run import read_events, read_records
 from crossjudge.bench.scoring.retention import retention
@@ -189,7 +190,7 @@ def test_a_keyless_run_shows_each_measure_beside_its_target_and_a_measured_windo
         1000,
         30,
     )
-    show_run(manifest, out)
+    draw(run_blocks(manifest, out))
     shown = capsys.readouterr().out
     filled = next(line for line in shown.splitlines() if "budget filled" in line)
     assert filled.split()[-2:] == [
@@ -210,7 +211,7 @@ def test_no_model_is_called_for_the_baseline_until_the_operator_runs_the_command
     manifest = bench.run(dev, out, system="none", **options)
     assert len(server.asked("read")) == 3
     assert not window_beside(out, manifest).judged_alike
-    show_run(manifest, out)
+    draw(run_blocks(manifest, out))
     shown = capsys.readouterr().out.splitlines()
     assert all(line.rstrip().endswith("not measured") for line in shown if line.startswith("  openai/judge"))
 

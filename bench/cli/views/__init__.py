@@ -1,1 +1,0 @@
-"""How each kind of result is shown in a terminal."""

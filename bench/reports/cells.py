@@ -1,0 +1,127 @@
+"""Cells: their table, one cell in a few words, and the reasons against a headline."""
+
+from collections.abc import Iterator, Sequence
+
+from crossjudge.bench.reports.blocks import Block, Points, Table, Text
+from crossjudge.bench.reports.charts import Whiskers
+from crossjudge.bench.reports.words import reason_sentence, with_interval
+from crossjudge.manifests.schemas.results import Cell, JudgeScore, Reason, Results
+from crossjudge.manifests.text import counted
+
+INTERVALS = {
+    "wilson": "95% interval",
+    "wilson-clustered": "95% interval, allowing for shared histories",
+    "wilson-one-history": "95% interval, which holds for this one history alone",
+}
+
+
+def cell_blocks(results: Results, tolerance: float) -> Iterator[Block]:
+    cells, interval = named_cells(results), INTERVALS[results.overall.interval_method]
+    yield Whiskers(f"Each judge's accuracy, with its {interval}", cells, tolerance)
+    any_failed = any(cell.failed for _, cell in cells)
+    rows = [
+        (
+            Text(name, strong=cell is results.overall),
+            f"{cell.total:,}",
+            f"{cell.failed:,}" if any_failed else None,
+            *(judge_text(score, count=True) for score in cell.judges.values()),
+            "-" if cell.spread is None else f"{cell.spread:.1f}",
+            None if cell.f1 is None else f"{cell.f1:.2f}",
+            gate_text(cell),
+        )
+        for name, cell in cells
+    ]
+    header = ["Accuracy", "n", "failed", *results.overall.judges, "spread", "F1", "gate"]
+    yield Table.sparse(header, rows, f"Each judge: number correct, percent, [{interval}].")
+    yield from map(Text, _beside(results))
+
+
+def what_may_be_quoted(results: Results) -> Iterator[Block]:
+    cells, overall = named_cells(results), results.overall
+    if overall.headline:
+        yield Text(f"Headline: {_accuracies(overall)}, by {' / '.join(overall.judges)}.", "good", strong=True)
+    elif quotable := [name for name, cell in cells if cell.headline]:
+        yield Text(f"No overall headline: only {', '.join(quotable)} may be quoted.", strong=True)
+    else:
+        yield Text("No headline: do not quote these figures as a benchmark score.", strong=True)
+    yield Points(why_not(cells, "every cell"))
+
+
+def why_not(cells: Sequence[tuple[str, Cell]], all_of_them: str) -> list[str]:
+    """Each reason against a headline, after the cells that it bars. Those that bar the most come first."""
+    barred: dict[str, list[str]] = {}
+    for reason in Reason:
+        for name, cell in cells:
+            if reason in cell.reasons:
+                barred.setdefault(reason_sentence(reason, cell), []).append(name)
+    return [
+        f"{all_of_them if len(names) == len(cells) else ', '.join(names)}: {sentence}"
+        for sentence, names in sorted(barred.items(), key=lambda item: -len(item[1]))
+    ]
+
+
+def named_cells(results: Results) -> list[tuple[str, Cell]]:
+    categories = [(name + " (aside)" * (name in results.aside), c) for name, c in results.categories.items()]
+    abstention = [("all abstentions", results.abstention)] if results.abstention else []
+    return [("overall", results.overall), *categories, *abstention]
+
+
+def gate_text(cell: Cell) -> Text:
+    if cell.headline:
+        return Text("headline", "good")
+    return Text("stable") if cell.stable else Text("not stable", "bad")
+
+
+def judge_text(score: JudgeScore, count: bool = False) -> Text:
+    if score.accuracy is None or score.interval is None or score.bounds is None:
+        return Text("no verdict")
+    shown = f"{score.correct:,} " * count + with_interval(score.accuracy, score.interval)
+    if score.invalid:
+        shown += f"\n({score.invalid:,} invalid: {score.bounds[0]:.1f} to {score.bounds[1]:.1f})"
+    return Text(shown, "aligned")
+
+
+def accuracy_range(cell: Cell) -> tuple[float, float] | None:
+    known = [score.accuracy for score in cell.judges.values() if score.accuracy is not None]
+    return (min(known), max(known)) if known else None
+
+
+def accuracy_text(cell: Cell) -> Text:
+    """A stable cell gives each judge's figure. One that is not gives their range, and never one figure."""
+    if (span := accuracy_range(cell)) is None:
+        return Text("no verdict", "quiet")
+    if cell.stable:
+        figures = " / ".join(f"{score.accuracy:.1f}" for score in cell.judges.values())
+        return Text(f"{figures} \u2605", "good") if cell.headline else Text(figures)
+    if cell.spread is None:
+        low, high = next(score.interval for score in cell.judges.values() if score.interval)
+        return Text(f"{low:.0f} to {high:.0f} (one judge's interval)", "bad")
+    return Text(f"{span[0]:.1f} to {span[1]:.1f} (not stable)", "bad")
+
+
+def interval_text(cell: Cell) -> str:
+    """From the lowest end of any judge's interval to the highest."""
+    ends = [end for score in cell.judges.values() for end in score.interval or ()]
+    return f"{min(ends):.0f} to {max(ends):.0f}" if ends else "-"
+
+
+def _accuracies(cell: Cell) -> str:
+    return " / ".join(
+        "none" if s.accuracy is None else f"{s.accuracy:.1f} ({s.correct:,} of {cell.total - s.invalid:,})"
+        for s in cell.judges.values()
+    )
+
+
+def _beside(results: Results) -> Iterator[str]:
+    if len(results.categories) - len(results.aside) > 1 and None not in results.type_averaged.values():
+        yield f"Averaged over categories: {' / '.join(f'{a:.2f}' for a in results.type_averaged.values())}"
+    for pair in results.overall.agreement:
+        agreed = pair.both + pair.neither
+        if total := agreed + pair.only_a + pair.only_b:
+            kappa = "undefined" if pair.kappa is None else f"{pair.kappa:.2f}"
+            yield f"{pair.a} and {pair.b} agree on {agreed:,} of {total:,} (kappa {kappa})"
+    if sound := results.without_faulty:
+        ceiling = "" if sound.ceiling is None else f"; the faulty key allows at most {sound.ceiling:.2f}"
+        yield f"Without the {counted(sound.faulty, 'faulty question')}: {_accuracies(sound.overall)}{ceiling}"
+    if claimed := results.claimed:
+        yield f"Claimed by the file ({', '.join(claimed.overall.judges)}): {_accuracies(claimed.overall)}"

@@ -1,0 +1,210 @@
+"""Runs under one protocol: their ranks and figures, the tests of each pair, and apart from them citations."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from crossjudge.bench.reports.blocks import (
+    Block,
+    Detail,
+    Folded,
+    Heading,
+    Hint,
+    Link,
+    Row,
+    Section,
+    Summary,
+    Table,
+    Text,
+)
+from crossjudge.bench.reports.caveats import caveats
+from crossjudge.bench.reports.cells import (
+    accuracy_range,
+    accuracy_text,
+    gate_text,
+    interval_text,
+    judge_text,
+    named_cells,
+    why_not,
+)
+from crossjudge.bench.reports.charts import Axis, Plot, Point, Series, percent_axis
+from crossjudge.bench.reports.measures import six_measures
+from crossjudge.bench.reports.pairs import pair_tests
+from crossjudge.bench.reports.words import dataset_name, dollars, latency_text, score_text
+from crossjudge.bench.results.baseline import WINDOW
+from crossjudge.bench.scoring.usage import uncached_cost
+from crossjudge.manifests.schemas.base import NOT_MEASURED, Stage
+from crossjudge.manifests.schemas.citations import Citation
+from crossjudge.manifests.schemas.comparison import ComparedRun, Comparison
+from crossjudge.manifests.schemas.manifest import Usage
+from crossjudge.manifests.schemas.results import Results
+from crossjudge.manifests.text import counted
+
+SHARED_RANKS = "Runs that the tests cannot separate share a rank, marked =."
+# Judging costs every system the same, and is no part of using one.
+_ANSWERING = (Stage.INGEST, Stage.SEARCH, Stage.READ)
+_Judged = Sequence[tuple[ComparedRun, Results]]
+_Columns = dict[str, Callable[[ComparedRun], str | Text]]
+_RETRIEVAL: _Columns = {
+    "turn recall@5": lambda run: score_text(run.retrieval.turn, "recall@5"),
+    "turn recall@10": lambda run: score_text(run.retrieval.turn, "recall@10"),
+    "turn MRR": lambda run: score_text(run.retrieval.turn, "mrr"),
+    "session recall@5": lambda run: score_text(run.retrieval.session, "recall@5"),
+    "session all@5": lambda run: score_text(run.retrieval.session, "recallAll@5"),
+    "context tokens (hits)": lambda run: _context(run.usage),
+}
+_USAGE: _Columns = {
+    "failed questions": lambda run: f"{_failed(run):,}",
+    "ingest p50 / p95": lambda run: _latency(run.usage, Stage.INGEST),
+    "search p50 / p95": lambda run: _latency(run.usage, Stage.SEARCH),
+    "cost of the system": lambda run: dollars(uncached_cost(run.usage, (Stage.INGEST, Stage.SEARCH))),
+}
+_JUDGED_USAGE: _Columns = {
+    "read p50 / p95": lambda run: _latency(run.usage, Stage.READ),
+    "cost of reading": lambda run: dollars(uncached_cost(run.usage, (Stage.READ,))),
+    "cost of judging": lambda run: _cost_of_judging(run.usage),
+}
+
+
+def comparison_blocks(
+    comparison: Comparison, folder: Path | None = None, links: Mapping[str, Sequence[Link]] | None = None
+) -> Iterator[Block]:
+    """A heading and its protocol, a section for each kind of figure, and then what qualifies them all."""
+    runs = sorted(comparison.runs, key=lambda run: run.rank or len(comparison.runs) + 1)
+    judged = [(run, run.results) for run in runs if run.results]
+    rank: _Columns = {"rank": lambda run: _rank(run, runs)}
+    files: _Columns = {"files": lambda run: Text("", links=links[run.name])} if links else {}
+    yield Heading(f"{counted(len(runs), 'run')} on {dataset_name(comparison.dataset)}")
+    yield Detail([Text(_protocol(comparison), "quiet")])
+    if judged:
+        yield Section("Accuracy", [*_accuracy(judged, links or {}), *_against_cost(judged)])
+    if any(run.system for run in runs):
+        yield Section("Retrieval", [_table("Retrieval", runs, ({} if judged else rank) | _RETRIEVAL | files)])
+    if measures := {run.name: run.measures for run in runs if run.measures}:
+        entered = any(run.system and run.system.name == WINDOW for run in runs)
+        yield Section("Measures", [*six_measures(measures, comparison.window, entered)])
+    usage = rank | _USAGE | _JUDGED_USAGE if judged else _USAGE
+    note = f"{SHARED_RANKS} Costs are as with an empty cache."
+    yield Folded("Failures, latency and cost", [_table("Side by side", runs, usage, note)])
+    if comparison.pairs:
+        yield pair_tests(comparison.pairs)
+    yield Summary([*_qualifications(comparison)])
+    yield from citation_blocks(comparison.citations)
+    if folder:
+        yield Hint(f"Each run is in a subfolder of {folder}. `crossjudge compare` shows this again.")
+
+
+def citation_blocks(citations: Sequence[Citation]) -> Iterator[Block]:
+    if citations:
+        yield Text("Cited, not measured here, and not comparable with the figures above", strong=True)
+        yield Text("They are others' own figures, under their own judges and rules.", "quiet")
+    for cited in citations:
+        yield Text(", ".join(filter(None, (cited.system, cited.benchmark, cited.figure))).replace("\n", " "))
+        yield Text(f'"{" ".join(cited.quotation.split())}"', indent=True)
+        yield Text(f"Retrieved {cited.retrieved}:", "quiet", [Link("source", cited.url)], indent=True)
+
+
+def _protocol(comparison: Comparison) -> str:
+    results, budgets = comparison.runs[0].results, comparison.budgets
+    parts = [f"sha256 {comparison.dataset.sha256[:12]}"]
+    parts += [f"reader {comparison.reader}"] if comparison.reader else []
+    parts += [f"judges {' / '.join(results.overall.judges)}"] if results else []
+    parts += [f"{budgets.top_k} hits, {budgets.context_tokens:,} tokens"] if budgets else []
+    return "; ".join(parts)
+
+
+def _qualifications(comparison: Comparison) -> Iterator[Block]:
+    cells = [(run.name, run.results.overall) for run in comparison.runs if run.results]
+    yield from (Text(f"No headline for {reason}.") for reason in why_not(cells, "any run"))
+    if not cells:
+        yield Text("No headline: these runs score retrieval alone, and have no judged cell.")
+    for run in comparison.runs:
+        yield from caveats(run, run.name)
+    # The terminal has had these on standard error.
+    yield Detail([Text(warning, "caution") for warning in comparison.warnings])
+    if comparison.missing_baselines:
+        yield Text(f"Missing baselines: {', '.join(comparison.missing_baselines)}.", "caution")
+
+
+def _accuracy(judged: _Judged, links: Mapping[str, Sequence[Link]]) -> Iterator[Block]:
+    runs = [run for run, _ in judged]
+    labels, names = [*map(_label, runs)], [name for name, _ in named_cells(judged[0][1])]
+    grid = [[cell for _, cell in named_cells(results)] for _, results in judged]
+    ranking: list[Row] = []
+    by_category: list[Row] = []
+    for run, label, (overall, *others) in zip(runs, labels, grid, strict=True):
+        figures = (accuracy_text(overall), interval_text(overall), gate_text(overall))
+        cost, files = dollars(uncached_cost(run.usage, _ANSWERING)), Text("", links=links.get(run.name, ()))
+        ranking.append([label, _rank(run, runs), *figures, cost, files])
+        by_category.append([label, *map(accuracy_text, others)])
+    header = ["Run", "rank", "overall", "95% interval", "gate", "cost", "files"]
+    yield Detail([Table(header, ranking), Table(["By category", *names[1:]], by_category)])
+    rows: list[Row] = []
+    for name, *cells in zip(names, *grid, strict=True):
+        rows.append(
+            [Text(name, strong=True), f"{cells[0].total + cells[0].pending:,}", *map(gate_text, cells)]
+        )
+        for judge in cells[0].judges:
+            rows.append([Text(judge, indent=True), "", *(judge_text(cell.judges[judge]) for cell in cells)])
+    table = Table(["Accuracy", "n", *labels], rows, "Each judge: percent, [95% interval].")
+    yield Folded("Each judge's accuracy, by category", [table])
+
+
+def _against_cost(judged: _Judged) -> Iterator[Plot]:
+    series = [
+        Series(_label(run), [Point(cost, *span)])
+        for run, results in judged
+        if run.complete
+        and isinstance(cost := uncached_cost(run.usage, _ANSWERING), float)
+        and (span := accuracy_range(results.overall))
+    ]
+    if series:
+        caption = "Accuracy against cost, from the lowest judge to the highest."
+        if len(series) < len(judged):
+            caption += " Runs that are incomplete, or whose cost is not measured, are left out."
+        most = max(each.points[0].x for each in series)
+        costs = Axis.from_zero("Cost to ingest, search and read, uncached", most, "${:g}".format)
+        yield Plot(caption, costs, percent_axis("Overall accuracy"), series)
+
+
+def _table(title: str, runs: Sequence[ComparedRun], columns: _Columns, note: str = "") -> Table:
+    found = {name: [*map(value_of, runs)] for name, value_of in columns.items()}
+    shown = {name: cells for name, cells in found.items() if any(cell != NOT_MEASURED for cell in cells)}
+    if unmeasured := ", ".join(name for name in found if name not in shown):
+        note = f"Not measured in any run: {unmeasured}.\n{note}".strip()
+    return Table([title, *shown], [*zip(map(_label, runs), *shown.values(), strict=True)], note, wide=True)
+
+
+def _label(run: ComparedRun) -> str:
+    marks = []
+    if system := run.system:
+        # A folder called `storage` does not say that its system is `rag`.
+        marks += [] if f"-{run.name}".endswith(f"-{system.name}") else [system.name]
+        marks += ["control"] * system.control + ["degraded"] * bool(system.degraded)
+    marks += ["incomplete"] * (not run.complete)
+    return f"{run.name} ({', '.join(marks)})" if marks else run.name
+
+
+def _rank(run: ComparedRun, runs: Sequence[ComparedRun]) -> str:
+    shared = sum(other.rank == run.rank for other in runs) > 1
+    return "-" if run.rank is None else f"{run.rank}{'=' * shared}"
+
+
+def _failed(run: ComparedRun) -> int:
+    if run.results:
+        return sum(cell.failed for cell in run.results.categories.values())
+    return sum(run.usage.failures.values())
+
+
+def _context(usage: Usage) -> str:
+    context = usage.context
+    return context if isinstance(context, str) else f"{context.mean_tokens:,.0f} ({context.mean_hits:,.1f})"
+
+
+def _latency(usage: Usage, stage: Stage) -> str:
+    return latency_text(usage.stages[stage].latency) if stage in usage.stages else NOT_MEASURED
+
+
+def _cost_of_judging(usage: Usage) -> str:
+    """Verdicts that `grade` kept were paid for by the earlier run, and must not look free."""
+    cost = dollars(uncached_cost(usage, (Stage.JUDGE,)))
+    return f"{cost} (this grading)" if Stage.READ in usage.unmetered and cost != NOT_MEASURED else cost

@@ -1,0 +1,69 @@
+"""Each pair of a comparison: who won or why nobody did, and whether that may be published."""
+
+from collections.abc import Iterator, Sequence
+
+from crossjudge.bench.reports.blocks import Block, Folded, Points, Table, Text
+from crossjudge.bench.reports.words import NO_WIN, UNPUBLISHABLE
+from crossjudge.manifests.schemas.comparison import Difference, NoWin, Pair
+from crossjudge.manifests.text import counted
+
+_METHODS = {
+    "mcnemar": "exact McNemar",
+    "sign-flip": "exact sign-flip test by history",
+    "sign-flip-sampled": "sign-flip test by history, from seeded draws",
+    "within-histories": "exact test by question, which holds for this one history alone",
+}
+
+
+def pair_tests(pairs: Sequence[Pair]) -> Folded:
+    # With more pairs the categories would bury the verdicts, and --json has them.
+    blocks: list[Block] = [*_categories(pairs[0])] if len(pairs) == 1 else []
+    tested = sum(pair.p is not None for pair in pairs)
+    blocks += [block for pair in pairs for block in _pair(pair, tested)]
+    publishable = f"{sum(pair.publishable for pair in pairs):,} of {counted(len(pairs), 'pair')} publishable"
+    return Folded(f"The tests behind the ranks: {publishable}", blocks)
+
+
+def _categories(pair: Pair) -> Iterator[Table]:
+    scores = list(dict.fromkeys(name for found in pair.categories.values() for name in found))
+    if len(pair.categories) > 1 and scores:
+        rows = [
+            [
+                category,
+                *(_lead(pair, found[name], "{} by {:.1f}") if name in found else "-" for name in scores),
+            ]
+            for category, found in pair.categories.items()
+        ]
+        note = "In points. Categories are exploratory: their p is not corrected, and names no winner."
+        yield Table(["Who is ahead", *scores], rows, note)
+
+
+def _pair(pair: Pair, tested: int) -> Iterator[Block]:
+    verdict = f"{pair.winner} wins" if pair.winner else "no winner"
+    corrected = f", by Holm over {tested} pairs" if tested > 1 else ""
+    p = "" if pair.p is None else f" ({_p(pair.p)}{corrected})"
+    yield Text(f"{pair.a} against {pair.b}: {verdict}{p}", "good" if pair.winner else "", strong=True)
+    found = pair.judges | pair.retrieval
+    for name, each in found.items():
+        ahead, behind = (each.b_ahead, each.a_ahead) if each.points < 0 else (each.a_ahead, each.b_ahead)
+        lead = _lead(pair, each, "{} is {:.1f} points ahead")
+        yield Text(f"{name}: {lead}, ahead on {ahead:,}, behind on {behind:,}", indent=True)
+    if first := next(iter(found.values()), None):
+        size = f"{counted(first.questions, 'question')}, {counted(first.histories, 'history', 'histories')}"
+        yield Text(f"{size}: {_METHODS[first.method]}.", "quiet", indent=True)
+    yield Points([NO_WIN[reason] for reason in pair.reasons])
+    if NoWin.NOT_SIGNIFICANT in pair.reasons and pair.detectable:
+        least = f"about {pair.detectable:.1f} points or more"
+        yield Text(f"These questions could have shown a difference of {least}.", indent=True)
+    why = " and ".join(UNPUBLISHABLE[reason] for reason in pair.unpublishable)
+    yield Text(f"Not publishable: {why}.", "caution") if why else Text("Publishable.", "good")
+
+
+def _lead(pair: Pair, difference: Difference, wording: str) -> str:
+    leader = pair.b if difference.points < 0 else pair.a
+    lead = wording.format(leader, abs(difference.points)) if difference.points else "level"
+    return f"{lead} ({_p(difference.p)})"
+
+
+def _p(p: float) -> str:
+    return "p < 0.0001" if p < 0.0001 else f"p = {p:.3g}"

@@ -1,0 +1,32 @@
+"""A run's plan."""
+
+from collections.abc import Iterator
+
+from crossjudge.bench.reports.blocks import Block, Heading, Row, Table, Text
+from crossjudge.bench.reports.words import dollars
+from crossjudge.manifests.schemas.plan import Plan, PlannedStage
+from crossjudge.manifests.text import counted
+
+
+def plan_blocks(plan: Plan) -> Iterator[Block]:
+    yield Heading(
+        f"{counted(plan.questions, 'question')} on {counted(plan.histories, 'history', 'histories')}"
+    )
+    if not plan.stages:
+        yield Text("No model is named, so the run makes no call and costs $0.")
+        return
+    rows: list[Row] = [[stage.stage, stage.model, *_figures(stage)] for stage in plan.stages]
+    rows.append([Text(cell, strong=True) for cell in ("total", "", *_figures(plan))])
+    yield Table(["Stage", "model", "calls", "tokens in", "out", "expected", "at most"], rows, labels=2)
+    if isinstance(plan.cost, str):
+        known = dollars(plan.known_cost)
+        yield Text(f"The total is not measured. The parts that are known come to {known}.", "caution")
+    yield from map(Text, plan.notes)
+    yield Text('"At most" has every reply at its output limit. The cache lowers both figures.')
+
+
+def _figures(part: Plan | PlannedStage) -> list[str]:
+    counts = (
+        n if isinstance(n, str) else f"{n:,}" for n in (part.calls, part.input_tokens, part.output_tokens)
+    )
+    return [*counts, dollars(part.cost), dollars(part.at_most)]

@@ -1,0 +1,122 @@
+"""A run: what was run, its figures, and what may be quoted."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from crossjudge.bench.reports.audit import audit_lines, errors_by_kind
+from crossjudge.bench.reports.blocks import (
+    Block,
+    Detail,
+    Folded,
+    Heading,
+    Hint,
+    Points,
+    Row,
+    Section,
+    Summary,
+    Table,
+    Text,
+)
+from crossjudge.bench.reports.caveats import caveats
+from crossjudge.bench.reports.cells import cell_blocks, what_may_be_quoted
+from crossjudge.bench.reports.charts import Bar, Bars
+from crossjudge.bench.reports.grading import grading_blocks
+from crossjudge.bench.reports.measures import run_measures
+from crossjudge.bench.reports.usage import spending, stages
+from crossjudge.bench.reports.words import CAUSES, dataset_name, score_text
+from crossjudge.bench.scoring.retrieval import LEVELS
+from crossjudge.manifests.folder import REPORT
+from crossjudge.manifests.schemas.manifest import Levels, Manifest
+from crossjudge.manifests.schemas.protocol import VerdictSource
+from crossjudge.manifests.schemas.results import Cause, Misses
+from crossjudge.manifests.text import counted
+
+_RETRIEVAL = {
+    "recall@1": "R@1",
+    "recall@5": "R@5",
+    "recall@10": "R@10",
+    "recallAny@5": "any@5",
+    "recallAll@5": "all@5",
+    "precision@5": "P@5",
+    "ndcg@10": "nDCG@10",
+    "mrr": "MRR",
+}
+# A system's notes whose stored keys say little to a stranger.
+_NOTES = {"turns an add": "{} turns per add() call", "lanes": "Searches: {}"}
+
+
+def run_blocks(manifest: Manifest, folder: Path | None = None) -> Iterator[Block]:
+    yield from _heading(manifest)
+    if manifest.dataset.questions > manifest.pending:
+        yield from _figures(manifest, folder)
+    if manifest.usage.stages:
+        yield Section("Cost and latency", [*stages(manifest.usage), *spending(manifest.usage)])
+    if manifest.audit:
+        yield Section("Audit", [*audit_lines(manifest.audit), Detail([errors_by_kind(manifest.audit)])])
+    elif manifest.judges:
+        unaudited = Text("Not measured: no judge of this run has been through the audit.")
+        yield Section("Audit", [Detail([unaudited])])
+    if results := manifest.results:
+        yield Summary([*what_may_be_quoted(results), *caveats(manifest)], results.overall.headline)
+    else:
+        state = "" if manifest.complete else " The run is incomplete, so quote none of it yet."
+        alone = Text(f"This run scores retrieval alone. None of its figures is an accuracy.{state}")
+        yield Summary([alone, *caveats(manifest)])
+    if folder:
+        yield Hint(f"Open {folder / REPORT} to read it, or recompute it with `crossjudge verify`.")
+
+
+def _heading(manifest: Manifest) -> Iterator[Block]:
+    system = manifest.system
+    subject = system.name if system else f"{manifest.verdict_source} verdicts".capitalize()
+    if manifest.verdict_source is VerdictSource.INJECTED:
+        yield Heading(f"{subject}: {counted(manifest.dataset.questions, 'question')}")
+    else:
+        yield Heading(f"{subject} on {dataset_name(manifest.dataset)}")
+    if manifest.reader:
+        yield Text(f"Reader: {manifest.reader.name}")
+    if system and system.notes:
+        yield Text(" ".join(f"{_note(key, note).removesuffix('.')}." for key, note in system.notes.items()))
+    if manifest.origin:
+        yield from grading_blocks(manifest, manifest.origin)
+
+
+def _note(key: str, note: str) -> str:
+    return _NOTES[key].format(note) if key in _NOTES else f"{key[:1].upper()}{key[1:]}: {note}"
+
+
+def _figures(manifest: Manifest, folder: Path | None) -> Iterator[Section]:
+    if manifest.results:
+        yield Section("Accuracy", [*cell_blocks(manifest.results, manifest.rules.tolerance)])
+    if manifest.misses and (manifest.system or manifest.origin or manifest.misses.overall[Cause.FAILED]):
+        yield Section("Misses", [*_misses(manifest.misses)])
+    if manifest.system:
+        scores = manifest.retrieval
+        whole = _retrieval(scores, scores.categories)
+        brief: list[Block] = [_retrieval(scores, {}), Detail([Folded("By category", [whole])])]
+        yield Section("Retrieval", brief if manifest.results else [whole])
+    if manifest.measures:
+        yield Section("Measures", [*run_measures(manifest, manifest.measures, folder)])
+
+
+def _misses(misses: Misses) -> Iterator[Block]:
+    if overall := ", ".join(f"{n:,} {cause}" for cause, n in misses.overall.items() if n):
+        yield Text(f"Misses: {overall}")
+    if causes := [cause for cause in CAUSES if any(counts[cause] for counts in misses.categories.values())]:
+        bars = [Bar(cause, misses.overall[cause], f"{misses.overall[cause]:,}") for cause in causes]
+        yield Bars("Questions of the overall cell that some judge counted wrong", bars)
+        rows = [[name, *(f"{n[cause]:,}" for cause in causes)] for name, n in misses.categories.items()]
+        meanings = Points([f"{cause}: {CAUSES[cause]}." for cause in causes])
+        yield Detail([Table(["Category", *causes], rows), meanings])
+
+
+def _retrieval(overall: Levels, categories: Mapping[str, Levels]) -> Table:
+    rows: list[Row] = []
+    for level in LEVELS:
+        parts = [(Text(name, indent=True), levels) for name, levels in categories.items()]
+        for label, levels in [(Text(f"{level}s"), overall), *parts]:
+            if isinstance(scores := getattr(levels, level), str):
+                rows.append([label, scores, *[""] * len(_RETRIEVAL)])
+            else:
+                rows.append([label, f"{scores['questions']:,}", *(score_text(scores, k) for k in _RETRIEVAL)])
+    return Table(["Retrieval", "n", *_RETRIEVAL.values()], rows)

@@ -1,1 +1,0 @@
-"""What the pages say, as blocks that know no markup."""

@@ -1,0 +1,73 @@
+"""A sweep: accuracy, retrieval, latency and cost against the size of the history."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+from crossjudge.bench.reports.blocks import Block, Heading, Hint, Link, Table, Text
+from crossjudge.bench.reports.caveats import degraded
+from crossjudge.bench.reports.cells import accuracy_range, accuracy_text, gate_text, why_not
+from crossjudge.bench.reports.charts import Axis, Plot, Point, Series, percent_axis
+from crossjudge.bench.reports.words import dataset_name, dollars, latency_text, score_text
+from crossjudge.bench.results.sweep import TABLE
+from crossjudge.bench.scoring.retrieval import LEVELS
+from crossjudge.manifests.folder import MANIFEST, RECORDS
+from crossjudge.manifests.schemas.sweep import SweepManifest, SweepPoint
+
+
+def sweep_blocks(manifest: SweepManifest, folder: Path | None = None) -> Iterator[Block]:
+    system, points = manifest.system, manifest.points
+    yield Heading(
+        f"{system.name if system else 'Not begun'} on {dataset_name(manifest.dataset)} at each size"
+    )
+    complete = [point for point in points if point.complete]
+    state = f"{len(complete)} of {len(manifest.sizes)} sizes are complete."
+    yield Text(state, "quiet" if manifest.complete else "caution")
+    if not points:
+        return
+    judges = sorted(judge.name for judge in manifest.judges)
+    header = ["Size", "turns", "failed", *judges, "gate", "turn R@5", "session R@5", "search p95", "ingest"]
+    note = "Turns and ingest are for one history. Cost is with an empty cache, and without the audit."
+    yield Table.sparse([*header, "cost", "files"], [_row(point, judges, folder) for point in points], note)
+    cells = [(f"{point.size:g}x", point.accuracy) for point in points if point.accuracy]
+    yield from (Text(f"No headline at {reason}.") for reason in why_not(cells, "any size"))
+    yield from degraded(system)
+    yield from _plot(complete)
+    if folder:
+        yield Hint(
+            f"Written to {folder}, with {TABLE} for charts. `crossjudge verify` recomputes the manifest."
+        )
+
+
+def _row(point: SweepPoint, judges: Sequence[str], folder: Path | None) -> list[str | Text | None]:
+    cell, base = point.accuracy, quote(((folder or Path()) / point.folder).as_posix())
+    accuracies = (cell.judges[judge].accuracy if cell else None for judge in judges)
+    return [
+        f"{point.size:g}x" + ("" if point.complete else " (incomplete)"),
+        f"{point.mean_turns:,.0f}",
+        f"{cell.failed:,}" if cell and cell.failed else None,
+        *("-" if accuracy is None else f"{accuracy:.1f}" for accuracy in accuracies),
+        None if cell is None else gate_text(cell) if cell.stable else accuracy_text(cell),
+        *(score_text(scores, "recall@5") for scores in (point.turn, point.session)),
+        latency_text(point.search, "p95"),
+        latency_text(point.ingest, "p50"),
+        dollars(point.cost),
+        Text("", links=[Link("manifest", f"{base}/{MANIFEST}"), Link("records", f"{base}/{RECORDS}")]),
+    ]
+
+
+def _plot(points: Sequence[SweepPoint]) -> Iterator[Plot]:
+    # A logarithmic axis has no zero.
+    at = [(max(point.mean_turns, 1), point) for point in points]
+    spans = [
+        Point(x, *span) for x, point in at if point.accuracy and (span := accuracy_range(point.accuracy))
+    ]
+    series = [Series("accuracy, lowest to highest judge", spans)]
+    for level in LEVELS:
+        recalls = [
+            (x, 100 * s["recall@5"]) for x, point in at if isinstance(s := getattr(point, level), dict)
+        ]
+        series.append(Series(f"{level} recall@5", [Point(x, y, y) for x, y in recalls]))
+    if series := [each for each in series if each.points]:
+        turns = Axis.of_powers("Turns in a history", [x for x, _ in at])
+        yield Plot("Against the size of the history", turns, percent_axis("Percent"), series)

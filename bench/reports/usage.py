@@ -1,0 +1,50 @@
+"""What a run used: calls, tokens, money and time."""
+
+from collections.abc import Iterator
+
+from crossjudge.bench.reports.blocks import Block, Detail, Folded, Table, Text
+from crossjudge.bench.reports.charts import Bar, Bars
+from crossjudge.bench.reports.words import dollars, latency_text, requests_line, seconds
+from crossjudge.manifests.schemas.manifest import StageUsage, Usage
+
+_COUNTS = ("Stage", "calls", "cached", "tokens in", "out")
+
+
+def stages(usage: Usage) -> Iterator[Block]:
+    costs, times = [], []
+    for stage, used in usage.stages.items():
+        cost, time = used.uncached, used.latency
+        costs.append(Bar(stage, None if isinstance(cost, str) else cost, dollars(cost)))
+        p50, p95 = (None, None) if isinstance(time, str) else (time.p50, time.p95)
+        times.append(Bar(stage, p50, latency_text(time), p95))
+    yield Bars("Cost by stage, without the cache", costs)
+    yield Bars("Latency by stage: p50 filled, p95 in outline", times)
+    rows = [_row(stage, used, used.spent) for stage, used in usage.stages.items()]
+    yield Table([*_COUNTS, "spent", "p50", "p95"], rows)
+    rows = [
+        _row(f"{group}: {stage}", used, used.uncached)
+        for group, by_stage in (("overall", usage.stages), *usage.categories.items())
+        for stage, used in by_stage.items()
+    ]
+    by_category = Table([*_COUNTS, "cost", "p50", "p95"], rows)
+    yield Detail([Folded("Calls, tokens, cost and latency by category", [by_category])])
+
+
+def spending(usage: Usage) -> Iterator[Block]:
+    line = f"Spent: {dollars(usage.spent)}"
+    if usage.uncached != usage.spent:
+        line += f" ({dollars(usage.uncached)} without the cache)"
+    if usage.unconfirmed:
+        line += f", and up to {dollars(usage.unconfirmed)} on calls whose reply never came"
+    if usage.unmetered:
+        line += f". Not measured in this run: {', '.join(usage.unmetered)}"
+    yield Text(f"{line}.")
+    requests = usage.requests
+    sent = Text(f"{requests_line(requests)}.")
+    yield sent if requests.failed or requests.timed_out or requests.degraded else Detail([sent])
+
+
+def _row(name: str, used: StageUsage, cost: float | str) -> list[str]:
+    counts = (used.calls, used.cached, used.input_tokens, used.output_tokens)
+    times = "--" if isinstance(used.latency, str) else map(seconds, (used.latency.p50, used.latency.p95))
+    return [name, *(f"{n:,.0f}" for n in counts), dollars(cost), *times]
