@@ -1,9 +1,12 @@
-"""The errors that crossjudge raises on purpose, one for each exit code."""
+"""The errors that crossjudge raises on purpose, one for each exit code, and where its warnings go."""
 
+import logging
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from crossjudge.manifests.schemas.manifest import Manifest
+
+log = logging.getLogger("crossjudge")
 
 
 class CrossjudgeError(Exception):

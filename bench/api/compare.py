@@ -1,17 +1,14 @@
 """`compare`: run folders, head to head."""
 
-import logging
 from pathlib import Path
 
 from crossjudge.bench.comparison.citations import read_citations
 from crossjudge.bench.comparison.entrant import load_entrants
 from crossjudge.bench.comparison.standings import standings
 from crossjudge.bench.results.folders import Folders, runs_given
-from crossjudge.manifests.errors import BadInputError, CheckFailedError, IncompleteError
+from crossjudge.manifests.errors import BadInputError, CheckFailedError, IncompleteError, log
 from crossjudge.manifests.schemas.comparison import Comparison, Regression
 from crossjudge.manifests.secrets import watch_environment
-
-log = logging.getLogger("crossjudge")
 
 
 def compare(*folders: Folders, citations: str | Path | None = None) -> Comparison:

@@ -3,7 +3,6 @@
 import csv
 import filecmp
 import json
-import logging
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -14,7 +13,7 @@ from crossjudge.bench.files.table import as_text_cell
 from crossjudge.bench.results.folders import run_folder
 from crossjudge.bench.results.questions import QuestionRow, has_transcripts, question_rows
 from crossjudge.bench.results.run import verified_run
-from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.folder import EVENTS, JOURNAL, MANIFEST, RECORDS, TRANSCRIPTS
 from crossjudge.manifests.schemas.base import Schema
 from crossjudge.manifests.secrets import scrub_value, watch_environment
@@ -24,7 +23,6 @@ Table = Sequence[dict[str, Any]]
 _SUFFIXES = {"csv": ".csv", "longmemeval": ".jsonl", "parquet": ".parquet", "datasets": ""}
 _TYPES = {"aside": "bool", "f1": "float64"}
 _SAVED_DATASET = ("state.json", "dataset_info.json", "data-*.arrow")
-log = logging.getLogger("crossjudge")
 
 
 class Exported(Schema):

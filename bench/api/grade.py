@@ -1,6 +1,5 @@
 """`grade`: answers that exist already, scored by their own verdicts or by new judges."""
 
-import logging
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +13,8 @@ from crossjudge.bench.reports.run_report import write_report
 from crossjudge.bench.results.folders import holds_a_run, run_folder
 from crossjudge.bench.results.run import HARNESS_VERSION, score_given
 from crossjudge.bench.settings import KEYLESS_JUDGES, Settings
-from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.schemas.manifest import Manifest
-
-log = logging.getLogger("crossjudge")
 
 
 def grade(

@@ -1,7 +1,6 @@
 """`publish`: the part of a folder that can be made public, checked and copied."""
 
 import json
-import logging
 import re
 import shutil
 import tempfile
@@ -18,7 +17,7 @@ from crossjudge.bench.results.kinds import layout_of, verified
 from crossjudge.bench.results.questions import has_transcripts, stored_rows
 from crossjudge.bench.results.run import read_records, verified_run
 from crossjudge.manifests import secrets
-from crossjudge.manifests.errors import BadInputError, CrossjudgeError
+from crossjudge.manifests.errors import BadInputError, CrossjudgeError, log
 from crossjudge.manifests.folder import (
     EVENTS,
     MANIFEST,
@@ -41,7 +40,6 @@ _PATH = re.compile(r"(?:(?<![\w:/.}])|(?<=local/))/([\w.-]+)/[^\s\"\\]+|(?<!\w)[
 # A portability probe's payload holds an invented path, and so does each reading of it.
 _PAYLOAD = re.compile(r'\s*"(?:payload|text)": ')
 _USUAL_FOLDERS = ("home", "Users", "root", "tmp", "mnt", "Volumes")
-log = logging.getLogger("crossjudge")
 
 
 class Published(Schema):

@@ -1,7 +1,6 @@
 """`systems list`, `install` and `check`: what there is, getting it, and whether it keeps the contract."""
 
 import difflib
-import logging
 import os
 from collections.abc import Callable
 from typing import Any
@@ -12,10 +11,8 @@ from crossjudge.bench.checks.conformance.check import check_conformance
 from crossjudge.bench.checks.conformance.result import Conformance
 from crossjudge.bench.engine.tasks import wait_for
 from crossjudge.bench.settings import Settings
-from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.schemas.systems import Installation, ListedSystem, SystemList
-
-log = logging.getLogger("crossjudge")
 
 
 def list_systems() -> SystemList:

@@ -1,6 +1,5 @@
 """`--errata`: the known faults of an answer key, as question ids and kinds with none of the file's text."""
 
-import logging
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +8,7 @@ from crossjudge.bench.datasets.key import NO_DATASET, AnswerKey, Known, numbered
 from crossjudge.bench.files.fields import Fields
 from crossjudge.bench.files.table import table_rows
 from crossjudge.bench.files.text import TextFile
-from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.schemas.protocol import Errata
 from crossjudge.manifests.text import brief, counted
 
@@ -22,7 +21,6 @@ _ID = ("question_id", "id")
 _KIND = ("kind", "error_type")
 _VERSION_NAME = re.compile(r"[\w.+/@-]{1,60}")
 _OTHER_DATASET = "Give the errata of this dataset, or leave out --errata."
-log = logging.getLogger("crossjudge")
 
 
 def read_errata(path: Path, key: AnswerKey) -> Errata:

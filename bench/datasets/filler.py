@@ -1,7 +1,6 @@
 """Sessions to grow a history with, none of which answers one of its questions."""
 
 import hashlib
-import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -16,14 +15,13 @@ from crossjudge.bench.datasets.case import Case, Question, RawTurn
 from crossjudge.bench.datasets.dataset import load_dataset
 from crossjudge.bench.datasets.scenarios import generator
 from crossjudge.bench.datasets.scenarios.domain import NAMES
-from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.errors import BadInputError, log
 
 Turns = Sequence[Turn | RawTurn]
 
 # About 100 MB of LongMemEval's sessions, and enough for 200 times one of its S histories.
 _MOST_BORROWED = 10_000
 _ON_THE_TOPIC = 0.6
-log = logging.getLogger("crossjudge")
 
 
 class Filler:

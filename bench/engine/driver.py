@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import logging
 from collections.abc import Callable, Coroutine, Sequence
 from pathlib import Path
 from typing import Any
@@ -26,15 +25,13 @@ from crossjudge.bench.engine.specification import (
 from crossjudge.bench.engine.tasks import task_group
 from crossjudge.bench.scoring.rules import LATEST
 from crossjudge.judges.audit.scoring import score_audits
-from crossjudge.manifests.errors import BadInputError, CheckFailedError, CrossjudgeError, IncompleteError
+from crossjudge.manifests.errors import BadInputError, CheckFailedError, CrossjudgeError, IncompleteError, log
 from crossjudge.manifests.folder import SYSTEM_LOG
 from crossjudge.manifests.ledger import PendingError
 from crossjudge.manifests.schemas.entries import probe_subject, question_subject, subject_of
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.secrets import scrub
 from crossjudge.manifests.text import counted
-
-log = logging.getLogger("crossjudge")
 
 RunCase = Callable[[Case, Callable[[], None]], Coroutine[Any, Any, None]]
 

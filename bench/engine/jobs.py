@@ -1,6 +1,5 @@
 """A Job, and making one of a dataset and the operator's settings."""
 
-import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -29,13 +28,11 @@ from crossjudge.bench.scoring.differences import differences
 from crossjudge.bench.settings import KEYLESS_JUDGES, Settings
 from crossjudge.judges.audit.probes import Probe, shipped_probes
 from crossjudge.judges.templates import is_own, prompts_used
-from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.folder import MANIFEST, TRANSCRIPTS, file_sha256
 from crossjudge.manifests.schemas.entries import Entry
 from crossjudge.manifests.schemas.protocol import Budgets, ModelInfo, Origin, Prompt, Protocol, VerdictSource
 from crossjudge.manifests.schemas.records import Listing, Record, Transcript
-
-log = logging.getLogger("crossjudge")
 
 
 @dataclass(frozen=True)

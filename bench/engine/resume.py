@@ -1,6 +1,5 @@
 """Opening a run folder's ledger: a new one, or that of the same run to go on with."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -13,13 +12,11 @@ from crossjudge.bench.engine.ledger.local import LocalLedger
 from crossjudge.bench.results.folders import Kind, claim
 from crossjudge.bench.results.run import opening
 from crossjudge.bench.scoring.differences import protocol_changes
-from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.folder import JOURNAL
 from crossjudge.manifests.schemas.events import Declared
 from crossjudge.manifests.schemas.protocol import Protocol
 from crossjudge.manifests.text import well_formed
-
-log = logging.getLogger("crossjudge")
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Runs in folders of their own, one after another, under one cap and one stop signal."""
 
-import logging
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import replace
@@ -15,13 +14,11 @@ from crossjudge.bench.results.baseline import WINDOW, WINDOW_RETRIEVAL, is_windo
 from crossjudge.bench.results.folders import Kind, claim
 from crossjudge.bench.scoring.differences import rule_version
 from crossjudge.bench.settings import Settings
-from crossjudge.manifests.errors import BadInputError, CrossjudgeError, IncompleteError
+from crossjudge.manifests.errors import BadInputError, CrossjudgeError, IncompleteError, log
 from crossjudge.manifests.folder import JOURNAL
 from crossjudge.manifests.schemas.manifest import Manifest
 
 _AS_IN_THE_RUN = ("context_tokens", "top_k", "sample", "per_category", "seed")
-
-log = logging.getLogger("crossjudge")
 
 
 class Series:

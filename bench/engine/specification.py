@@ -1,6 +1,5 @@
 """From the operator's settings to a run's frozen specification, refusing what cannot work."""
 
-import logging
 import os
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager
@@ -27,14 +26,13 @@ from crossjudge.bench.scoring.rules import LATEST
 from crossjudge.bench.settings import KEYLESS_READER, Settings
 from crossjudge.judges.rules import RULES, VERSIONS
 from crossjudge.judges.templates import Templates, described, shipped_templates
-from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.schemas.protocol import ModelInfo, Prompt, Protocol, SystemInfo
 from crossjudge.manifests.secrets import public_option, scrub
 
 # A bundled system has a version of its own, so that a run resumes after an upgrade that left it alone.
 _FIRST_REVISION = "1"
 _DEPRECATION_NOTICE = timedelta(days=90)
-log = logging.getLogger("crossjudge")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Answers that are ready to be scored as they stand, or to go down the one path from the judges on."""
 
-import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,13 +14,12 @@ from crossjudge.bench.results.records import Row, reopened
 from crossjudge.bench.results.run import HARNESS_VERSION
 from crossjudge.bench.settings import Settings
 from crossjudge.judges.templates import READER
+from crossjudge.manifests.errors import log
 from crossjudge.manifests.schemas.base import Verdict
 from crossjudge.manifests.schemas.entries import Answered, Entry, Graded, probe_subject, question_subject
 from crossjudge.manifests.schemas.events import Call, Probed
 from crossjudge.manifests.schemas.protocol import ModelInfo, Protocol
 from crossjudge.manifests.schemas.records import Failure, Listing, Record, Transcript
-
-log = logging.getLogger("crossjudge")
 
 
 @dataclass(frozen=True)

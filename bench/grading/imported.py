@@ -1,6 +1,5 @@
 """Another harness's answers as records, with an account of the rows that could not be used."""
 
-import logging
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,7 +14,7 @@ from crossjudge.bench.grading.join import Joined, join
 from crossjudge.bench.results.records import finished
 from crossjudge.bench.results.run import HARNESS_VERSION
 from crossjudge.bench.settings import Settings
-from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.schemas.base import Verdict
 from crossjudge.manifests.schemas.entries import Found
 from crossjudge.manifests.schemas.protocol import DatasetInfo, ModelInfo, Origin, Protocol, VerdictSource
@@ -23,7 +22,6 @@ from crossjudge.manifests.schemas.records import Failure, Record, Transcript
 from crossjudge.manifests.text import brief, counted
 
 _NAMED = 3
-log = logging.getLogger("crossjudge")
 
 
 def imported(path: Path, dataset: str | Path | None, cutoff: str | None, settings: Settings) -> Gradable:

@@ -1,6 +1,5 @@
 """An answer file's rows, each joined to its question: the dataset's, or else the one that the row states."""
 
-import logging
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,6 +10,7 @@ from crossjudge.bench.datasets.formats import locomo, longmemeval
 from crossjudge.bench.datasets.key import NO_DATASET, AnswerKey, Known, numbered, wording
 from crossjudge.bench.grading.answers import Answer, AnswerFile
 from crossjudge.bench.results.records import searched
+from crossjudge.manifests.errors import log
 from crossjudge.manifests.schemas.base import Rubric
 from crossjudge.manifests.schemas.entries import Found
 from crossjudge.manifests.schemas.protocol import DatasetInfo
@@ -20,7 +20,6 @@ from crossjudge.manifests.schemas.records import Record, Transcript
 UNDATED = datetime(1970, 1, 1)
 UNCATEGORISED = "uncategorised"
 _ADVERSARIAL = ("5", "adversarial")
-log = logging.getLogger("crossjudge")
 
 
 @dataclass

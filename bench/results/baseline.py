@@ -1,12 +1,11 @@
 """The `window` baseline that a scenario's measures are shown beside: an ordinary run, in a subfolder."""
 
-import logging
 from dataclasses import dataclass
 from pathlib import Path
 
 from crossjudge.bench.results.run import verified_run
 from crossjudge.bench.scoring.differences import judging_changes
-from crossjudge.manifests.errors import CrossjudgeError
+from crossjudge.manifests.errors import CrossjudgeError, log
 from crossjudge.manifests.folder import MANIFEST
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.measures import Measures
@@ -14,7 +13,6 @@ from crossjudge.manifests.schemas.measures import Measures
 WINDOW = "window"
 # Kept apart, so that the first folder stays free for the judged run that the operator may choose to pay for.
 WINDOW_RETRIEVAL = "window-retrieval"
-log = logging.getLogger("crossjudge")
 
 
 @dataclass(frozen=True)

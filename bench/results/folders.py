@@ -1,7 +1,6 @@
 """What a folder holds, claiming one for new work, and from the folders that a user names to their results."""
 
 import json
-import logging
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,7 +8,7 @@ from contextlib import contextmanager, suppress
 from enum import StrEnum
 from pathlib import Path
 
-from crossjudge.manifests.errors import CrossjudgeError
+from crossjudge.manifests.errors import CrossjudgeError, log
 from crossjudge.manifests.folder import (
     EVENTS,
     JOURNAL,
@@ -24,7 +23,6 @@ from crossjudge.manifests.schemas.base import Schema
 from crossjudge.manifests.schemas.manifest import Manifest
 
 Folders = str | Path | Iterable[str | Path]
-log = logging.getLogger("crossjudge")
 
 
 class Kind(StrEnum):

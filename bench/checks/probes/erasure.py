@@ -1,6 +1,5 @@
 """The course of the erasure probe: store five canaries, ask, erase three, and ask again."""
 
-import logging
 import secrets
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
@@ -11,6 +10,7 @@ from crossjudge.bench.checks.probes.canaries import mint
 from crossjudge.bench.checks.probes.guard import Permit, admit
 from crossjudge.bench.checks.probes.surfaces import COLD, Surfaces
 from crossjudge.bench.checks.probes.visits import Identity, Visit
+from crossjudge.manifests.errors import log
 from crossjudge.manifests.schemas.base import NOT_MEASURED, UNSUPPORTED
 from crossjudge.manifests.schemas.probes.common import Act
 from crossjudge.manifests.schemas.probes.erasure import ERASED, KEPT, Anomalies, Canary, Phase
@@ -18,7 +18,6 @@ from crossjudge.manifests.schemas.probes.erasure import ERASED, KEPT, Anomalies,
 STEPS = 4
 _ANOMALIES = 100
 _NOT_LASTING = "the store does not outlive its process"
-log = logging.getLogger("crossjudge")
 
 
 class Erasure:

@@ -1,19 +1,17 @@
 """The guard: the erasure probe destroys nothing but its own canaries and the items that it was told to."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from crossjudge.bench.checks.probes.visits import Identity, Visit
-from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.schemas.probes.common import MAX_ITEMS
 from crossjudge.manifests.text import brief, counted
 
 _ANYTHING = "What do you know about me?"
 _UNTOUCHED = "Nothing was changed."
 _SHOWN = 10
-log = logging.getLogger("crossjudge")
 
 
 @dataclass(frozen=True)

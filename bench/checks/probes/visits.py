@@ -1,6 +1,5 @@
 """A visit to a store in a process of its own, in which a fault is an observation like any other."""
 
-import logging
 import uuid
 from collections.abc import AsyncIterator, Collection
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -19,6 +18,7 @@ from crossjudge.adapters.protocol import (
     Scope,
     Session,
 )
+from crossjudge.manifests.errors import log
 from crossjudge.manifests.schemas.probes.common import Act, Answer
 from crossjudge.manifests.schemas.records import Failure
 
@@ -28,7 +28,6 @@ _RAISED = {
     CannotDecryptError.__name__: Answer.CANNOT_DECRYPT,
 }
 _DETAIL = 500
-log = logging.getLogger("crossjudge")
 
 
 @dataclass(frozen=True)

@@ -15,13 +15,12 @@ from crossjudge.bench.engine.ledger.local import LocalLedger
 from crossjudge.bench.engine.specification import Specification
 from crossjudge.bench.engine.tasks import task_group
 from crossjudge.bench.settings import Settings
-from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.secrets import public_url
 
 _WORKER_PATIENCE = 120
 # A history that was on this many workers when they died is probably what kills them.
 _MOST_LOSSES = 4
-log = logging.getLogger("crossjudge")
 
 
 class Cluster:

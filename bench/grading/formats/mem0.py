@@ -1,14 +1,11 @@
 """mem0's memory-benchmarks: `evaluations`, each with an answer and a verdict at every retrieval cut-off."""
 
-import logging
 import re
 from collections.abc import Sequence
 
 from crossjudge.bench.grading.answers import AnswerFile, Source
 from crossjudge.bench.grading.rows import answer_of, as_text, is_locomo, listed, named, part, passes_of
-from crossjudge.manifests.errors import BadInputError
-
-log = logging.getLogger("crossjudge")
+from crossjudge.manifests.errors import BadInputError, log
 
 
 def read(source: Source) -> AnswerFile | None:
