@@ -31,7 +31,7 @@ def described(template: str) -> Prompt:
     return Prompt(sha256=hashlib.sha256(template.encode()).hexdigest(), template=template)
 
 
-def is_own(name: str, prompt: Prompt) -> bool:
+def is_shipped(name: str, prompt: Prompt) -> bool:
     """Whether this release or an earlier one shipped it under that name."""
     released = (_SHIPPED / "released.txt").read_text(encoding="utf-8").splitlines()
     return f"{prompt.sha256}  {name}" in released or prompt.template == shipped_templates().get(name)
@@ -54,7 +54,7 @@ def prompts_used(
             used.add(name)
             for included in _included(held[name].template):
                 # A name that is worked out is a rubric's in our own prompts, and in others it could be any.
-                waiting += [included] if included else rules if is_own(name, held[name]) else held
+                waiting += [included] if included else rules if is_shipped(name, held[name]) else held
     return {name: held[name] for name in sorted(used)}
 
 

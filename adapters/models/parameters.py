@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from crossjudge.adapters.models.backend import ModelSettings
+from crossjudge.adapters.models.backend import LOCAL, ModelSettings
 from crossjudge.manifests.schemas.protocol import ModelInfo
 
 # By a parameter's name on some provider's wire, the setting that decides it.
@@ -12,8 +12,6 @@ _SETTINGS = {
     **dict.fromkeys(("max_tokens", "max_completion_tokens", "max_output_tokens"), "max_tokens"),
     **dict.fromkeys(("maxTokens", "num_predict", "max_new_tokens"), "max_tokens"),
 }
-# Format 1 does not say what was chosen, so any other value is taken to have been.
-_FIRST_DEFAULTS = {"temperature": (0,), "max_tokens": (256, 1024, 8192), "context_window": (None,)}
 
 
 def chosen_in(settings: ModelSettings) -> tuple[str, ...]:
@@ -22,12 +20,25 @@ def chosen_in(settings: ModelSettings) -> tuple[str, ...]:
 
 def defaults_of(model: ModelInfo) -> dict[str, Any]:
     """Each setting that was left to the release, with the value that was sent for it, or None."""
-    sent = {_SETTINGS[key]: value for key, value in model.parameters.items() if key in _SETTINGS}
-    return {
-        name: sent.get(name)
-        for name, first in _FIRST_DEFAULTS.items()
-        if (sent.get(name) in first if model.chosen is None else name not in model.chosen)
+    sent = dict.fromkeys(_SETTINGS.values()) | {
+        _SETTINGS[key]: value for key, value in model.parameters.items() if key in _SETTINGS
     }
+    if model.chosen is not None:
+        return {name: value for name, value in sent.items() if name not in model.chosen}
+    # Format 1 does not say what was chosen, so whatever is not its release's default was.
+    first = {"temperature": 0, "max_tokens": _first_limit(model, sent["max_tokens"]), "context_window": None}
+    return {name: value for name, value in first.items() if sent[name] == value}
+
+
+def _first_limit(model: ModelInfo, sent: object) -> int:
+    if model.name.startswith(LOCAL):
+        return 256
+    if sent != 8192:
+        return 1024
+    # Imported here, as litellm takes seconds to load.
+    from crossjudge.adapters.models.provider import is_listed_as_reasoning
+
+    return 8192 if "reasoning_effort" in model.parameters or is_listed_as_reasoning(model.name) else 1024
 
 
 def is_default(model: ModelInfo, parameter: str) -> bool:

@@ -168,6 +168,11 @@ class ProviderBackend:
         return chosen
 
 
+def is_listed_as_reasoning(name: str) -> bool:
+    provider, _, model = name.partition("/")
+    return bool(_listed(name, model or name, provider).get("supports_reasoning"))
+
+
 def _listed(name: str, model: str, provider: str) -> dict[str, Any]:
     """The model's entry in litellm's bundled map. Its `get_model_info` would ask some servers."""
     for key in (name, f"{provider}/{model}", model):

@@ -75,9 +75,7 @@ def sweep(
         begun = _begun_sizes(folder, source, settings.seed)
         every = tuple(sorted({*wanted, *begun}))
         try:
-            wait_for(
-                work(SweepPlan(format_version=2, dataset=source.info, seed=settings.seed, sizes=every), begun)
-            )
+            wait_for(work(SweepPlan(dataset=source.info, seed=settings.seed, sizes=every), begun))
         except IncompleteError as error:
             raise SweepStoppedError(str(error), write_sweep(folder)) from None
         except CrossjudgeError as error:

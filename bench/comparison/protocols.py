@@ -8,7 +8,7 @@ from crossjudge.adapters.models.parameters import is_default
 from crossjudge.bench.comparison.entrant import Entrant
 from crossjudge.bench.datasets.key import NO_DATASET
 from crossjudge.bench.scoring.differences import differences, rule_version
-from crossjudge.judges.templates import is_own
+from crossjudge.judges.templates import is_shipped
 from crossjudge.manifests.schemas.manifest import ContextUsage, Manifest
 from crossjudge.manifests.schemas.protocol import ModelInfo, VerdictSource
 from crossjudge.manifests.text import brief, counted
@@ -32,7 +32,7 @@ def by_protocol(runs: Sequence[Entrant]) -> list[list[Entrant]]:
     """The runs that may share a table. A control, which has no budgets, joins every table that it fits."""
     groups: list[list[Entrant]] = []
     for run in sorted(runs, key=lambda run: run.control):
-        fitting = [group for group in groups if not protocol_differences(group[0], run)]
+        fitting = [group for group in groups if not any(protocol_differences(one, run) for one in group)]
         for group in fitting:
             group.append(run)
         if not fitting:
@@ -106,7 +106,7 @@ def _judging_differences(a: Entrant, b: Entrant) -> Iterator[tuple[str, bool]]:
                 yield _in_words(a, b, f"the version of the {role} {one.name}", *values), True
     for name in sorted(a.prompts.keys() & b.prompts.keys()):
         for _, *values in differences(a.prompts[name].sha256, b.prompts[name].sha256):
-            own = is_own(name, a.prompts[name]) and is_own(name, b.prompts[name])
+            own = is_shipped(name, a.prompts[name]) and is_shipped(name, b.prompts[name])
             yield _in_words(a, b, f"the prompt {name}", *values), own
 
 

@@ -23,7 +23,6 @@ from crossjudge.bench.engine.specification import (
     warn_of_deprecation,
 )
 from crossjudge.bench.engine.tasks import task_group
-from crossjudge.bench.scoring.rules import LATEST
 from crossjudge.judges.audit.scoring import score_audits
 from crossjudge.manifests.errors import BadInputError, CheckFailedError, CrossjudgeError, IncompleteError, log
 from crossjudge.manifests.folder import SYSTEM_LOG
@@ -108,7 +107,7 @@ class _Attempt:
             return
         self._show("Audit", [probe_subject(probe.id) for probe in job.probes])
         await audit_judges(worker.judging, audited_judges(job.spec.protocol), job.probes)
-        audits = score_audits(self._ledger.probed, probes.probes, LATEST.most_audit_errors)
+        audits = score_audits(self._ledger.probed, probes.probes, self._ledger.rules.most_audit_errors)
         failed = [judge for judge, audit in audits.items() if not audit.passed]
         for judge in failed:
             log.warning("%s", failure_notice(judge, audits[judge], {p.id: p for p in job.probes}))

@@ -27,7 +27,7 @@ from crossjudge.bench.results.run import HARNESS_VERSION, verified_run
 from crossjudge.bench.scoring.differences import differences
 from crossjudge.bench.settings import KEYLESS_JUDGES, Settings
 from crossjudge.judges.audit.probes import Probe, shipped_probes
-from crossjudge.judges.templates import is_own, prompts_used
+from crossjudge.judges.templates import is_shipped, prompts_used
 from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.folder import MANIFEST, TRANSCRIPTS, file_sha256
 from crossjudge.manifests.schemas.entries import Entry
@@ -64,15 +64,19 @@ class Job:
         job, now = self.calling(self.backends, earlier), self.spec.protocol
 
         def then(model: ModelInfo | None) -> ModelInfo | None:
-            if model is None or model.name not in job.backends:
+            if (
+                model is None
+                or not any(model is each for each in now.models)
+                or model.name not in job.backends
+            ):
                 return model
             return model.model_copy(update={"parameters": job.backends[model.name].info.parameters})
 
-        if system := now.system if self.spec.searches else None:
+        if system := now.system:
             job = job.changed(system=system.model_copy(update={"model": then(system.model)}))
         job = job.changed(reader=then(now.reader), judges=tuple(map(then, now.judges)))
-        chosen = {name for name, prompt in now.prompts.items() if not is_own(name, prompt)}
-        kept = {name: p for name, p in earlier.prompts.items() if name not in chosen and is_own(name, p)}
+        chosen = {name for name, prompt in now.prompts.items() if not is_shipped(name, prompt)}
+        kept = {name: p for name, p in earlier.prompts.items() if name not in chosen and is_shipped(name, p)}
         return job.with_prompts(now.prompts | kept)
 
 
@@ -99,7 +103,9 @@ async def dataset_job(dataset: Dataset, settings: Settings, judged: bool) -> Job
         job = _with_hits_from(job, settings.hits_from)
     else:
         job = job.calling(system_models(settings))
-        job = job.changed(system=await describe_system(settings, job.backends))
+        system = await describe_system(settings, job.backends)
+        model = system.model and describe_model(system.model.name, settings, job.backends)
+        job = job.changed(system=system.model_copy(update={"model": model}))
     if judged:
         job = job.calling([*job.backends, settings.reader])
         job = with_judges(job.changed(reader=describe_model(settings.reader, settings, job.backends)))

@@ -32,9 +32,7 @@ def open_ledger(folder: Path, job: Job) -> Iterator[tuple[Job, LocalLedger]]:
             ledger.close()
             path.unlink()
             ledger = stack.enter_context(closing(LocalLedger(path, settings)))
-        if settings.max_cost is not None and ledger.cap.unpriced:
-            cause = "earlier calls of this run had no price, so no cap can be held"
-            raise BadInputError("--max-cost", cause, "Resume without it, or run into a new folder.")
+        ledger.check_priced()
         if ledger.protocol:
             _warn_of_endpoints(ledger.protocol, job.spec.protocol)
         else:

@@ -85,9 +85,7 @@ class Series:
                 closing(LocalLedger(other / JOURNAL, settings)) as ledger,
             ):
                 used += ledger.committed
-            if settings.max_cost is not None and ledger.cap.unpriced:
-                cause = f"calls in {other} had no price, so no cap can be held"
-                raise BadInputError("--max-cost", cause, "Resume without it, or run into a new folder.")
+            ledger.check_priced()
             if ledger.protocol and ledger.has_results:
                 job = job.continuing(ledger.protocol)
         if settings.max_cost is None or not used:

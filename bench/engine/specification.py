@@ -136,7 +136,6 @@ def model_info(name: str | None, backends: Mapping[str, Backend]) -> ModelInfo |
 
 
 def describe_model(name: str, settings: Settings, backends: Mapping[str, Backend]) -> ModelInfo:
-    """A reader or a judge."""
     if name.startswith(BUILTIN):
         version = READER_VERSION if name == KEYLESS_READER else VERSIONS[name.removeprefix(BUILTIN)]
         return ModelInfo(name=name, version=version)

@@ -42,8 +42,8 @@ def judging_job(source: Gradable, settings: Settings) -> Job:
     protocol = before.model_copy(update={"harness_version": HARNESS_VERSION})
     job = with_judges(Job(Specification(settings, protocol), source.questions, lambda: _cases(source)))
     if before.judged_here:
-        # The answers were written by the run's own reader, under its own prompt.
-        job = job.continuing(before).changed(reader=before.reader)
+        job = job.continuing(before)
+        # The answers were written under the run's own prompt.
         job = job.with_prompts(
             job.spec.protocol.prompts | {n: p for n, p in before.prompts.items() if n == READER}
         )

@@ -6,7 +6,7 @@ from pathlib import Path
 from crossjudge.bench.reports.blocks import Block, Detail, Folded, Heading, Row, Section, Summary, Table, Text
 from crossjudge.bench.reports.usage import spending, stages
 from crossjudge.bench.reports.words import with_interval
-from crossjudge.bench.scoring.rules import LATEST
+from crossjudge.bench.scoring.rules import BY_VERSION
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.results import JudgeAudit, Rate
 
@@ -14,7 +14,7 @@ from crossjudge.manifests.schemas.results import JudgeAudit, Rate
 def audit_blocks(manifest: Manifest, _folder: Path | None = None) -> Iterator[Block]:
     yield Heading(f"Audit of {', '.join(judge.name for judge in manifest.judges)}")
     if manifest.audit:
-        yield Section("Audit", [errors_by_kind(manifest.audit), *audit_lines(manifest.audit)])
+        yield Section("Audit", [errors_by_kind(manifest), *audit_lines(manifest.audit)])
     # An audit has no system, so none of a system's stages went unmetered.
     usage = manifest.usage.model_copy(update={"unmetered": ()})
     by_stage = [Detail([Folded("By stage", [*stages(usage)])])] if usage.stages else []
@@ -34,15 +34,15 @@ def audit_lines(audits: Mapping[str, JudgeAudit]) -> Iterator[Text]:
         )
 
 
-def errors_by_kind(audits: Mapping[str, JudgeAudit]) -> Folded:
-    rows = []
+def errors_by_kind(manifest: Manifest) -> Folded:
+    audits, rows = manifest.audit, []
     for title, found in (
         ("False accepts", [(audit.false_accepts, audit.accepts_by_kind) for audit in audits.values()]),
         ("False rejects", [(audit.false_rejects, audit.rejects_by_kind) for audit in audits.values()]),
     ):
         rows.append(_row(Text(title), [total for total, _ in found]))
         rows += [_row(Text(kind, indent=True), [kinds[kind] for _, kinds in found]) for kind in found[0][1]]
-    limit = LATEST.most_audit_errors * 100
+    limit = BY_VERSION[manifest.format_version].most_audit_errors * 100
     note = f"Each judge: errors, percent, [95% interval]. It passes with at most {limit}% of each."
     return Folded("Errors by kind of probe", [Table(["Errors", "n", *audits], rows, note)])
 

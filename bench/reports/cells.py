@@ -36,7 +36,7 @@ def cell_blocks(results: Results, tolerance: float) -> Iterator[Block]:
     yield from map(Text, _beside(results))
 
 
-def what_may_be_quoted(results: Results) -> Iterator[Block]:
+def what_may_be_quoted(results: Results, version: int) -> Iterator[Block]:
     cells, overall = named_cells(results), results.overall
     if overall.headline:
         yield Text(f"Headline: {_accuracies(overall)}, by {' / '.join(overall.judges)}.", "good", strong=True)
@@ -44,16 +44,16 @@ def what_may_be_quoted(results: Results) -> Iterator[Block]:
         yield Text(f"No overall headline: only {', '.join(quotable)} may be quoted.", strong=True)
     else:
         yield Text("No headline: do not quote these figures as a benchmark score.", strong=True)
-    yield Points(why_not(cells, "every cell"))
+    yield Points(why_not([(name, cell, version) for name, cell in cells], "every cell"))
 
 
-def why_not(cells: Sequence[tuple[str, Cell]], all_of_them: str) -> list[str]:
+def why_not(cells: Sequence[tuple[str, Cell, int]], all_of_them: str) -> list[str]:
     """Each reason against a headline, after the cells that it bars. Those that bar the most come first."""
     barred: dict[str, list[str]] = {}
     for reason in Reason:
-        for name, cell in cells:
+        for name, cell, version in cells:
             if reason in cell.reasons:
-                barred.setdefault(reason_sentence(reason, cell), []).append(name)
+                barred.setdefault(reason_sentence(reason, cell, version), []).append(name)
     return [
         f"{all_of_them if len(names) == len(cells) else ', '.join(names)}: {sentence}"
         for sentence, names in sorted(barred.items(), key=lambda item: -len(item[1]))

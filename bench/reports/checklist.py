@@ -8,7 +8,7 @@ from crossjudge.bench.datasets.formats import traits_of
 from crossjudge.bench.reports.blocks import Row, Table, Text
 from crossjudge.bench.reports.command import repeat_command
 from crossjudge.bench.reports.words import dataset_name, dollars, requests_line
-from crossjudge.bench.scoring.rules import LATEST
+from crossjudge.bench.scoring.rules import BY_VERSION
 from crossjudge.manifests.schemas.base import NOT_MEASURED, Schema
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.protocol import VerdictSource
@@ -90,7 +90,7 @@ def checklist_table(items: Iterable[Item], remedies_only: bool = False) -> Table
 
 
 def is_declared(statement: str) -> bool:
-    return not statement.startswith(LATEST.not_declared)
+    return not statement.startswith(tuple(rules.not_declared for rules in BY_VERSION.values()))
 
 
 def _item(name: str, detail: str, remedy: str | bool | None) -> Item:

@@ -113,7 +113,7 @@ def _protocol(comparison: Comparison) -> str:
 
 
 def _qualifications(comparison: Comparison) -> Iterator[Block]:
-    cells = [(run.name, run.results.overall) for run in comparison.runs if run.results]
+    cells = [(run.name, run.results.overall, run.format_version) for run in comparison.runs if run.results]
     yield from (Text(f"No headline for {reason}.") for reason in why_not(cells, "any run"))
     if not cells:
         yield Text("No headline: these runs score retrieval alone, and have no judged cell.")

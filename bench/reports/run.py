@@ -52,12 +52,15 @@ def run_blocks(manifest: Manifest, folder: Path | None = None) -> Iterator[Block
     if manifest.usage.stages:
         yield Section("Cost and latency", [*stages(manifest.usage), *spending(manifest.usage)])
     if manifest.audit:
-        yield Section("Audit", [*audit_lines(manifest.audit), Detail([errors_by_kind(manifest.audit)])])
+        yield Section("Audit", [*audit_lines(manifest.audit), Detail([errors_by_kind(manifest)])])
     elif manifest.judges:
         unaudited = Text("Not measured: no judge of this run has been through the audit.")
         yield Section("Audit", [Detail([unaudited])])
     if results := manifest.results:
-        yield Summary([*what_may_be_quoted(results), *caveats(manifest)], results.overall.headline)
+        yield Summary(
+            [*what_may_be_quoted(results, manifest.format_version), *caveats(manifest)],
+            results.overall.headline,
+        )
     else:
         state = "" if manifest.complete else " The run is incomplete, so quote none of it yet."
         alone = Text(f"This run scores retrieval alone. None of its figures is an accuracy.{state}")

@@ -29,7 +29,7 @@ def sweep_blocks(manifest: SweepManifest, folder: Path | None = None) -> Iterato
     header = ["Size", "turns", "failed", *judges, "gate", "turn R@5", "session R@5", "search p95", "ingest"]
     note = "Turns and ingest are for one history. Cost is with an empty cache, and without the audit."
     yield Table.sparse([*header, "cost", "files"], [_row(point, judges, folder) for point in points], note)
-    cells = [(f"{point.size:g}x", point.accuracy) for point in points if point.accuracy]
+    cells = [(f"{p.size:g}x", p.accuracy, manifest.format_version) for p in points if p.accuracy]
     yield from (Text(f"No headline at {reason}.") for reason in why_not(cells, "any size"))
     yield from degraded(system)
     yield from _plot(complete)

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from crossjudge.bench.datasets.formats import traits_of
 from crossjudge.bench.reports.blocks import Hint, Text, Tone
-from crossjudge.bench.scoring.rules import LATEST
+from crossjudge.bench.scoring.rules import BY_VERSION
+from crossjudge.manifests.schemas.base import NOT_MEASURED
 from crossjudge.manifests.schemas.comparison import NoWin, Unpublishable
 from crossjudge.manifests.schemas.manifest import Latency, Requests, Scores
 from crossjudge.manifests.schemas.protocol import DatasetInfo, SystemInfo
@@ -35,10 +36,9 @@ UNPUBLISHABLE = {
 }
 
 
-def reason_sentence(reason: Reason, cell: Cell) -> str:
-    """Why that cell is no headline."""
-    # Every format version so far has these limits.
-    gate = LATEST.gate
+def reason_sentence(reason: Reason, cell: Cell, version: int) -> str:
+    """Why that cell is no headline, by the limits of the format version that it was scored in."""
+    gate = BY_VERSION[version].gate
     unstable = f"the judges are over {gate.tolerance} points apart"
     if cell.spread is None:
         scored = sum(score.accuracy is not None for score in cell.judges.values())
@@ -83,7 +83,7 @@ def latency_text(latency: Latency | str, *percentiles: str) -> str:
 
 
 def score_text(scores: Scores, name: str) -> str:
-    return scores if isinstance(scores, str) else f"{scores[name]:.3f}"
+    return scores if isinstance(scores, str) else f"{scores[name]:.3f}" if name in scores else NOT_MEASURED
 
 
 def dataset_name(dataset: DatasetInfo) -> str:

@@ -1,4 +1,4 @@
-"""The one table of what each kind of result folder has, and what follows from it for any of them."""
+"""How each kind of result folder is recomputed and published, and verifying one of any kind."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass

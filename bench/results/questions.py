@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import TypeAdapter
 
 from crossjudge.bench.results.run import read_records
-from crossjudge.bench.scoring.causes import cause_of
+from crossjudge.bench.scoring.rules import BY_VERSION
 from crossjudge.judges.gate import Judged
 from crossjudge.manifests.errors import CheckFailedError
 from crossjudge.manifests.folder import TRANSCRIPTS, read_lines
@@ -41,7 +41,7 @@ def question_rows(folder: Path, manifest: Manifest, context: bool = True) -> Ite
     """Every question of the run whose `manifest` this is. The `context` and hits are most of the size."""
     faulty = manifest.errata.faulty if manifest.errata else {}
     for record, transcript in stored_rows(folder):
-        cause = cause_of(record)
+        cause = BY_VERSION[manifest.format_version].cause_of(record)
         if not context:
             record = record.model_copy(update={"retrieval": None})
             transcript = transcript and transcript.model_copy(update={"context": ()})

@@ -1,4 +1,4 @@
-"""A question's Record and Transcript, built here and nowhere else: as searched for, finished and reopened."""
+"""A question's Record and Transcript, at each step: searched for, finished, reopened and written."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -65,7 +65,6 @@ def finished(
     """A question that failed is wrong under every judge. Otherwise one verdict of None leaves it pending."""
     failure, parts = found.record.failure or failure, found.transcript.gold_parts
     pending = not failure and None in verdicts.values()
-    has_f1 = parts and verdicts and not pending and (failure or answer is not None)
     seconds, tokens = _usage(calls)
     return _changed(
         found,
@@ -74,7 +73,7 @@ def finished(
             "failure": failure,
             "verdicts": {} if pending else dict.fromkeys(verdicts, Verdict.FAILED) if failure else verdicts,
             "passes": passes or found.record.passes,
-            "f1": figure(token_f1(answer or "", parts)) if has_f1 else None,
+            "f1": figure(token_f1(answer or "", parts)) if parts and verdicts and not pending else None,
             "declined": None if answer is None else declines(answer),
             "seconds": found.record.seconds | seconds,
             "tokens": tokens,

@@ -3,23 +3,26 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, get_args
 
 from crossjudge.bench.results.folders import Kind
 from crossjudge.bench.scoring.differences import differences
 from crossjudge.manifests.errors import CheckFailedError
 from crossjudge.manifests.folder import MANIFEST, read_manifest
 from crossjudge.manifests.schemas.base import Schema
+from crossjudge.manifests.schemas.deltas import DeltasManifest
+from crossjudge.manifests.schemas.manifest import Manifest
+from crossjudge.manifests.schemas.probes.common import ProbeManifest
+from crossjudge.manifests.schemas.sweep import SweepManifest
 from crossjudge.manifests.text import brief
 
 M = TypeVar("M", bound=Schema)
-# Each kind has format versions of its own.
-_VERSIONS = {
-    Kind.RUN: (1, 2),
-    Kind.SWEEP: (1, 2),
-    Kind.DELTAS: (1,),
-    Kind.ERASURE: (1,),
-    Kind.PORTABILITY: (1,),
+# Each kind has format versions of its own: those that its manifest's schema allows.
+_SCHEMAS: dict[Kind, type[Schema]] = {
+    Kind.RUN: Manifest,
+    Kind.SWEEP: SweepManifest,
+    Kind.DELTAS: DeltasManifest,
+    **dict.fromkeys((Kind.ERASURE, Kind.PORTABILITY), ProbeManifest),
 }
 
 
@@ -27,8 +30,8 @@ def stated_kind(folder: Path) -> Kind:
     """As the manifest has it, where this crossjudge knows that kind in that version."""
     stated = read_manifest(folder)
     kind, version = stated.get("kind"), stated.get("formatVersion")
-    for known, versions in _VERSIONS.items():
-        if kind == known and version in versions:
+    for known, schema in _SCHEMAS.items():
+        if kind == known and version in get_args(schema.model_fields["format_version"].annotation):
             return known
     raise CheckFailedError(
         f"{folder / MANIFEST}: kind {brief(kind)} in formatVersion {brief(version)} is unknown. "

@@ -99,6 +99,6 @@ FORMAT_1 = Rules(
 )
 FORMAT_2 = replace(FORMAT_1, version=2)
 
-BY_VERSION = {rules.version: rules for rules in (FORMAT_1, FORMAT_2)}
+BY_VERSION: dict[int, Rules] = {rules.version: rules for rules in (FORMAT_1, FORMAT_2)}
 # What a new run is written under.
 LATEST = FORMAT_2

@@ -79,6 +79,7 @@ class Regression(Schema):
 
 class ComparedRun(Schema):
     name: str
+    format_version: int
     # Runs that the tests cannot separate share one. None for a control, or a run that could not win or lose.
     rank: int | None
     system: SystemInfo | None

@@ -143,5 +143,7 @@ class Protocol(Schema):
 
     @property
     def models(self) -> list[ModelInfo]:
-        own = [self.system.model, self.system.embedder] if self.system else []
-        return [model for model in (*own, self.reader, *self.judges) if model]
+        """Those that this run calls, and not those that made the hits or answers which it reuses."""
+        own = [self.system.model, self.system.embedder] if self.system and not self.origin else []
+        reader = None if self.origin and self.origin.reused == "answers" else self.reader
+        return [model for model in (*own, reader, *self.judges) if model]

@@ -14,7 +14,7 @@ class SweepPlan(Schema):
 
     event: Literal["sweep"] = "sweep"
     # From 2 on, a size may hold a run of format 2.
-    format_version: Literal[1, 2]
+    format_version: Literal[1, 2] = 2
     # The file that was resized.
     dataset: DatasetInfo
     seed: int

@@ -143,3 +143,10 @@ def test_both_caches_still_answer(corpus, server, monkeypatch):
     bench.retrieve("inputs/longmemeval.json", "embedded", system="rag", system_embedder="openai/embedder")
     embedded = " ".join(text for seen in server.seen for text in seen.body["input"])
     assert "What opens locker" in embedded and "opens with" not in embedded
+
+
+def test_an_import_gives_the_cells_that_it_gave_and_an_empty_answer_has_an_f1_of_0(corpus):
+    now = bench.grade("inputs/answers.jsonl", "now", dataset="inputs/longmemeval.json")
+    assert now.results == bench.verify("folders/imported").results
+    Path("half.csv").write_text("question_id,prediction,verdict\nq000,code-0,yes\nq001,,no\n")
+    assert bench.grade("half.csv", "half", dataset="inputs/longmemeval.json").results.overall.f1 == 0.5

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from crossjudge import bench
+from crossjudge.adapters.models.parameters import defaults_of
 from crossjudge.bench.engine.extractive import READER_VERSION, extract
 from crossjudge.bench.results.questions import stored_rows
 from crossjudge.bench.results.run import read_events, read_records
@@ -21,6 +22,7 @@ from crossjudge.bench.scoring.run import score_run
 from crossjudge.judges.item import Item
 from crossjudge.judges.rules import RULES, VERSIONS
 from crossjudge.manifests import BadInputError
+from crossjudge.manifests.schemas.protocol import ModelInfo
 
 ROOT = Path(__file__).parent.parent.parent
 CONFIG = "inputs/config.toml"
@@ -183,3 +185,31 @@ def test_old_work_goes_on_in_a_release_with_other_prompts_limits_probes_rules_an
     assert 'judges[0].version was "1" and is now "later-than-' in refusal
     assert "the prompt reader.j2 is" in judged and "max_tokens is 1024 in headline and 777 in new" in judged
     assert "the version of the judge builtin/facts is" in keyless
+
+
+@pytest.mark.parametrize(
+    ("name", "limit", "is_default"),
+    [
+        *(("openai/reader", limit, limit == 1024) for limit in (256, 1024, 8192)),
+        *(("openai/gpt-5", limit, limit == 8192) for limit in (256, 8192)),
+        *(("local/small", limit, limit == 256) for limit in (256, 1024)),
+    ],
+)
+def test_a_limit_in_format_1_is_a_default_only_if_it_was_that_models(name, limit, is_default):
+    assert ("max_tokens" in defaults_of(ModelInfo(name=name, parameters={"max_tokens": limit}))) == is_default
+
+
+def test_a_limit_chosen_for_the_systems_model_must_be_given_again(corpus, server):
+    options = {"system": "none", "system_model": "openai/own", "sample": 1}
+    bench.retrieve("inputs/own.json", "new", models={"openai/own": {"max_tokens": 8192}}, **options)
+    assert bench.verify("new").system.model.chosen == ("max_tokens",)
+    with pytest.raises(BadInputError, match="max_tokens was 8192 and is now 1024"):
+        bench.retrieve("inputs/own.json", "new", **options)
+
+
+def test_a_runs_reader_becomes_a_judge_with_parameters_of_its_own(corpus, server):
+    options = {"judges": ["openai/reader"], "models": {"openai/reader": {"temperature": 1}}, "no_audit": True}
+    for _ in ("graded", "resumed"):
+        graded = bench.grade("folders/own-prompts", "graded", **options)
+    assert graded.reader.parameters == {"max_tokens": 200, "temperature": 0.3}
+    assert graded.judges[0].parameters == {"max_tokens": 1024, "temperature": 1}

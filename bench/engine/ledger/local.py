@@ -9,8 +9,9 @@ from pathlib import Path
 from crossjudge.bench.engine.audit import audited_judges
 from crossjudge.bench.engine.ledger.cap import Cap
 from crossjudge.bench.engine.ledger.pace import Pace
+from crossjudge.bench.scoring.rules import BY_VERSION, LATEST
 from crossjudge.bench.settings import Settings
-from crossjudge.manifests.errors import IncompleteError
+from crossjudge.manifests.errors import BadInputError, IncompleteError
 from crossjudge.manifests.folder import unwritable
 from crossjudge.manifests.journal import Journal
 from crossjudge.manifests.ledger import PendingError
@@ -42,6 +43,7 @@ class LocalLedger:
         self.halted: str | None = None
         # None until the journal has its first line.
         self.protocol: Protocol | None = None
+        self.rules = LATEST
         self.statement: str | None = None
         self.probed: list[Probed] = []
         # Whether the work has got past the first call to each model.
@@ -73,6 +75,11 @@ class LocalLedger:
     def committed(self) -> float:
         """What was spent, and the most that may have been."""
         return self.cap.spent + self.cap.unconfirmed + sum(c.dollars or 0 for c in self._in_flight.values())
+
+    def check_priced(self) -> None:
+        if self.cap.limit is not None and self.cap.unpriced:
+            cause = f"earlier calls in {self._path.parent} had no price, so no cap can be held"
+            raise BadInputError("--max-cost", cause, "Resume without it, or run into a new folder.")
 
     def close(self) -> None:
         self.journal.close()
@@ -149,7 +156,7 @@ class LocalLedger:
                         entry, self._in_flight.pop(last.ticket) if isinstance(last, Settled) else None
                     )
                 case Opened():
-                    self.protocol = entry.protocol
+                    self.protocol, self.rules = entry.protocol, BY_VERSION[entry.format_version]
                 case Probed():
                     self.probed.append(entry)
                 case Declared():

@@ -67,3 +67,12 @@ def test_runs_are_grouped_by_protocol_and_the_control_joins_each_group_that_it_f
         ["b", "control"],
         ["d"],
     ]
+
+
+def test_a_run_joins_a_table_only_if_it_fits_every_run_in_it():
+    def reading(limit, *chosen):
+        return {"reader": {"name": "openai/reader", "parameters": {"max_tokens": limit}, "chosen": chosen}}
+
+    runs = {"a": reading(10), "b": reading(20), "c": reading(10, "max_tokens")}
+    groups = by_protocol([entrant(name, ANSWERS, **change) for name, change in runs.items()])
+    assert [[run.name for run in group] for group in groups] == [["a", "b"], ["c"]]

@@ -173,12 +173,12 @@ def test_a_report_has_every_sentence_that_the_terminal_has_but_no_local_path(tmp
 )
 def test_a_cell_that_is_not_stable_says_which_of_the_two_it_is(second, sentence):
     cell = entrant("run", marks(30, 40), second).manifest.results.overall
-    assert why_not([("overall", cell)], "every cell")[0] == f"every cell: {sentence}"
+    assert why_not([("overall", cell, 2)], "every cell")[0] == f"every cell: {sentence}"
 
 
 def test_every_reason_has_a_sentence_and_every_kind_a_presenter():
     cell = entrant("run", "+-").manifest.results.overall
-    assert len({reason_sentence(reason, cell) for reason in Reason}) == len(Reason)
+    assert len({reason_sentence(reason, cell, 2) for reason in Reason}) == len(Reason)
     assert (set(NO_WIN), set(UNPUBLISHABLE), set(PRESENTERS)) == (set(NoWin), set(Unpublishable), set(Kind))
 
 
