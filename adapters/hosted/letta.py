@@ -1,10 +1,8 @@
 """Letta's archival memory, without its agent: an archive for each history and a passage for each turn."""
 
-from typing import Any
-
 import letta_client
 
-from crossjudge.adapters.hosted.service import Service, batches, served, utc
+from crossjudge.adapters.hosted.service import Service, batches, utc
 from crossjudge.adapters.passages import split
 from crossjudge.adapters.protocol import Hit, Query, Session
 
@@ -16,13 +14,12 @@ _MOST_HITS = 100
 class Letta(Service):
     """A passage is embedded before its call returns, so there is nothing to wait for."""
 
-    package, variable = "letta-client", "LETTA_API_KEY"
+    package, variable, client_class = "letta-client", "LETTA_API_KEY", letta_client.Letta
 
     def __init__(self, url: str | None = None, embedding: str | None = None) -> None:
         self._embedding = {"embedding": embedding} if embedding else {}
         super().__init__(url)
 
-    @served
     def add(self, session: Session) -> None:
         pieces = [(turn, piece) for turn in session.turns for piece in split(turn.text, _PASSAGE_CHARACTERS)]
         for batch in batches(pieces, _PASSAGES_A_CALL):
@@ -34,7 +31,6 @@ class Letta(Service):
                 self._minted.note(passage.id, session.id, turn.id)
         self._remember()
 
-    @served
     def search(self, query: Query) -> list[Hit]:
         found = self._client.passages.search(
             archive_id=self._archive, query=query.text, limit=min(query.k, _MOST_HITS)
@@ -44,7 +40,6 @@ class Letta(Service):
             for item in found
         ]
 
-    @served
     def erase(self, id: str) -> None:
         for item in self._items(id):
             self._client.archives.passages.delete(item, archive_id=self._archive)
@@ -52,9 +47,6 @@ class Letta(Service):
     @property
     def _archive(self) -> str:
         return self._minted.store["archive"]
-
-    def _connect(self, retries: int) -> Any:
-        return letta_client.Letta(api_key=self._key, base_url=self._url, max_retries=retries)
 
     def _greet(self) -> None:
         self._client.archives.list(limit=1)

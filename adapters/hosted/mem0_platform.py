@@ -11,7 +11,7 @@ from urllib.parse import quote
 import httpx
 import mem0
 
-from crossjudge.adapters.hosted.service import Service, batches, check, served
+from crossjudge.adapters.hosted.service import Service, batches, check
 from crossjudge.adapters.passages import spoken
 from crossjudge.adapters.protocol import Hit, Query, Session
 
@@ -33,7 +33,7 @@ class _Patient(httpx.Client):
 
 
 class Mem0Platform(Service):
-    package, variable = "mem0ai", "MEM0_API_KEY"
+    package, variable, client_class = "mem0ai", "MEM0_API_KEY", mem0.MemoryClient
 
     def __init__(
         self,
@@ -53,7 +53,6 @@ class Mem0Platform(Service):
         self._turns_per_add, self._threshold, self._rerank = turns_per_add, threshold, rerank
         super().__init__(url, poll_seconds)
 
-    @served
     def add(self, session: Session) -> None:
         """Each add is awaited, since the next is read against the memories that it left."""
         for turns in batches([turn for turn in session.turns if turn.text.strip()], self._turns_per_add):
@@ -70,7 +69,6 @@ class Mem0Platform(Service):
         self._minted.sessions.setdefault(session.id, [])
         self._remember()
 
-    @served
     def search(self, query: Query) -> list[Hit]:
         found = self._client.search(
             query.text,
@@ -85,19 +83,16 @@ class Mem0Platform(Service):
             for memory in found["results"]
         ]
 
-    @served
     def get(self, id: str) -> str | None:
         self._list()
-        return self._texts(self._items(id), lambda item: self._client.get(item)["memory"])
+        return self._texts(id, lambda item: self._client.get(item)["memory"])
 
-    @served
     def erase(self, id: str) -> None:
         # A memory is deleted by its id alone, so only one that this user's listing holds may be named.
         held = self._list()
         for item in filter(held.__contains__, self._items(id)):
             self._client.delete(item)
 
-    @served
     def inventory(self) -> list[str]:
         return self._minted.owners(self._list())
 
@@ -128,13 +123,10 @@ class Mem0Platform(Service):
     def _connect(self, retries: int) -> Any:
         connection = _Patient(timeout=300)
         connection.retries = retries
-        return mem0.MemoryClient(api_key=self._key, host=self._url, client=connection)
+        return self.client_class(api_key=self._key, host=self._url, client=connection)
 
     def _greet(self) -> None:
         """The client has tried the key already."""
-
-    def _create(self) -> dict[str, str]:
-        return {}
 
     def _remove(self) -> None:
         # With no user named, this call deletes every user of the project.

@@ -1,6 +1,5 @@
 """What the hosted adapters share: the key, the ids that a service minted, polling and kinds of fault."""
 
-import functools
 import hashlib
 import json
 import os
@@ -11,16 +10,15 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any, ClassVar, ParamSpec, TypeVar
+from typing import Any, ClassVar, TypeVar
 
-from crossjudge.adapters.protocol import About, Models, Scope, UnavailableError
+from crossjudge.adapters.protocol import PROBE_METHODS, About, Models, Scope, UnavailableError
 
 CAVEAT = "not run against the live service; its terms may restrict publishing results"
 RETRIES = 6
 # A wrong key, an empty quota or an outage.
 _UNAVAILABLE = {401, 402, 429, 502, 503, 504}
 
-P = ParamSpec("P")
 T = TypeVar("T")
 
 
@@ -64,25 +62,16 @@ def status_of(error: BaseException) -> int | None:
     return None
 
 
-def _is_unavailable(error: BaseException) -> bool:
-    kinds = {kind.__name__ for cause in _causes(error) for kind in type(cause).__mro__}
-    return status_of(error) in _UNAVAILABLE or bool(kinds & {"ConnectError", "ConnectTimeout"})
-
-
-def served(method: Callable[P, T]) -> Callable[P, T]:
-    """For a method that calls the service."""
-
-    @functools.wraps(method)
-    def call(*arguments: P.args, **named: P.kwargs) -> T:
-        try:
-            return method(*arguments, **named)
-        except Exception as error:
-            if not _is_unavailable(error):
-                raise
-            status = status_of(error)
+@contextmanager
+def _served() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        status = status_of(error)
+        kinds = {kind.__name__ for cause in _causes(error) for kind in type(cause).__mro__}
+        if status in _UNAVAILABLE or kinds & {"ConnectError", "ConnectTimeout"}:
             raise UnavailableError(f"{f'HTTP {status}' if status else 'no connection'}: {error}") from None
-
-    return call
+        raise
 
 
 @contextmanager
@@ -112,6 +101,13 @@ class Service(ABC):
 
     package: ClassVar[str]
     variable: ClassVar[str]
+    client_class: ClassVar[Any]
+
+    def __init_subclass__(cls) -> None:
+        """Each of these methods calls the service, whose outage is no fault of the system."""
+        for name in ("open", "add", "settle", "search", "close", *PROBE_METHODS):
+            if hasattr(cls, name):
+                setattr(cls, name, _served()(getattr(cls, name)))
 
     def __init__(self, url: str | None = None, poll_seconds: float = 2) -> None:
         check("url", url, url is None or str(url).startswith(("http://", "https://")), "an http(s) address")
@@ -143,22 +139,20 @@ class Service(ABC):
             notes["models"] = "the service's own; --system-model and --system-embedder do not reach it"
         return About(notes=notes)
 
-    @abstractmethod
     def _connect(self, retries: int) -> Any:
-        """The vendor's client."""
+        return self.client_class(api_key=self._key, base_url=self._url, max_retries=retries)
 
     @abstractmethod
     def _greet(self) -> None:
         """A read that costs nothing and needs the key."""
 
-    @abstractmethod
     def _create(self) -> dict[str, str]:
-        """Makes the store, and gives the service's names for it."""
+        """Makes the store where the first `add` would not, and gives the service's names for it."""
+        return {}
 
     @abstractmethod
     def _remove(self) -> None: ...
 
-    @served
     def open(self, scope: Scope) -> None:
         self._scope, self._namespace = scope, scope.namespace
         self._file = scope.folder / f"ids-{hashlib.sha256(scope.namespace.encode()).hexdigest()[:16]}.json"
@@ -170,7 +164,6 @@ class Service(ABC):
         self._made = True
         self._remember()
 
-    @served
     def close(self) -> None:
         if self._made and not self._scope.lasting:
             with unless_absent():
@@ -186,10 +179,10 @@ class Service(ABC):
     def _items(self, id: str) -> list[str]:
         return self._minted.sessions.get(id, [id])
 
-    def _texts(self, items: Iterable[str], read: Callable[[str], str]) -> str | None:
+    def _texts(self, id: str, read: Callable[[str], str]) -> str | None:
         """None only when the service says of every item that it is not there."""
         texts = []
-        for item in items:
+        for item in self._items(id):
             with unless_absent():
                 texts.append(read(item))
         return "\n".join(texts) if texts else None

@@ -6,7 +6,7 @@ from typing import Any
 
 import supermemory
 
-from crossjudge.adapters.hosted.service import Service, check, served, status_of, unless_absent, utc
+from crossjudge.adapters.hosted.service import Service, check, status_of, unless_absent, utc
 from crossjudge.adapters.passages import spoken
 from crossjudge.adapters.protocol import Hit, Query, Session
 
@@ -16,7 +16,7 @@ _DREAMING = ("dynamic", "instant")
 
 
 class Supermemory(Service):
-    package, variable = "supermemory", "SUPERMEMORY_API_KEY"
+    package, variable, client_class = "supermemory", "SUPERMEMORY_API_KEY", supermemory.Supermemory
 
     def __init__(
         self,
@@ -35,7 +35,6 @@ class Supermemory(Service):
         self._pending: list[str] = []
         super().__init__(url, poll_seconds)
 
-    @served
     def add(self, session: Session) -> None:
         if not (lines := [spoken(turn) for turn in session.turns if turn.text.strip()]):
             return
@@ -52,12 +51,10 @@ class Supermemory(Service):
         self._minted.note(document.id, session.id, session.id)
         self._remember()
 
-    @served
     def settle(self) -> None:
         while self._pending:
             self._wait(partial(self._is_done, self._pending.pop()))
 
-    @served
     def search(self, query: Query) -> list[Hit]:
         try:
             found = self._client.search(
@@ -79,27 +76,21 @@ class Supermemory(Service):
             if (text := result.memory or result.chunk)
         ]
 
-    @served
     def get(self, id: str) -> str | None:
-        return self._texts(
-            self._items(id), lambda item: self._client.documents.get(self._namespace, item).content
-        )
+        return self._texts(id, lambda item: self._client.documents.get(self._namespace, item).content)
 
-    @served
     def erase(self, id: str) -> None:
         for refusal in self._client.documents.delete(self._namespace, ids=self._items(id)).errors:
             raise RuntimeError(f"Supermemory did not delete a document: {refusal.error}")
 
-    @served
     def inventory(self) -> list[str]:
         items: list[str] = []
-        for number in count(1):
-            page = None
-            with unless_absent():
+        with unless_absent():
+            for number in count(1):
                 page = self._client.list(self._namespace, "documents", page=number, limit=100)
                 items += [document.id for document in page.documents]
-            if page is None or number >= page.pagination.total_pages:
-                break
+                if number >= page.pagination.total_pages:
+                    break
         return self._minted.owners(items)
 
     def _is_done(self, document: str) -> bool:
@@ -115,14 +106,8 @@ class Supermemory(Service):
         document = result.included and result.included.document
         return self._minted.sources_of([document.id] if document else [])
 
-    def _connect(self, retries: int) -> Any:
-        return supermemory.Supermemory(api_key=self._key, base_url=self._url, max_retries=retries)
-
     def _greet(self) -> None:
         self._client.namespaces.list()
-
-    def _create(self) -> dict[str, str]:
-        return {}
 
     def _remove(self) -> None:
         self._client.namespaces.delete(self._namespace)

@@ -6,7 +6,7 @@ from typing import Any
 
 import zep_cloud
 
-from crossjudge.adapters.hosted.service import Service, batches, check, served, unless_absent, utc
+from crossjudge.adapters.hosted.service import Service, batches, check, unless_absent, utc
 from crossjudge.adapters.passages import split
 from crossjudge.adapters.protocol import Hit, Query, Session
 
@@ -19,7 +19,7 @@ _RERANKERS = ("cross_encoder", "rrf")
 
 
 class Zep(Service):
-    package, variable = "zep-cloud", "ZEP_API_KEY"
+    package, variable, client_class = "zep-cloud", "ZEP_API_KEY", zep_cloud.Zep
 
     def __init__(
         self,
@@ -37,7 +37,6 @@ class Zep(Service):
         self._reranker, self._accept_partial = reranker, accept_partial
         super().__init__(url, poll_seconds)
 
-    @served
     def add(self, session: Session) -> None:
         """It waits for each batch, so that no one call has to wait for a whole history."""
         pieces = [(turn, piece) for turn in session.turns for piece in split(turn.text, _MESSAGE_CHARACTERS)]
@@ -68,19 +67,14 @@ class Zep(Service):
             self._minted.note(episode.uuid_, session.id, source)
         self._remember()
 
-    @served
     def search(self, query: Query) -> list[Hit]:
         """Scores of different scopes cannot be compared, so their hits take turns."""
         ranked = [self._search(scope, query) for scope in self._scopes]
         return list(filter(None, chain.from_iterable(zip_longest(*ranked))))
 
-    @served
     def get(self, id: str) -> str | None:
-        return self._texts(
-            self._items(id), lambda item: self._client.graph.episode.get(self._graph, item).content
-        )
+        return self._texts(id, lambda item: self._client.graph.episode.get(self._graph, item).content)
 
-    @served
     def erase(self, id: str) -> None:
         for item in self._items(id):
             self._finish(self._client.graph.episode.delete(self._graph, item).task)
@@ -88,7 +82,6 @@ class Zep(Service):
             with unless_absent():
                 self._finish(self._client.thread.delete(thread).task)
 
-    @served
     def inventory(self) -> list[str]:
         episodes = self._client.graph.episode.list(self._graph, page_size=_PAGE)
         return self._minted.owners(episode.uuid_ for episode in episodes)
@@ -130,9 +123,6 @@ class Zep(Service):
 
         if started:
             self._wait(ended)
-
-    def _connect(self, retries: int) -> Any:
-        return zep_cloud.Zep(api_key=self._key, base_url=self._url, max_retries=retries)
 
     def _greet(self) -> None:
         self._client.user.list(page_size=1)
