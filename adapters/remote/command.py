@@ -9,8 +9,8 @@ import subprocess
 import sys
 import tempfile
 import threading
-import time
 from collections.abc import Mapping
+from functools import partialmethod
 from pathlib import Path
 from typing import Any
 
@@ -95,9 +95,8 @@ class Process:
         if self._process.returncode is None:
             with contextlib.suppress(BrokenPipeError):
                 self._process.stdin.close()
-            deadline = time.monotonic() + grace
-            while self._process.poll() is None and time.monotonic() < deadline:
-                time.sleep(0.005)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(grace)
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
             self._process.wait()
@@ -193,32 +192,11 @@ class Command:
         finally:
             self._process.end()
 
-    def get(self, **params: Any) -> Any:
-        return self._probed("get", params, str | None)
-
-    def erase(self, **params: Any) -> None:
-        self._probed("erase", params, object)
-
     def share(self, **params: Any) -> Grant:
-        return Grant(**self._probed("share", params, dict | None) or {})
-
-    def revoke(self, **params: Any) -> None:
-        self._probed("revoke", params, object)
+        return Grant(**self._probed("share", dict | None, **params) or {})
 
     def export(self) -> Export:
-        return Export(**self._probed("export", {}, dict))
-
-    def inventory(self) -> Any:
-        return self._probed("inventory", {}, list)
-
-    def files(self) -> Any:
-        return self._probed("files", {}, list)
-
-    def stored_key(self, **params: Any) -> Any:
-        return self._probed("stored_key", params, str | None)
-
-    def anomalies(self) -> Any:
-        return self._probed("anomalies", {}, list)
+        return Export(**self._probed("export", dict))
 
     def _start(self, namespace: str, folder: Path, models: Models) -> None:
         self._process = Process(self._program, namespace, folder)
@@ -235,10 +213,19 @@ class Command:
             self._process.end()
             raise
 
-    def _probed(self, method: str, params: Mapping[str, Any], kind: Any) -> Any:
+    def _probed(self, method: str, kind: Any, /, **params: Any) -> Any:
         """A program's null to what it does not know would otherwise read as "erased" or "not found"."""
         if method not in self._about.methods:
             raise NotImplementedError(f"the program's `describe` does not list `{method}`")
         if not isinstance(result := self._process.ask(method, params), kind):
             raise ProgramError(f"the result of `{method}` cannot be a {type(result).__name__}")
         return result
+
+    # The other probe methods pass the program's result on as it is, if it is of this kind.
+    get = partialmethod(_probed, "get", str | None)
+    erase = partialmethod(_probed, "erase", object)
+    revoke = partialmethod(_probed, "revoke", object)
+    inventory = partialmethod(_probed, "inventory", list)
+    files = partialmethod(_probed, "files", list)
+    stored_key = partialmethod(_probed, "stored_key", str | None)
+    anomalies = partialmethod(_probed, "anomalies", list)

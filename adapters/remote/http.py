@@ -52,7 +52,6 @@ class Http(Mapped):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(HttpMapping.of(options))
-        self._client: httpx.Client | None = None
 
     @classmethod
     def describe(cls, options: Options[str, Any], models: Models) -> About:
@@ -69,14 +68,10 @@ class Http(Mapped):
 
     def _connect(self, values: dict[str, Any]) -> None:
         url, arguments = address(self._mapping, values)
-        self._url, self._client = httpx.URL(url), httpx.Client(**arguments)
-
-    def _disconnect(self) -> None:
-        if self._client:
-            self._client.close()
+        self._url, self._client = httpx.URL(url), self._stack.enter_context(httpx.Client(**arguments))
 
     def _send(self, name: str, step: Step, values: dict[str, Any]) -> Any:
-        assert self._client is not None and step.request is not None
+        assert step.request is not None
         method, path = step.request.split()
         path = self._url.raw_path.decode().partition("?")[0].rstrip("/") + filled_text(
             path, values, path_part
@@ -100,7 +95,6 @@ class Http(Mapped):
         raise refusal
 
     def _patiently(self, request: httpx.Request, reads: bool) -> httpx.Response:
-        assert self._client is not None
         statuses = OUTAGE - {402} if reads else _NOT_ACTED_ON
         errors = httpx.TransportError if reads else (httpx.ConnectError, httpx.ConnectTimeout)
         return tenacity.Retrying(

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import AsyncIterator, Callable
 from collections.abc import Mapping as Options
-from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from typing import Any, Self
 
@@ -56,7 +56,6 @@ class Mcp(Mapped):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(McpMapping.of(options))
-        self._stack = ExitStack()
         self._output: Output | None = None
         self._status: int | None = None
 
@@ -91,9 +90,6 @@ class Mcp(Mapped):
             )
         except Exception as error:
             raise self._lost("before it was ready", error) from None
-
-    def _disconnect(self) -> None:
-        self._stack.close()
 
     @asynccontextmanager
     async def _session(self, values: dict[str, Any]) -> AsyncIterator[Client]:

@@ -5,6 +5,7 @@ import json
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,8 @@ class Mapped(ABC):
         self._jobs: list[Any] = []
         self._sent: dict[bytes, str] = {}
         self._opened = False
+        # What `_connect` opens, for `close` to close.
+        self._stack = ExitStack()
 
     @abstractmethod
     def _connect(self, values: dict[str, Any]) -> None: ...
@@ -30,9 +33,6 @@ class Mapped(ABC):
     @abstractmethod
     def _send(self, name: str, step: Step, values: dict[str, Any]) -> Any:
         """The reply as JSON, or as text where it is none."""
-
-    @abstractmethod
-    def _disconnect(self) -> None: ...
 
     def open(self, scope: Scope) -> None:
         if scope.lasting and not self._mapping.lasting:
@@ -84,7 +84,7 @@ class Mapped(ABC):
             if self._opened and self._mapping.close and not self._scope.lasting:
                 self._call("close", self._mapping.close)
         finally:
-            self._disconnect()
+            self._stack.close()
 
     def get(self, id: str, owner: str | None = None, token: str | None = None) -> str | None:
         ids = Ids.of(self._scope.folder, owner) if owner else self._ids
