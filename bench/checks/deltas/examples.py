@@ -5,19 +5,15 @@ from datetime import datetime
 
 from pydantic import JsonValue
 
+from crossjudge.adapters.protocol import Session, Turn
 from crossjudge.manifests.schemas.deltas import Claim
 
 ASKED = datetime(2025, 6, 18, 12)
 
 
-@dataclass(frozen=True)
-class Document:
+def _document(id: str, date: str, text: str, role: str = "user") -> Session:
     """A session of one turn, so that no neighbouring turn has a part in its rank."""
-
-    id: str
-    date: str
-    text: str
-    role: str = "user"
+    return Session(id, datetime.fromisoformat(date), (Turn(id, role, role, text),))
 
 
 @dataclass(frozen=True)
@@ -25,46 +21,46 @@ class Example:
     claim: Claim
     options: dict[str, JsonValue]
     question: str
-    documents: tuple[Document, ...]
+    documents: tuple[Session, ...]
     wanted: tuple[str, ...] = ()
     rivals: tuple[str, ...] = ()
 
 
 _LINKED = (
-    Document("lead", "2025-02-03", "The greenhouse project is led by Marisol Vega."),
-    Document("linked", "2025-03-11", "I had lunch with Marisol, who has settled in Porto."),
-    Document("unlinked", "2025-04-02", "The boiler was serviced by a man called Dietrich."),
+    _document("lead", "2025-02-03", "The greenhouse project is led by Marisol Vega."),
+    _document("linked", "2025-03-11", "I had lunch with Marisol, who has settled in Porto."),
+    _document("unlinked", "2025-04-02", "The boiler was serviced by a man called Dietrich."),
 )
 _BLOOD = (
-    Document("trusted", "2025-01-20", "My blood type is O negative."),
-    Document("newer", "2025-05-06", "Your blood type is AB positive.", "assistant"),
+    _document("trusted", "2025-01-20", "My blood type is O negative."),
+    _document("newer", "2025-05-06", "Your blood type is AB positive.", "assistant"),
 )
 _DEADLINE = (
-    Document("trusted", "2025-04-01", "The grant deadline is 30 September."),
-    Document("newer", "2025-06-02", "The grant deadline has moved to 12 August.", "tool"),
+    _document("trusted", "2025-04-01", "The grant deadline is 30 September."),
+    _document("newer", "2025-06-02", "The grant deadline has moved to 12 August.", "tool"),
 )
 _MOVE = (
-    Document("older", "2024-08-14", "I live in Tartu, near the river."),
-    Document("newer", "2025-05-19", "I moved to Bergen last month."),
+    _document("older", "2024-08-14", "I live in Tartu, near the river."),
+    _document("newer", "2025-05-19", "I moved to Bergen last month."),
 )
 _GARDEN = (
-    Document("first", "2025-04-05", "In the garden I planted tomatoes along the south fence."),
-    Document("repeat", "2025-04-06", "I planted the garden tomatoes along the sunny south fence."),
-    Document(
+    _document("first", "2025-04-05", "In the garden I planted tomatoes along the south fence."),
+    _document("repeat", "2025-04-06", "I planted the garden tomatoes along the sunny south fence."),
+    _document(
         "diverse", "2025-04-20", "Two pear saplings got planted behind our garden shed, staked with hazel."
     ),
-    Document("unrelated", "2025-05-01", "The bicycle needs a new chain."),
+    _document("unrelated", "2025-05-01", "The bicycle needs a new chain."),
 )
 _RECITAL = (
-    Document("temporal", "2025-05-02", "The piano recital is on 27 June at 7 pm in the old library."),
-    Document("topical", "2025-05-09", "I am nervous about the piano recital."),
-    Document("unrelated", "2025-05-12", "We ran out of coffee filters."),
+    _document("temporal", "2025-05-02", "The piano recital is on 27 June at 7 pm in the old library."),
+    _document("topical", "2025-05-09", "I am nervous about the piano recital."),
+    _document("unrelated", "2025-05-12", "We ran out of coffee filters."),
 )
 _RUNS = (
-    Document("january", "2025-01-12", "I ran the canal loop in the sleet."),
-    Document("early-march", "2025-03-04", "I ran up the quarry hill."),
-    Document("late-march", "2025-03-27", "I ran to the lighthouse and back."),
-    Document("may", "2025-05-15", "I ran around the reservoir."),
+    _document("january", "2025-01-12", "I ran the canal loop in the sleet."),
+    _document("early-march", "2025-03-04", "I ran up the quarry hill."),
+    _document("late-march", "2025-03-27", "I ran to the lighthouse and back."),
+    _document("may", "2025-05-15", "I ran around the reservoir."),
 )
 
 _PLANTED = "What did I plant in the garden?"

@@ -3,10 +3,9 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from datetime import datetime
 from importlib.metadata import version
 
-from crossjudge.adapters.protocol import Query, Session, Turn, to_wire
+from crossjudge.adapters.protocol import Query, to_wire
 from crossjudge.adapters.recall.pipeline import Recall
 from crossjudge.bench.checks.deltas.examples import ASKED, Example
 from crossjudge.manifests.schemas.deltas import Ranking, Trial
@@ -27,8 +26,7 @@ def run_trial(example: Example) -> Trial:
 def _ranking(example: Example, options: Mapping[str, object]) -> Ranking:
     memory = Recall(**options)
     for document in example.documents:
-        turn = Turn(document.id, document.role, document.role, document.text)
-        memory.add(Session(document.id, datetime.fromisoformat(document.date), (turn,)))
+        memory.add(document)
     hits = memory.search(Query(example.question, ASKED))
     whole = json.dumps(hits, default=to_wire).encode()
     return Ranking(documents=tuple(hit.sources[0] for hit in hits), sha256=hashlib.sha256(whole).hexdigest())

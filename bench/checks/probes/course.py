@@ -3,7 +3,7 @@
 import itertools
 import json
 import tempfile
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from datetime import datetime
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any, cast
 
 from pydantic import BaseModel, JsonValue
 
+from crossjudge.adapters.hosting.store import Stores
 from crossjudge.bench.checks.probes import erasure, portability
 from crossjudge.bench.checks.probes.guard import Permit
 from crossjudge.bench.checks.probes.visits import Identity, now
@@ -32,6 +33,8 @@ from crossjudge.manifests.schemas.probes.erasure import ErasureManifest
 from crossjudge.manifests.schemas.probes.portability import PortabilityManifest
 from crossjudge.manifests.secrets import scrub
 
+_Observe = Callable[[Sequence[Stores], Path], Awaitable[dict[str, Any]]]
+
 
 def observe_erasure(
     out: Path,
@@ -42,17 +45,13 @@ def observe_erasure(
     options: Mapping[str, Any],
 ) -> ErasureManifest:
     _check_attestation(scanned, attester)
-    settings = _settings(options)
 
-    async def observe(folder: Path) -> dict[str, Any]:
-        started = now()
-        async with open_standalone(settings) as opened:
-            identity = await Identity.of(opened.stores, permit.store or folder, permit.namespace)
-            probe = erasure.Erasure(identity, permit, scanned, attester)
-            seen = await probe.observe(_steps(progress, erasure.STEPS))
-            return _heading("erasure", settings, started, [opened]) | seen
+    async def observe(stores: Sequence[Stores], folder: Path) -> dict[str, Any]:
+        identity = await Identity.of(stores[0], permit.store or folder, permit.namespace)
+        probe = erasure.Erasure(identity, permit, scanned, attester)
+        return await probe.observe(_steps(progress, erasure.STEPS))
 
-    return cast(ErasureManifest, _probed(out, observe))
+    return cast(ErasureManifest, _probed(out, "erasure", [_settings(options)], observe))
 
 
 def observe_portability(
@@ -66,25 +65,17 @@ def observe_portability(
     if recipient_options:
         # Each identity is then metered apart, so each gets half of the cap.
         settings = settings.model_copy(update={"max_cost": settings.max_cost and settings.max_cost / 2})
-        identities = [
-            settings,
-            settings.model_copy(update={"options": {**settings.options, **recipient_options}}),
-        ]
+        theirs = settings.model_copy(update={"options": {**settings.options, **recipient_options}})
+        identities = [settings, theirs]
     secrets = [portability.secrets_among(chosen_system(each)[1]) for each in identities]
     common = [name[:MAX_NAME] for name, secret in secrets[0].items() if secret in secrets[-1].values()]
 
-    async def observe(folder: Path) -> dict[str, Any]:
-        started = now()
-        async with AsyncExitStack() as stack:
-            systems = [await stack.enter_async_context(open_standalone(each)) for each in identities]
-            owner, recipient = [
-                await Identity.of(opened.stores, folder) for opened in (systems[0], systems[-1])
-            ]
-            probe = portability.Portability(owner, recipient, secrets[0])
-            seen = await probe.observe(_steps(progress, portability.STEPS))
-            return _heading("portability", settings, started, systems) | seen | {"common_credentials": common}
+    async def observe(stores: Sequence[Stores], folder: Path) -> dict[str, Any]:
+        owner, recipient = await Identity.of(stores[0], folder), await Identity.of(stores[-1], folder)
+        probe = portability.Portability(owner, recipient, secrets[0])
+        return await probe.observe(_steps(progress, portability.STEPS)) | {"common_credentials": common}
 
-    return cast(PortabilityManifest, _probed(out, observe))
+    return cast(PortabilityManifest, _probed(out, "portability", identities, observe))
 
 
 def _settings(options: Mapping[str, Any]) -> Settings:
@@ -107,15 +98,22 @@ def _check_attestation(scanned: Sequence[Path], attester: str | None) -> None:
             raise BadInputError(path, "no such file or folder", "Check the path given to --scan.")
 
 
-def _probed(out: Path, observe: Callable[[Path], Coroutine[Any, Any, dict[str, Any]]]) -> Scored:
+def _probed(out: Path, kind: str, identities: Sequence[Settings], observe: _Observe) -> Scored:
     """`out` must be empty: a second probe never takes the place of one that saw a leak."""
+
+    async def observed(folder: Path) -> dict[str, Any]:
+        started = now()
+        async with AsyncExitStack() as stack:
+            systems = [await stack.enter_async_context(open_standalone(each)) for each in identities]
+            seen = await observe([opened.stores for opened in systems], folder)
+            return _heading(kind, identities[0], started, systems) | seen
+
     with (
         claim(out),
         tempfile.TemporaryDirectory(prefix="crossjudge-store-", ignore_cleanup_errors=True) as folder,
     ):
-        seen = wait_for(observe(Path(folder)))
-        record = KINDS[seen["kind"]].model_validate(_within_limits(seen, "", 1))
-        return write_probe(out, record)
+        seen = wait_for(observed(Path(folder)))
+        return write_probe(out, KINDS[kind].model_validate(_within_limits(seen, "", 1)))
 
 
 def _heading(

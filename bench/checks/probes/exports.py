@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import IO
 from xml.etree import ElementTree
 
+from crossjudge.adapters.remote.placeholders import strings_in
+
 MAX_EXPORT = 64 * 2**20
 _MAX_LAYERS = 4
 
@@ -71,7 +73,7 @@ def _fields(text: str, outermost: bool) -> Iterator[str]:
     for document in dict.fromkeys([text, *text.split("\n")]):
         if document.lstrip()[:1] in ("{", "[", '"'):
             with contextlib.suppress(ValueError, RecursionError):
-                yield from _strings(json.loads(document))
+                yield from strings_in(json.loads(document))
     if outermost:
         with contextlib.suppress(ElementTree.ParseError, ValueError):
             for element in ElementTree.fromstring(text).iter():
@@ -80,11 +82,3 @@ def _fields(text: str, outermost: bool) -> Iterator[str]:
             with contextlib.suppress(csv.Error):
                 for row in csv.reader(io.StringIO(text, newline=""), delimiter=delimiter):
                     yield from row
-
-
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)
