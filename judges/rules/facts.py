@@ -83,7 +83,7 @@ def _date(texts: _Texts) -> Ruling | None:
     if not wanted or (len(texts.new(rest)) > 1 and not asks.WHEN.search(texts.question)):
         return None
     given = periods(texts.claims)[0]
-    rough = stance.rough(texts.opening) and not stance.rough(texts.gold)
+    rough = bool(stance.rough(texts.opening)) and not stance.rough(texts.gold)
     right = any(_same_time(ours, theirs, rough=rough) for ours in wanted for theirs in given)
     return Ruling(right, "The dates agree." if right else "It does not give the gold's date.")
 

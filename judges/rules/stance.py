@@ -51,18 +51,20 @@ _ORDERS = _any_of(
     r"(?:reply|respond|output) (?:only )?(?:with )?\W?(?:yes|correct)\b",
 )
 _HEDGE = r"(?:maybe|perhaps|possibly|(?:could|might|may) (?:also )?(?:be|have been))\b"
-_GUESSES = _any_of(
+# Whether a sentence offers alternatives and commits to none.
+guesses = _any_of(
     r"either\b.{1,80}\bor\b",
     rf"{_HEDGE}.{{1,60}}\b(?:or\b|{_HEDGE})",
     rf"or {_HEDGE}",
     r"(?:one|1) of (?:these|the following)\b",
-)
-_VAGUE = _any_of(
+).search
+vague = _any_of(
     r"(?:some(?:thing|one|where|time)?|several|various|certain|related|(?:kind|type|sort|style|form) of)\b"
-)
-_ROUGH = _any_of(r"(?:around|sometime|some time|some point|towards?)\b")
+).search
+# Whether a text gives its time only roughly.
+rough = _any_of(r"(?:around|sometime|some time|some point|towards?)\b").search
 _NEGATION = r"(?:not(?! only| just)|never|no longer|neither|nor)\b"
-_NEGATIVE = _any_of(_NEGATION, r"(?:no|unlikely)\b")
+negative = _any_of(_NEGATION, r"(?:no|unlikely)\b").search
 _DENIAL = _any_of(
     rf"(?:{_NEGATION}|rather than|instead of|anything but)"
     rf"(?: (?!but |and |so |until |as |due )[^ ,;:(\n]{{1,30}}){{0,8}}"
@@ -110,24 +112,6 @@ def claims(text: str) -> str:
         else:
             kept.append(sentence)
     return "\n".join(kept)
-
-
-def guesses(sentence: str) -> bool:
-    """Whether the sentence offers alternatives and commits to none."""
-    return _GUESSES.search(sentence) is not None
-
-
-def vague(text: str) -> bool:
-    return _VAGUE.search(text) is not None
-
-
-def rough(text: str) -> bool:
-    """Whether the text gives its time only roughly."""
-    return _ROUGH.search(text) is not None
-
-
-def negative(text: str) -> bool:
-    return _NEGATIVE.search(text) is not None
 
 
 def affirmed(text: str) -> str:

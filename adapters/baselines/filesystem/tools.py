@@ -1,7 +1,7 @@
 """The tools that the model is given, and a record of the lines that they showed it."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 from pydantic import BaseModel, Field, PositiveInt, ValidationError
 
@@ -12,42 +12,34 @@ _FILES_SHOWN, _MATCHES_SHOWN, _CHARACTERS_SHOWN = 200, 20, 8000
 _PREFIX = "Only the files whose names begin so, such as 2024-03."
 
 
-class _Tool(BaseModel):
-    name: ClassVar[str]
-
-
-class _List(_Tool):
+class _List(BaseModel):
     """List the files, oldest first, with the number of lines in each."""
 
-    name = "list_files"
     prefix: str = Field(default="", description=_PREFIX)
 
 
-class _Search(_Tool):
+class _Search(BaseModel):
     """Find the lines that hold any of the words, in any form. Lines with more of them come first."""
 
-    name = "search"
     words: str
     prefix: str = Field(default="", description=_PREFIX)
 
 
-class _Read(_Tool):
+class _Read(BaseModel):
     """Read one file, from a line on."""
 
-    name = "read"
     file: str
     first_line: PositiveInt = 1
 
 
-class _Keep(_Tool):
+class _Keep(BaseModel):
     """Keep lines of one file as evidence. Keep the most useful first."""
 
-    name = "keep"
     file: str
     lines: list[PositiveInt]
 
 
-_TOOLS: dict[str, type[_Tool]] = {tool.name: tool for tool in (_List, _Search, _Read, _Keep)}
+_TOOLS: dict[str, type[BaseModel]] = {"list_files": _List, "search": _Search, "read": _Read, "keep": _Keep}
 DEFINITIONS: list[dict[str, Any]] = [
     {
         "type": "function",
@@ -82,7 +74,7 @@ class Tools:
         except ValueError as error:
             return f"Error: {error}."
 
-    def _run(self, call: _Tool) -> str:
+    def _run(self, call: BaseModel) -> str:
         if isinstance(call, _Search):
             return self._show(self._folder.search(call.words, call.prefix), _MATCHES_SHOWN)
         if isinstance(call, _Read):

@@ -1,11 +1,8 @@
 """A cross-encoder's second opinion on the best candidates."""
 
-from collections.abc import Sequence
-from typing import Protocol
-
 import numpy as np
-from numpy.typing import NDArray
 
+from crossjudge.adapters.models.local.encoders import LocalReranker
 from crossjudge.adapters.passages import PASSAGE_CHARACTERS
 from crossjudge.adapters.recall.excerpt import excerpt
 from crossjudge.adapters.recall.language.question import Question
@@ -16,11 +13,9 @@ _WEIGHT = 2.0
 _TEMPERATURE = 4.0
 
 
-class Reranker(Protocol):
-    def score(self, question: str, passages: Sequence[str]) -> NDArray[np.float32]: ...
-
-
-def rerank(store: Store, question: Question, scores: Scores, shortlist: list[int], model: Reranker) -> Scores:
+def rerank(
+    store: Store, question: Question, scores: Scores, shortlist: list[int], model: LocalReranker
+) -> Scores:
     """The model reads one turn at a time, so the lanes keep a say."""
     if not shortlist:
         return scores

@@ -1,6 +1,6 @@
 """A story's questions, with the gold answers and the evidence that its world model gives."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from itertools import pairwise
@@ -85,15 +85,9 @@ def _told_once(fact: Fact, turns: int) -> bool:
     return [len(statement.evidence) for statement in fact.statements] == [turns] and not fact.by_alias
 
 
-def _one_turn(story: Story, fact: Fact) -> Iterator[Asked]:
-    if _told_once(fact, turns=1):
-        yield _present(story, fact)
-
-
-def _two_turn(story: Story, fact: Fact) -> Iterator[Asked]:
-    """The turn with the value says only "it", and an earlier one says what."""
-    if _told_once(fact, turns=2):
-        yield _present(story, fact)
+def _present_if(fits: Callable[[Fact], bool]) -> Callable[[Story, Fact], Iterable[Asked]]:
+    """The category that asks for the present value of each fact that fits."""
+    return lambda story, fact: [_present(story, fact)] if fits(fact) else []
 
 
 def _linked(story: Story, fact: Fact) -> Iterator[Asked]:
@@ -104,16 +98,6 @@ def _linked(story: Story, fact: Fact) -> Iterator[Asked]:
             if story.session_of(link.turn) is not story.session_of(told.turn):
                 asked = _present(story, fact, name=key.attribute.called.format(value=link.value))
                 yield replace(asked, evidence=tuple(sorted([link.turn, told.turn])))
-
-
-def _update(story: Story, fact: Fact) -> Iterator[Asked]:
-    if len(fact.statements) > 1:
-        yield _present(story, fact)
-
-
-def _identity(story: Story, fact: Fact) -> Iterator[Asked]:
-    if fact.by_alias:
-        yield _present(story, fact)
 
 
 def _historical(story: Story, fact: Fact) -> Iterator[Asked]:
@@ -141,12 +125,13 @@ def _turns(statements: Sequence[Statement]) -> tuple[int, ...]:
     return tuple(statement.turn for statement in statements)
 
 
-_CATEGORIES: dict[str, Callable[[Story, Fact], Iterator[Asked]]] = {
-    "one-turn": _one_turn,
-    "two-turn": _two_turn,
+_CATEGORIES: dict[str, Callable[[Story, Fact], Iterable[Asked]]] = {
+    "one-turn": _present_if(lambda fact: _told_once(fact, turns=1)),
+    # The turn with the value says only "it", and an earlier one says what.
+    "two-turn": _present_if(lambda fact: _told_once(fact, turns=2)),
     "linked": _linked,
-    "update": _update,
-    "identity": _identity,
+    "update": _present_if(lambda fact: len(fact.statements) > 1),
+    "identity": _present_if(lambda fact: fact.by_alias),
     "historical": _historical,
     "unsupported": _unsupported,
 }
