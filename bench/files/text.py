@@ -3,11 +3,14 @@
 import codecs
 import gzip
 import hashlib
+import json
 import logging
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
 from io import BufferedIOBase
+from itertools import chain
 from pathlib import Path
 
 from crossjudge.manifests.errors import BadInputError, unreadable
@@ -17,13 +20,8 @@ MAX_EXPANSION = 200
 EXPANSION_CHECKED_FROM = 16 * 2**20
 MAX_WHOLE_FILE = 256 * 2**20
 _CHUNK = 2**20
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
+# Only this much is judged: by more, UTF-8 that is damaged further on would pass for Windows-1252.
+_TO_FIRST_NON_ASCII = re.compile(rb"[\0-\x7f]*+[\x80-\xff][\x80-\xbf]{0,3}")
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive or a spreadsheet workbook",
     b"\xd0\xcf\x11\xe0": "an Office document",
@@ -43,21 +41,8 @@ class TextFile:
         self.sha256 = ""
 
     def __iter__(self) -> Iterator[str]:
-        decoder: codecs.IncrementalDecoder | None = None
-        ascii_so_far = True
         try:
-            for chunk in self._bytes():
-                decoder = decoder or codecs.getincrementaldecoder(self._encoding(chunk))()
-                held = decoder.getstate()[0]
-                try:
-                    text = decoder.decode(chunk, final=not chunk)
-                except UnicodeDecodeError as error:
-                    if not (ascii_so_far and _is_windows_text(error, chunk)):
-                        raise
-                    log.warning("%s is not UTF-8, and is read as Windows-1252.", self.path)
-                    decoder = codecs.getincrementaldecoder("cp1252")()
-                    text = decoder.decode(held + chunk)
-                ascii_so_far = ascii_so_far and text.isascii()
+            for text in self._decoded():
                 if "\0" in text:
                     raise BadInputError(
                         self.path, "this is not a text file", "Check that it is the right file."
@@ -79,16 +64,24 @@ class TextFile:
                 raise BadInputError(self.path, cause, "Check that it is the right file.")
         return "".join(chunks)
 
-    def _encoding(self, head: bytes) -> str:
+    def _decoded(self) -> Iterator[str]:
+        chunks = self._bytes()
+        head = next(chunks)
         for magic, kind in _NOT_TEXT.items():
             if head.startswith(magic):
                 raise BadInputError(self.path, f"this is {kind}", "Give the data itself, plain or gzipped.")
-        for bom, encoding in _BOMS:
-            if head.startswith(bom):
-                return encoding
-        if len(head) >= 2 and head[:2].count(0) == 1:
-            return "utf-16-be" if head[0] == 0 else "utf-16-le"
-        return "utf-8"
+        encoding = json.detect_encoding(head)
+        # ASCII does not tell UTF-8 from Windows-1252, and may go on for gigabytes.
+        while encoding == "utf-8" and head and head.isascii():
+            yield head.decode()
+            head = next(chunks)
+        if encoding == "utf-8" and (start := _TO_FIRST_NON_ASCII.match(head)):
+            from bs4 import UnicodeDammit
+
+            if UnicodeDammit(start[0], ["utf-8", "cp1252"]).original_encoding == "cp1252":
+                log.warning("%s is not UTF-8, and is read as Windows-1252.", self.path)
+                encoding = "cp1252"
+        yield from codecs.iterdecode(chain([head], chunks), encoding)
 
     def _bytes(self) -> Iterator[bytes]:
         """The uncompressed bytes, ending with an empty chunk."""
@@ -100,6 +93,8 @@ class TextFile:
                 if raw.peek(2)[:2] == b"\x1f\x8b":
                     stream = files.enter_context(gzip.open(raw))
                 while chunk := stream.read(_CHUNK):
+                    # The first character that is not ASCII must be whole.
+                    chunk += stream.read(0 if chunk[-3:].isascii() else 3)
                     digest.update(chunk)
                     size += len(chunk)
                     if (
@@ -117,8 +112,3 @@ class TextFile:
             raise unreadable(self.path, error) from error
         self.sha256 = digest.hexdigest()
         yield b""
-
-
-def _is_windows_text(error: UnicodeDecodeError, chunk: bytes) -> bool:
-    """A spreadsheet's "ANSI" has no valid UTF-8 letter before its first invalid one; damaged UTF-8 has."""
-    return error.encoding == "utf-8" and bool(chunk) and error.object[: error.start].isascii()
