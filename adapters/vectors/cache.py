@@ -1,14 +1,13 @@
 """Embeddings kept on disk by model and content."""
 
 import hashlib
-import sqlite3
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 
+from crossjudge.adapters.cache_file import CacheFile
 from crossjudge.adapters.vectors.embedders import Embedder, Vectors
 
 FILE = "embeddings-v1.sqlite"
@@ -32,48 +31,31 @@ def unit(vectors: Vectors) -> Vectors:
 
 
 class VectorCache:
-    """A cache that cannot be read or written costs time, and nothing else."""
-
     def __init__(self, name: str, embedder: Embedder, folder: Path) -> None:
-        self._embedder, self._path = embedder, folder / FILE
-        self._model: int | None = None
-        probe = unit(embedder.embed([_PROBE]))[0]
-        with self._database() as database:
-            database.executescript(_SCHEMA + "begin immediate;")
-            for number, stored in database.execute("select id, probe from models where name = ?", (name,)):
-                if len(stored) == probe.nbytes and np.frombuffer(stored, "<f4") @ probe > _SAME:
-                    self._model = number
-            if self._model is None:
-                row = (name, probe.astype("<f4").tobytes())
-                self._model = database.execute("insert into models values (null, ?, ?)", row).lastrowid
+        self._embedder, self._file = embedder, CacheFile(folder / FILE, _SCHEMA)
+        probe = unit(embedder.embed([_PROBE]))[0].astype("<f4")
+        with closing(self._file) as file:
+            if self._model_id(name, probe) is None:
+                file.execute("insert into models values (null, ?, ?)", (name, probe.tobytes()))
+            self._model = self._model_id(name, probe)
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         keys = {text: hashlib.sha256(text.encode(errors="replace")).digest() for text in texts}
-        found: dict[str, bytes] = {}
-        with self._database() as database:
-            for text, key in keys.items():
-                asked = "select vector from vectors where model = ? and text = ?"
-                if row := database.execute(asked, (self._model, key)).fetchone():
-                    found[text] = row[0]
-        missing = [text for text in keys if text not in found]
-        for start in range(0, len(missing), _STEP):
-            batch = missing[start : start + _STEP]
-            vectors = unit(self._embedder.embed(batch)).astype("<f4")
-            found.update(zip(batch, (vector.tobytes() for vector in vectors), strict=True))
-            with self._database() as database:
-                rows = [(self._model, keys[text], found[text]) for text in batch]
-                database.executemany("insert or ignore into vectors values (?, ?, ?)", rows)
-        return np.stack([np.frombuffer(found[text], "<f4") for text in texts])
+        with closing(self._file) as file:
+            asked = "select text, vector from vectors where model = ? and text = ?"
+            found = dict(file.execute(asked, *((self._model, key) for key in keys.values())))
+            missing = [text for text, key in keys.items() if key not in found]
+            for start in range(0, len(missing), _STEP):
+                batch = missing[start : start + _STEP]
+                vectors = unit(self._embedder.embed(batch)).astype("<f4")
+                found |= {keys[text]: vector.tobytes() for text, vector in zip(batch, vectors, strict=True)}
+                rows = [(self._model, keys[text], found[keys[text]]) for text in batch]
+                file.execute("insert or ignore into vectors values (?, ?, ?)", *rows)
+        return np.stack([np.frombuffer(found[keys[text]], "<f4") for text in texts])
 
-    @contextmanager
-    def _database(self) -> Iterator[sqlite3.Connection]:
-        try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            database = sqlite3.connect(self._path, timeout=60)
-        except (OSError, sqlite3.Error):
-            database = sqlite3.connect(":memory:")
-        try:
-            with closing(database), database:
-                yield database
-        except sqlite3.Error as error:
-            warnings.warn(f"{self._path}: embeddings are not cached ({error})", stacklevel=1)
+    def _model_id(self, name: str, probe: Vectors) -> int | None:
+        """The first that fits, so that processes which add one model at the same moment agree."""
+        for number, stored in self._file.execute("select id, probe from models where name = ?", [name]):
+            if len(stored) == probe.nbytes and np.frombuffer(stored, "<f4") @ probe > _SAME:
+                return int(number)
+        return None

@@ -29,9 +29,9 @@ def test_other_weights_under_the_same_name_do_not_get_the_old_vectors(tmp_path):
 
 
 @pytest.mark.parametrize("obstacle", [f"cache/{FILE}", "cache"])
-def test_a_damaged_or_unwritable_cache_changes_no_vector(tmp_path, obstacle):
+def test_a_damaged_or_unwritable_cache_changes_no_vector(tmp_path, caplog, obstacle):
     (tmp_path / obstacle).parent.mkdir(exist_ok=True)
     (tmp_path / obstacle).write_text("not a database " * 100)
-    with pytest.warns(UserWarning, match="not cached"):
-        vectors = VectorCache("m", Model(), tmp_path / "cache").embed(["oak"])
+    vectors = VectorCache("m", Model(), tmp_path / "cache").embed(["oak"])
+    assert caplog.text.count("Going on without it") == 1
     assert (vectors == VectorCache("m", Model(), tmp_path / "sound").embed(["oak"])).all()
