@@ -46,7 +46,7 @@ _NAMES = "Name a model as litellm does (openai/NAME, anthropic/NAME, ollama_chat
 class _Unlogged(litellm.Logging):  # type: ignore[misc]
     """litellm's record of one call, without its pricing and its log payloads.
 
-    The ledger does both jobs, and in litellm they take half of a call's CPU time.
+    The ledger does both jobs, and in litellm they would add a fifth or more to a run's CPU time.
     """
 
     def __init__(self, model: str, request: Request) -> None:
