@@ -1,13 +1,22 @@
 """BM25 over a growing list of texts."""
 
 import re
+import sys
 from collections.abc import Iterable
 
-import bm25s
 import numpy as np
 import Stemmer
-from bm25s.stopwords import STOPWORDS_EN_PLUS
 from numpy.typing import NDArray
+
+# bm25s loads these if it can. It needs neither here, and they would double the time a system takes to start.
+_UNUSED = {"scipy.sparse", "tqdm.auto"} - sys.modules.keys()
+sys.modules.update(dict.fromkeys(_UNUSED))  # type: ignore[arg-type]
+try:
+    import bm25s
+    from bm25s.stopwords import STOPWORDS_EN_PLUS
+finally:
+    for _name in _UNUSED:
+        del sys.modules[_name]
 
 _WORD = re.compile(r"\w\w+")
 _STOP_WORDS = frozenset(STOPWORDS_EN_PLUS)

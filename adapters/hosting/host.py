@@ -3,7 +3,6 @@
 It imports only the standard library and the protocol file, so it runs in any environment.
 """
 
-import asyncio
 import contextlib
 import hashlib
 import importlib
@@ -15,7 +14,7 @@ import signal
 import sys
 import time
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -82,7 +81,7 @@ class Host:
         self._target = target
         self._protocol = _load_protocol()
         self._methods = ("open", "add", "settle", "search", "close", *self._protocol.PROBE_METHODS)
-        self._loop = asyncio.Runner()
+        self._loop: Any = None
         self._class: Any = None
         self._memory: Any = None
         self._seconds = 0.0
@@ -147,7 +146,14 @@ class Host:
         is_async = any(
             inspect.iscoroutinefunction(getattr(self._class, name, None)) for name in self._methods
         )
-        return self._loop.run(on_the_loop()) if is_async else self._class(**options)
+        return self._run(on_the_loop()) if is_async else self._class(**options)
+
+    def _run(self, work: Coroutine[Any, Any, Any]) -> Any:
+        # Imported here, as it would be a third of the time that a plain system takes to start.
+        import asyncio
+
+        self._loop = self._loop or asyncio.Runner()
+        return self._loop.run(work)
 
     def _call_if_there(self, method: str, *arguments: Any) -> None:
         if callable(function := getattr(self._memory, method, None)):
@@ -160,7 +166,7 @@ class Host:
         started = time.perf_counter()
         result = function(*arguments, **named)
         if inspect.isawaitable(result):
-            result = self._loop.run(awaited(result))
+            result = self._run(awaited(result))
         if inspect.isgenerator(result):
             result = list(result)
         self._seconds += time.perf_counter() - started
