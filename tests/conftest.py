@@ -8,6 +8,24 @@ from support.server import ScriptedServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
+# Otherwise numpy starts a thread for each core, and spins it, in each of the hundreds of child processes.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _unless_skips_fail((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _unless_skips_fail((yield))
+
+
+def _unless_skips_fail(report):
+    if report.skipped and os.environ.get("CROSSJUDGE_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"No test may be skipped here: {report.longrepr}"
+    return report
 
 
 @pytest.fixture(autouse=True)

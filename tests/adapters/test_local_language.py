@@ -168,6 +168,7 @@ def test_random_judges_give_readable_verdicts_and_fail_the_audit(tiny):
 
 
 @pytest.mark.slow
+@pytest.mark.too_heavy_for_ci("its three models are 3 GB to download")
 def test_a_local_reader_and_two_local_judges_complete_a_sample_of_locomo(data, tmp_path):
     judges = ["local/google/flan-t5-base", "local/facebook/bart-large-mnli"]
     reader = "local/HuggingFaceTB/SmolLM2-135M-Instruct"

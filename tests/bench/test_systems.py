@@ -172,9 +172,10 @@ def test_a_wrong_system_or_option_is_refused_before_a_folder_is_made(tmp_path, o
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "level", "metric", "questions", "least"),
-    [("locomo10", "turn", "recall@10", 1536, 0.59), ("longmemeval_s_60", "session", "recall@5", 55, 0.91)],
+    [("locomo10", "turn", "recall@10", 1536, 0.605), ("longmemeval_s_60", "session", "recall@5", 55, 0.925)],
 )
 def test_bm25_is_a_strong_baseline(data, tmp_path, file, level, metric, questions, least):
     bench.retrieve(data / f"{file}.json.gz", tmp_path, system="bm25")

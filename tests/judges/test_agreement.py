@@ -2,9 +2,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 SCRIPT = Path(__file__).parents[2] / "scripts" / "judge_agreement.py"
 
 
+@pytest.mark.slow
 def test_facts_agrees_with_held_out_verdicts_and_rejects_wrong_answers(data):
     command = [sys.executable, SCRIPT, data, "--judge", "builtin/facts"]
     head, _, facts, _ = subprocess.run(

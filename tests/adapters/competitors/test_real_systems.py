@@ -21,7 +21,10 @@ from support.server import error
 pytestmark = pytest.mark.slow
 
 
-@pytest.fixture(params=SYSTEMS, ids=lambda system: system.name)
+# A system's tests take turns, since each checks that its server holds no more than before.
+@pytest.fixture(
+    params=[pytest.param(each, id=each.name, marks=pytest.mark.xdist_group(each.name)) for each in SYSTEMS]
+)
 def name(request, server, monkeypatch):
     """An installed system. The test fails if it tried to reach anything but loopback."""
     system = request.param

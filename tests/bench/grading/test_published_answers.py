@@ -14,19 +14,11 @@ FIGURES = {
     "locomo-wrong-specific.json.gz": (LOCOMO, 97, 762),
     "locomo-wrong-vague.json.gz": (LOCOMO, 455, 762),
 }
-JOINED_BY_DEFAULT = ("longmemeval-official.jsonl.gz", "locomo-mem0-legacy.json.gz")
 
 
-@pytest.mark.parametrize(
-    ("name", "joined"),
-    [
-        *((name, False) for name in FIGURES),
-        *(
-            pytest.param(name, True, marks=[] if name in JOINED_BY_DEFAULT else pytest.mark.slow)
-            for name in FIGURES
-        ),
-    ],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("joined", [False, True])
+@pytest.mark.parametrize("name", FIGURES)
 def test_a_published_files_own_verdicts_give_its_published_figure(data, tmp_path, name, joined):
     dataset, correct, total = FIGURES[name]
     errata = data / "errata/locomo-errors.json.gz" if total == 1540 else None
