@@ -1,13 +1,16 @@
-"""The SQLite file that a cache is kept in."""
+"""The SQLite file that a cache is kept in, and the folder that holds those."""
 
-import logging
+import os
 import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import platformdirs
+
+from crossjudge.manifests.errors import log
+
 _WAIT = 30
-log = logging.getLogger("crossjudge")
 
 
 class CacheFile:
@@ -43,3 +46,10 @@ class CacheFile:
             self._database = sqlite3.connect(self._path, timeout=_WAIT)
             self._database.executescript(self._schema)
         return self._database
+
+
+def cache_folder() -> Path:
+    """For what can be made again. It may not exist yet."""
+    return Path(
+        os.environ.get("CROSSJUDGE_CACHE_DIR") or platformdirs.user_cache_dir("crossjudge")
+    ).absolute()

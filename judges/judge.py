@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from crossjudge.adapters.models.backend import BUILTIN, LOCAL, Reply, Request
 from crossjudge.adapters.models.client import ModelClient, Order
+from crossjudge.adapters.models.local.language import YES_OR_NO
+from crossjudge.adapters.models.local.language_models import Kind, kind_of
 from crossjudge.judges.item import Item
-from crossjudge.judges.local import local_request
 from crossjudge.judges.rules import RULES
 from crossjudge.judges.templates import Templates
 from crossjudge.judges.verdicts import parse_verdict
@@ -17,9 +18,13 @@ from crossjudge.manifests.schemas.events import Outcome, Purpose
 
 
 def judge_request(judge: str, item: Item, templates: Templates, again: bool = False) -> Request:
-    if judge.startswith(LOCAL):
-        return local_request(judge, item, templates)
-    return Request.of(templates.judge(item, again))
+    if not judge.startswith(LOCAL):
+        return Request.of(templates.judge(item, again))
+    # A prompt for its kind of model, decided yes or no from the logits.
+    kind = kind_of(judge)
+    parts = [{"part": "premise"}, {"part": "hypothesis"}] if kind is Kind.ENTAILMENT else [{}]
+    texts = [templates.render(f"judge-local-{kind}.j2", **vars(item), **part) for part in parts]
+    return Request({"messages": [{"role": "user", "content": text} for text in texts], YES_OR_NO: True})
 
 
 @dataclass(frozen=True)

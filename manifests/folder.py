@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -27,6 +28,12 @@ _UNFINISHED = ".unfinished"
 _IGNORED = (_LOCK, ".DS_Store", "Thumbs.db")
 
 T = TypeVar("T")
+M = TypeVar("M", bound=BaseModel)
+
+
+class RepeatedKeyError(ValueError):
+    def __str__(self) -> str:
+        return "a key stands twice in one object"
 
 
 def contents(folder: Path) -> list[str]:
@@ -84,6 +91,17 @@ def replacing(path: Path) -> Iterator[TextIO]:
             unfinished.unlink()
 
 
+def write_file(path: Path, text: str) -> None:
+    """A file that the operator named with `--out`, in a folder that may not exist yet."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as file:
+            file.write(text)
+    except (OSError, IncompleteError) as error:
+        cause = getattr(error.__context__ or error, "strerror", None)
+        raise BadInputError(path, f"cannot be written: {cause}", "Choose another `--out`.") from None
+
+
 def unwritable(path: Path, error: OSError) -> IncompleteError:
     return IncompleteError(f"{path} could not be written: {error.strerror}. Mend that, and run it again.")
 
@@ -98,9 +116,10 @@ def as_document(model: BaseModel) -> str:
     return scrub_json(model.model_dump_json(indent=2), indent=2) + "\n"
 
 
-def write_manifest(folder: Path, manifest: BaseModel) -> None:
+def write_manifest(folder: Path, manifest: M) -> M:
     with replacing(folder / MANIFEST) as file:
         file.write(as_document(manifest))
+    return manifest
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -112,7 +131,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
             raise BadInputError(
                 folder, f"there is no {MANIFEST} here", remedy or "Give a folder that `--out` made."
             )
-        manifest = json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+        manifest = json.loads(path.read_bytes(), object_pairs_hook=without_repeats)
     except OSError as error:
         raise unreadable(path, error) from None
     except (ValueError, RecursionError) as error:
@@ -146,8 +165,8 @@ def _open(path: Path) -> Any:
         raise CheckFailedError(f"{path} cannot be read: {error.strerror}.") from None
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """With a repeated key, a person and a program could each read a different figure."""
     if len(found := dict(pairs)) < len(pairs):
-        raise ValueError("a key stands twice in one object")
+        raise RepeatedKeyError(Counter(key for key, _ in pairs).most_common(1)[0][0])
     return found

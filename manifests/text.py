@@ -22,5 +22,6 @@ def brief(value: object, limit: int = 60) -> str:
     return text if len(text) <= limit else text[: limit - 3] + "..."
 
 
-def counted(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+def counted(number: int, noun: str) -> str:
+    plural = "histories" if noun == "history" else f"{noun}s"
+    return f"{number:,} {noun if number == 1 else plural}"

@@ -5,9 +5,8 @@ import json
 
 from pydantic import ValidationError
 
-from crossjudge.adapters.cache_file import CacheFile
+from crossjudge.adapters.cache_file import CacheFile, cache_folder
 from crossjudge.adapters.models.backend import Backend, Reply, Request
-from crossjudge.manifests.locations import cache_folder
 from crossjudge.manifests.secrets import scrub_json
 
 _SCHEMA = """

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from crossjudge.adapters.cache_file import cache_folder
 from crossjudge.adapters.protocol import Endpoint
 from crossjudge.adapters.vectors.cache import VectorCache, unit
 from crossjudge.adapters.vectors.embedders import Vectors, open_embedder
-from crossjudge.manifests.locations import cache_folder
 
 # Texts wait to be embedded together, but not so many that one call of the system could time out.
 _BACKLOG = 1024

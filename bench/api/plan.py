@@ -10,7 +10,6 @@ from typing import Any
 from crossjudge.adapters.models.backend import Request
 from crossjudge.bench.datasets.case import Case
 from crossjudge.bench.datasets.dataset import load_dataset
-from crossjudge.bench.engine.answer import reader_request
 from crossjudge.bench.engine.audit import audited_judges
 from crossjudge.bench.engine.jobs import Job, dataset_job
 from crossjudge.bench.engine.preflight import preflight_request
@@ -27,13 +26,14 @@ from crossjudge.manifests.schemas.entries import Found
 from crossjudge.manifests.schemas.events import Call
 from crossjudge.manifests.schemas.manifest import ContextUsage, Dollars
 from crossjudge.manifests.schemas.plan import Plan, PlannedStage
-from crossjudge.manifests.schemas.records import Tokens, Transcript
+from crossjudge.manifests.schemas.records import Tokens
 from crossjudge.manifests.text import counted
 
 # What a model writes cannot be known beforehand. These are typical, without any reasoning tokens.
 ANSWER_TOKENS, VERDICT_TOKENS = 40, 45
 # A system that costs nothing is really run, on this many histories, to see how much context it fills.
 _FREE_PILOT = 25
+_FIGURES = ("calls", "input_tokens", "output_tokens", "cost", "at_most")
 
 
 @dataclass(frozen=True)
@@ -98,9 +98,7 @@ async def _pilot(job: Job, asked_for: int, progress: Watcher | None) -> _Pilot:
     context = (
         usage.context.mean_tokens if isinstance(usage.context, ContextUsage) else settings.context_tokens
     )
-    note = (
-        f"The system was run on {size} of {counted(len(names), 'history', 'histories')}, and scaled to all."
-    )
+    note = f"The system was run on {size} of {counted(len(names), 'history')}, and scaled to all."
     return _Pilot(context, calls, scale, note)
 
 
@@ -108,7 +106,7 @@ def _plan(job: Job, pilot: _Pilot) -> Plan:
     stages = [*_before_the_questions(job), *_system(job, pilot), *_answering(job, pilot)]
     warn_of_deprecation(job.backends)
     totals: dict[str, Any] = {}
-    for name in ("calls", "input_tokens", "output_tokens", "cost", "at_most"):
+    for name in _FIGURES:
         parts = [getattr(stage, name) for stage in stages]
         totals[name] = NOT_MEASURED if NOT_MEASURED in parts else round(sum(parts), 6)
     notes = [
@@ -146,9 +144,7 @@ def _system(job: Job, pilot: _Pilot) -> Iterator[PlannedStage]:
     assert system is not None
     for stage in (Stage.INGEST, Stage.SEARCH):
         if job.spec.searches and (pilot.calls is None or system.unmetered):
-            unknown = dict.fromkeys(
-                ("calls", "input_tokens", "output_tokens", "cost", "at_most"), NOT_MEASURED
-            )
+            unknown = dict.fromkeys(_FIGURES, NOT_MEASURED)
             yield PlannedStage.model_validate({"stage": stage, "model": system.name, **unknown})
         own = [call for call in pilot.calls or () if call.stage is stage and call.tokens.input]
         for model in dict.fromkeys(call.model for call in own):
@@ -169,25 +165,14 @@ def _system(job: Job, pilot: _Pilot) -> Iterator[PlannedStage]:
 def _answering(job: Job, pilot: _Pilot) -> Iterator[PlannedStage]:
     templates, protocol = job.spec.templates(), job.spec.protocol
     questions = [question for case in job.cases() for question in case.questions]
-    longest_answer = ANSWER_TOKENS
-    if protocol.reader and protocol.reader.name in job.backends:
-        asked = (Transcript(id=q.id, question=q.text, time=q.time, gold="") for q in questions)
-        requests = [reader_request(transcript, templates) for transcript in asked]
-        longest_answer = job.backends[protocol.reader.name].output_limit(requests[0])
-        yield _stage(
-            job, Stage.READ, protocol.reader.name, requests, ANSWER_TOKENS, round(pilot.context_tokens)
-        )
+    longest = ANSWER_TOKENS
+    if protocol.reader and (reader := protocol.reader.name) in job.backends:
+        requests = [Request.of(templates.reader(q.text, q.time, ())) for q in questions]
+        longest = job.backends[reader].output_limit(requests[0])
+        yield _stage(job, Stage.READ, reader, requests, ANSWER_TOKENS, round(pilot.context_tokens))
     for judge in (judge.name for judge in protocol.judges if judge.name in job.backends):
         requests = [judge_request(judge, Item(q.text, q.gold, "", q.rubric), templates) for q in questions]
-        yield _stage(
-            job,
-            Stage.JUDGE,
-            judge,
-            requests,
-            VERDICT_TOKENS,
-            min(ANSWER_TOKENS, longest_answer),
-            longest_answer,
-        )
+        yield _stage(job, Stage.JUDGE, judge, requests, VERDICT_TOKENS, min(ANSWER_TOKENS, longest), longest)
 
 
 def _stage(
@@ -198,12 +183,8 @@ def _stage(
     inputs = [request.input_tokens() + more for request in requests]
 
     def cost(written: int, longer: int = 0) -> Dollars:
-        price = backend.price
-        return (
-            figure(sum(price.of(Tokens(input=n + longer, output=written)) for n in inputs))
-            if price
-            else NOT_MEASURED
-        )
+        tokens = (Tokens(input=n + longer, output=written) for n in inputs)
+        return figure(sum(map(backend.price.of, tokens))) if backend.price else NOT_MEASURED
 
     limit = backend.output_limit(requests[0])
     return PlannedStage(

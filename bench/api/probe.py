@@ -1,20 +1,39 @@
-"""`probe erasure`, `portability` and `score`. Only the first two load what starts a system."""
+"""`probe erasure` and `probe portability`: observe a system, write the record, and score it."""
 
-from collections.abc import Iterable, Mapping
+import itertools
+import json
+import tempfile
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from contextlib import AsyncExitStack
+from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from pydantic import JsonValue
+from pydantic import BaseModel, JsonValue
 
-from crossjudge.bench.engine.progress import Watcher
+from crossjudge.adapters.hosting.store import Stores
+from crossjudge.bench.checks.probes import erasure, portability
+from crossjudge.bench.checks.probes.guard import Permit
+from crossjudge.bench.checks.probes.visits import Identity, now
+from crossjudge.bench.engine.progress import Progress, Watcher
+from crossjudge.bench.engine.specification import chosen_system
+from crossjudge.bench.engine.standalone import StandaloneSystem, open_standalone
+from crossjudge.bench.engine.tasks import wait_for
 from crossjudge.bench.results.folders import claim
 from crossjudge.bench.results.probe import write_probe
-from crossjudge.bench.results.probe_record import read_record
-from crossjudge.bench.scoring.probes.manifest import Scored, score_probe
+from crossjudge.bench.results.probe_record import KINDS
+from crossjudge.bench.results.run import HARNESS_VERSION
+from crossjudge.bench.scoring.probes.characters import spelled_out
+from crossjudge.bench.scoring.probes.manifest import Scored
+from crossjudge.bench.settings import Settings
 from crossjudge.manifests.errors import BadInputError
-from crossjudge.manifests.folder import RECORD
+from crossjudge.manifests.schemas.base import NOT_MEASURED, figure
+from crossjudge.manifests.schemas.probes.common import MAX_DEPTH, MAX_NAME, MAX_TEXT, PROBE_VERSION, Spending
 from crossjudge.manifests.schemas.probes.erasure import ErasureManifest
 from crossjudge.manifests.schemas.probes.portability import PortabilityManifest
+from crossjudge.manifests.secrets import scrub
+
+_Observe = Callable[[Sequence[Stores], Path], Awaitable[dict[str, Any]]]
 
 
 def probe_erasure(
@@ -30,13 +49,17 @@ def probe_erasure(
     **options: Any,
 ) -> ErasureManifest:
     """Whether what a system erases is really gone. Without `allow_erase=True` it touches nothing."""
-    from crossjudge.bench.checks.probes.course import observe_erasure
-    from crossjudge.bench.checks.probes.guard import Permit
-
     cleared = (clear,) if isinstance(clear, str) else tuple(dict.fromkeys(clear))
     permit = Permit(allow_erase, namespace, Path(store) if store else None, cleared)
     scanned = [Path(path) for path in ([scan] if isinstance(scan, str | Path) else scan)]
-    return observe_erasure(Path(out), permit, scanned, attester, progress, options)
+    _check_attestation(scanned, attester)
+
+    async def observe(stores: Sequence[Stores], folder: Path) -> dict[str, Any]:
+        identity = await Identity.of(stores[0], permit.store or folder, permit.namespace)
+        probe = erasure.Erasure(identity, permit, scanned, attester)
+        return await probe.observe(_steps(progress, erasure.STEPS))
+
+    return cast(ErasureManifest, _probed(Path(out), "erasure", [_settings(options)], observe))
 
 
 def probe_portability(
@@ -50,28 +73,99 @@ def probe_portability(
 
     `recipient_options` replace some of the system's options for the second identity, such as its account.
     """
-    from crossjudge.bench.checks.probes.course import observe_portability
+    settings = _settings(options)
+    identities = [settings]
+    if recipient_options:
+        # Each identity is then metered apart, so each gets half of the cap.
+        settings = settings.model_copy(update={"max_cost": settings.max_cost and settings.max_cost / 2})
+        theirs = settings.model_copy(update={"options": {**settings.options, **recipient_options}})
+        identities = [settings, theirs]
+    secrets = [portability.secrets_among(chosen_system(each)[1]) for each in identities]
+    common = [name[:MAX_NAME] for name, secret in secrets[0].items() if secret in secrets[-1].values()]
 
-    return observe_portability(Path(out), recipient_options, progress, options)
+    async def observe(stores: Sequence[Stores], folder: Path) -> dict[str, Any]:
+        owner, recipient = await Identity.of(stores[0], folder), await Identity.of(stores[-1], folder)
+        probe = portability.Portability(owner, recipient, secrets[0])
+        return await probe.observe(_steps(progress, portability.STEPS)) | {"common_credentials": common}
+
+    return cast(PortabilityManifest, _probed(Path(out), "portability", identities, observe))
 
 
-EXAMPLES = Path(__file__).parent.with_name("samples") / "probes"
-_EXAMPLE = "example:"
+def _settings(options: Mapping[str, Any]) -> Settings:
+    # The response cache would be one more file with the canaries in it, and random words never hit it.
+    settings = Settings.of({**options, "no_cache": True})
+    chosen_system(settings)
+    return settings
 
 
-def probe_score(record: str | Path, out: str | Path | None = None) -> Scored:
-    """Scores anyone's record: a file, a probe's folder, or `example:NAME` for one that ships."""
-    parsed, sha256 = read_record(_located(record))
-    if out is None:
-        return score_probe(parsed, sha256)
-    with claim(Path(out)):
-        return write_probe(Path(out), parsed)
+def _check_attestation(scanned: Sequence[Path], attester: str | None) -> None:
+    if scanned and not (attester or "").strip():
+        cause = "no reader can repeat a scan of your files, so it is attested"
+        raise BadInputError("--scan", cause, "Say by whom, with --attester NAME.")
+    if attester is not None and not scanned:
+        raise BadInputError("--attester", "there is nothing to attest", "Name the files with --scan PATH.")
+    if attester and (len(attester) > MAX_NAME or spelled_out("attester", attester) != attester):
+        raise BadInputError("--attester", f"it must be up to {MAX_NAME} visible characters", "Retype it.")
+    for path in scanned:
+        if not path.exists():
+            raise BadInputError(path, "no such file or folder", "Check the path given to --scan.")
 
 
-def _located(record: str | Path) -> Path:
-    if not (isinstance(record, str) and record.startswith(_EXAMPLE)):
-        return Path(record, RECORD) if Path(record).is_dir() else Path(record)
-    shipped = {_EXAMPLE + path.stem: path for path in sorted(EXAMPLES.glob("*.json"))}
-    if record not in shipped:
-        raise BadInputError(record, "no such example", f"Use one of {', '.join(shipped)}.")
-    return shipped[record]
+def _probed(out: Path, kind: str, identities: Sequence[Settings], observe: _Observe) -> Scored:
+    """`out` must be empty: a second probe never takes the place of one that saw a leak."""
+
+    async def observed(folder: Path) -> dict[str, Any]:
+        started = now()
+        async with AsyncExitStack() as stack:
+            systems = [await stack.enter_async_context(open_standalone(each)) for each in identities]
+            seen = await observe([opened.stores for opened in systems], folder)
+            return _heading(kind, identities[0], started, systems) | seen
+
+    with (
+        claim(out),
+        tempfile.TemporaryDirectory(prefix="crossjudge-store-", ignore_cleanup_errors=True) as folder,
+    ):
+        seen = wait_for(observed(Path(folder)))
+        return write_probe(out, KINDS[kind].model_validate(_within_limits(seen, "", 1)))
+
+
+def _heading(
+    kind: str, settings: Settings, started: datetime, systems: Sequence[StandaloneSystem]
+) -> dict[str, Any]:
+    calls = [call for opened in systems for call in opened.calls()]
+    known = not systems[0].system.unmetered and all(call.cost is not None for call in calls)
+    spent = figure(sum(call.cost or 0 for call in calls), 9)
+    return {
+        "format_version": PROBE_VERSION,
+        "kind": kind,
+        "harness_version": HARNESS_VERSION,
+        "system": systems[0].system,
+        "conflict_of_interest": settings.conflict_of_interest,
+        "started_at": started,
+        "ended_at": now(),
+        "usage": Spending(calls=len(calls), spent=spent if known else NOT_MEASURED),
+    }
+
+
+def _within_limits(value: object, field: str, depth: int) -> Any:
+    """A system's own words may hold anything, and must not make the scorer refuse the probe's record."""
+    if isinstance(value, BaseModel):
+        value = vars(value)
+    if isinstance(value, dict | list | tuple) and depth >= MAX_DEPTH:
+        value = json.dumps(value)
+    if isinstance(value, dict):
+        return {_within_limits(k, "", depth): _within_limits(v, k, depth + 1) for k, v in value.items()}
+    if isinstance(value, list | tuple):
+        return [_within_limits(item, field, depth + 1) for item in value]
+    return spelled_out(field, scrub(value))[:MAX_TEXT] if isinstance(value, str) else value
+
+
+def _steps(progress: Watcher | None, total: int) -> Callable[[], None]:
+    done = itertools.count()
+
+    def step() -> None:
+        if progress:
+            progress(Progress("Probing", next(done), total, None))
+
+    step()
+    return step

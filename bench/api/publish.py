@@ -5,6 +5,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 from typing import Literal
@@ -110,8 +111,7 @@ def _copy(source: Path, copy: Path, manifest: Schema, statement: str, transcript
         _copy(part, copy / part.name, verified(part), statement, transcripts)
     if statement and layout.declare:
         layout.declare(copy, statement)
-    write_manifest(copy, rescored := layout.recompute(copy))
-    return rescored
+    return write_manifest(copy, layout.recompute(copy))
 
 
 def _scan(copy: Path, original: Path, allow_paths: bool) -> None:
@@ -143,11 +143,8 @@ def _baselines(target: Path, manifest: Manifest) -> Iterator[Manifest]:
     """Those published beside the run, under its protocol."""
     ours = Entrant.of("this", manifest, read_records(target))
     for folder in runs_within(target.resolve().parent):
-        try:
-            if (read_manifest(folder).get("system") or {}).get("name") not in BASELINES:
-                continue
-            other = verified_run(folder)
-        except CrossjudgeError:
-            continue
-        if not protocol_differences(ours, Entrant.of("other", other, read_records(folder))):
-            yield other
+        with suppress(CrossjudgeError):
+            if (read_manifest(folder).get("system") or {}).get("name") in BASELINES:
+                other = Entrant.of("other", verified_run(folder), read_records(folder))
+                if not protocol_differences(ours, other):
+                    yield other.manifest

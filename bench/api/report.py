@@ -16,7 +16,7 @@ from crossjudge.bench.results.folders import Folders, Kind, kind_of, run_names, 
 from crossjudge.bench.results.kinds import verified
 from crossjudge.bench.results.run import read_records
 from crossjudge.manifests.errors import BadInputError
-from crossjudge.manifests.folder import MANIFEST, RECORD, RECORDS, REPORT, replacing
+from crossjudge.manifests.folder import MANIFEST, RECORD, RECORDS, REPORT, write_file
 from crossjudge.manifests.schemas.base import Schema
 from crossjudge.manifests.schemas.comparison import Comparison
 from crossjudge.manifests.secrets import watch_environment
@@ -53,7 +53,7 @@ def report(*folders: Folders, out: str | Path, citations: str | Path | None = No
     comparisons = tuple(standings(group, folders=named) for group in by_protocol(runs))
     blocks = [*leaderboard_blocks(entries, comparisons, read_citations(citations) if citations else ())]
     for path, page in ((html, "page.html.j2"), (markdown, "page.md.j2")):
-        _write(path, render(page, blocks))
+        write_file(path, render(page, blocks))
     return Leaderboard(html=html, markdown=markdown, folders=tuple(entries), comparisons=comparisons)
 
 
@@ -77,14 +77,3 @@ def _targets(out: Path) -> tuple[Path, Path]:
         if is_a_runs or not path.is_file() or GENERATOR.encode() not in path.read_bytes()[:400]:
             raise BadInputError(path, "it is there already, and is no leaderboard", "Choose another `--out`.")
     return pair
-
-
-def _write(path: Path, page: str) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise BadInputError(
-            path.parent, f"cannot be made: {error.strerror}", "Choose another `--out`."
-        ) from None
-    with replacing(path) as file:
-        file.write(page)

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 from crossjudge.bench.datasets.scenarios.generator import history
-from crossjudge.manifests.errors import BadInputError, IncompleteError
-from crossjudge.manifests.folder import file_sha256, replacing
+from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.folder import file_sha256, write_file
 from crossjudge.manifests.schemas.base import Schema
 
 
@@ -27,10 +27,13 @@ def scenario(name: str, out: str | Path, *, seed: int = 0, count: int = 1) -> Ge
     if count < 1:
         raise BadInputError("--count", f"it is {count}", "Give 1 or more.")
     out, histories = Path(out), [history(name, seed + number) for number in range(count)]
-    if out.suffix.lower() in (".jsonl", ".ndjson"):
-        _write(out, "".join(json.dumps(each) + "\n" for each in histories))
-    else:
-        _write(out, json.dumps(histories, indent=1) + "\n")
+    # Only an earlier scenario is written over: anything else may be someone's only copy.
+    if out.exists() and not _is_replaceable(out):
+        remedy = "Nothing was changed. Choose another `--out`."
+        raise BadInputError(out, "this exists, and it is no generated scenario", remedy)
+    as_lines = out.suffix.lower() in (".jsonl", ".ndjson")
+    parts = map(json.dumps, histories) if as_lines else [json.dumps(histories, indent=1)]
+    write_file(out, "".join(f"{part}\n" for part in parts))
     asides = [question["aside"] for each in histories for question in each["questions"]]
     return Generated(
         scenario=name,
@@ -42,20 +45,6 @@ def scenario(name: str, out: str | Path, *, seed: int = 0, count: int = 1) -> Ge
         queries=asides.count(False),
         checkpoint_questions=asides.count(True),
     )
-
-
-def _write(out: Path, text: str) -> None:
-    """Only an earlier scenario is written over: anything else may be someone's only copy."""
-    try:
-        if out.exists() and not _is_replaceable(out):
-            remedy = "Nothing was changed. Choose another `--out`."
-            raise BadInputError(out, "this exists, and it is no generated scenario", remedy)
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(out) as file:
-            file.write(text)
-    except (OSError, IncompleteError) as error:
-        cause = getattr(error.__context__ or error, "strerror", None)
-        raise BadInputError(out, f"cannot be written: {cause}", "Choose another `--out`.") from None
 
 
 def _is_replaceable(path: Path) -> bool:

@@ -16,7 +16,7 @@ from crossjudge.bench.engine.progress import Watcher
 from crossjudge.bench.engine.series import Series
 from crossjudge.bench.engine.tasks import wait_for
 from crossjudge.bench.reports.run_report import write_report
-from crossjudge.bench.results.folders import Kind, claim
+from crossjudge.bench.results.folders import Kind, claim, refuse_changes
 from crossjudge.bench.results.sweep import read_plan, write_plan, write_sweep
 from crossjudge.bench.scoring.differences import differences
 from crossjudge.bench.scoring.sweep import size_folder
@@ -104,12 +104,10 @@ def _begun_sizes(folder: Path, source: Dataset, seed: int) -> list[float]:
     plan = read_plan(folder)
     begun = [size for size in plan.sizes if (folder / size_folder(size) / JOURNAL).exists()]
     now = plan.model_copy(update={"dataset": source.info, "seed": seed})
-    for where, was, given in differences(plan.model_dump(mode="json"), now.model_dump(mode="json")):
-        if begun:
-            remedy = "Give the same options to resume it, or choose another folder."
-            raise BadInputError(
-                folder, f"it holds another sweep: {where} was {was} and is now {given}", remedy
-            )
+    if begun:
+        refuse_changes(
+            folder, "sweep", differences(plan.model_dump(mode="json"), now.model_dump(mode="json"))
+        )
     return begun
 
 

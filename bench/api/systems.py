@@ -49,11 +49,7 @@ def _listed(system: System) -> ListedSystem:
     return ListedSystem(
         name=system.name,
         summary=system.summary,
-        state="built in"
-        if environment is None
-        else "installed"
-        if environment.installed
-        else "not installed",
+        state=("installed" if environment.installed else "not installed") if environment else "built in",
         variables={name: bool(os.environ.get(name)) for name in system.variables},
         needs=("--system-model", "--system-embedder") * system.needs_models + system.needs,
         supports=system.supports,

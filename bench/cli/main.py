@@ -3,13 +3,11 @@
 import errno
 import io
 import os
-import pkgutil
 import sys
 from importlib import import_module
 
 import click
 
-from crossjudge.bench.cli import commands
 from crossjudge.manifests.errors import CrossjudgeError
 
 _SECTIONS = {
@@ -27,12 +25,12 @@ class Commands(click.Group):
     """A command's module imports little at its top, so that `--help` stays quick."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+        return sorted(name for names in _SECTIONS.values() for name in names)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
+        command: click.Command = import_module(f"{__package__}.commands.{cmd_name}").command
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

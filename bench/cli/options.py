@@ -21,11 +21,6 @@ def stacked(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
     return apply
 
 
-def example(*commands: str) -> str:
-    """A command's `epilog`."""
-    return "\b\nExample:\n" + "\n".join(f"  crossjudge {command}" for command in commands)
-
-
 def as_pairs(
     _context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]
 ) -> dict[str, Any] | None:
@@ -43,14 +38,6 @@ def as_pairs(
     return options or None
 
 
-def _json_wanted(context: click.Context, _option: click.Parameter, given: bool) -> bool:
-    if given or not (config := context.params.get("config")):
-        return given
-    from crossjudge.bench.settings import wants_json
-
-    return wants_json(config)
-
-
 def _flag(name: str, help: str) -> Callable[[F], F]:
     return click.option(name, is_flag=True, default=None, help=help)
 
@@ -59,9 +46,6 @@ def _number(name: str, help: str) -> Callable[[F], F]:
     return click.option(name, type=int, metavar="N", help=help)
 
 
-AS_JSON = click.option(
-    "--json", "as_json", is_flag=True, callback=_json_wanted, help="Print the result alone, as JSON."
-)
 CONFIG = click.option(
     "--config", type=PATH, is_eager=True, metavar="FILE.toml", help="Any of these options; flags override it."
 )
@@ -122,5 +106,5 @@ HITS_FROM = click.option(
     "--hits-from", type=FOLDER, metavar="DIR", help="Reuse that run's hits; ingest nothing."
 )
 
-RETRIEVAL = stacked(SYSTEM, BUDGETS, SAMPLING, SPENDING, WORKERS, CONFLICT, CONFIG, AS_JSON)
+RETRIEVAL = stacked(SYSTEM, BUDGETS, SAMPLING, SPENDING, WORKERS, CONFLICT, CONFIG)
 JUDGED_RUN = stacked(READER, JUDGES, ERRATA, RETRIEVAL)

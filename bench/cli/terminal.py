@@ -3,12 +3,11 @@
 import logging
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
 from textwrap import indent
-from typing import TypeVar
 
 from rich import box
 from rich.console import Console
@@ -33,37 +32,16 @@ from crossjudge.bench.reports.blocks import (
 )
 from crossjudge.bench.reports.presenters import present
 from crossjudge.bench.reports.words import dollars
-from crossjudge.manifests.errors import CrossjudgeError
 from crossjudge.manifests.folder import as_document
 from crossjudge.manifests.schemas.base import Schema
 from crossjudge.manifests.secrets import scrub
 from crossjudge.manifests.text import printable
 
-M = TypeVar("M", bound=Schema)
 _SECONDS_BETWEEN_LINES = 15
 _STYLES = {"good": "green", "bad": "red", "caution": "yellow", "quiet": "dim"}
 # Users' text is never read as markup.
 _out = Console(markup=False, emoji=False, highlight=False)
 _err = Console(markup=False, emoji=False, highlight=False, stderr=True)
-
-
-def show(work: Callable[[Watcher], M], as_json: bool, blocks_of: Callable[[M], Iterable[Block]]) -> M:
-    """Does a command's work under a progress bar and shows its result, even one that was cut short."""
-    with _warnings():
-        try:
-            with _progress() as watcher:
-                result = work(watcher)
-        except CrossjudgeError as error:
-            if error.manifest:
-                print_result(error.manifest, as_json, present)
-            raise
-        print_result(result, as_json, blocks_of)
-    return result
-
-
-def show_folder(work: Callable[[Watcher], M], as_json: bool, folder: Path | None) -> M:
-    """For work that gives a manifest, which it may have written to `folder`."""
-    return show(work, as_json, lambda manifest: present(manifest, folder))
 
 
 def draw(blocks: Iterable[Block]) -> None:
@@ -84,11 +62,11 @@ def note(message: str, tone: Tone = "") -> None:
     _err.print(_line(Text(message, tone)), soft_wrap=True)
 
 
-def print_result(result: M, as_json: bool, blocks_of: Callable[[M], Iterable[Block]]) -> None:
+def print_result(result: Schema, as_json: bool, blocks: Sequence[Block | str], folder: Path | None) -> None:
     if as_json:
         sys.stdout.buffer.write(as_document(result).encode())
     else:
-        draw(blocks_of(result))
+        draw([Text(each) if isinstance(each, str) else each for each in blocks] or present(result, folder))
 
 
 def _parts(blocks: Iterable[Block]) -> Iterator[RichText | RichTable | None]:
@@ -145,7 +123,7 @@ class _Warnings(logging.Handler):
 
 
 @contextmanager
-def _warnings() -> Iterator[None]:
+def warnings() -> Iterator[None]:
     # On the root logger, so that a library's warning passes the secret guard too.
     handler = _Warnings()
     handler.setLevel(logging.WARNING)
@@ -157,7 +135,7 @@ def _warnings() -> Iterator[None]:
 
 
 @contextmanager
-def _progress() -> Iterator[Watcher]:
+def progress() -> Iterator[Watcher]:
     if not _err.is_terminal:
         yield _Lines()
         return

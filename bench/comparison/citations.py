@@ -36,8 +36,7 @@ def _rows(file: TextFile) -> Iterator[Fields]:
         if is_toml
         else table_rows(file, (_SYSTEM, _URL, _RETRIEVED, _QUOTATION))
     ):
-        if row.text("format_version", default="1").strip() != "1":
-            raise row.fault("its format_version is unknown", "Upgrade crossjudge.")
+        row.check_version(1)
         if isinstance(listed := row.get(*_LISTS), list):
             yield from (row.child(f"citation {number}", item) for number, item in enumerate(listed, 1))
         else:

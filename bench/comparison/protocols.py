@@ -1,7 +1,6 @@
 """Whether runs are under one protocol, and what is worth a warning when they are."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import combinations
 from typing import Any
 
 from crossjudge.adapters.models.parameters import is_default
@@ -63,11 +62,6 @@ def warnings_for(runs: Sequence[Entrant]) -> tuple[str, ...]:
     for model in _endpoints(runs[0].manifest):
         found += _unlike(f"endpoint of {model}", {run.name: _endpoints(run.manifest)[model] for run in runs})
     return tuple(found)
-
-
-def first_mismatch(runs: Sequence[Entrant]) -> tuple[Entrant, Entrant, list[str]] | None:
-    mismatches = ((a, b, protocol_differences(a, b)) for a, b in combinations(runs, 2))
-    return next((mismatch for mismatch in mismatches if mismatch[2]), None)
 
 
 def has_dataset(manifest: Manifest) -> bool:

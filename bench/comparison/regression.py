@@ -4,7 +4,7 @@ That asks less than a win does. A team wants to hear of a crash, and of a loss o
 though their accuracies are far apart.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from crossjudge.bench.comparison.entrant import Entrant
@@ -28,7 +28,17 @@ def regressions(runs: Sequence[Entrant]) -> tuple[Regression, ...] | NotMeasured
         for measure, differences in tests.items():
             if (p := largest_p(differences) * len(earlier)) <= LEVEL and leader(differences):
                 if leader(differences) > 0:
-                    found.append(_regression(before, later, measure, differences, p))
+                    least = min(differences.values(), key=lambda difference: difference.points)
+                    found.append(
+                        Regression(
+                            earlier=before.name,
+                            later=later.name,
+                            measure=measure,
+                            points=least.points,
+                            p=as_stored(p),
+                            method=least.method,
+                        )
+                    )
                 break
     return tuple(found)
 
@@ -47,17 +57,3 @@ def _test(before: Entrant, later: Entrant, measure: Measure, tests: int) -> dict
     if any(difference.histories < fewest_histories(LEVEL / tests) for difference in found.values()):
         found = replace(pairing, within=True).differences(scores)
     return found if len(found) == len(scores) else {}
-
-
-def _regression(
-    before: Entrant, later: Entrant, measure: Measure, differences: Mapping[str, Difference], p: float
-) -> Regression:
-    least = min(differences.values(), key=lambda difference: difference.points)
-    return Regression(
-        earlier=before.name,
-        later=later.name,
-        measure=measure,
-        points=least.points,
-        p=as_stored(p),
-        method=least.method,
-    )

@@ -1,10 +1,11 @@
 """Runs in, their comparison out."""
 
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 from pathlib import Path
 
 from crossjudge.bench.comparison.entrant import Entrant
-from crossjudge.bench.comparison.protocols import first_mismatch, missing_baselines, warnings_for
+from crossjudge.bench.comparison.protocols import missing_baselines, protocol_differences, warnings_for
 from crossjudge.bench.comparison.regression import regressions
 from crossjudge.bench.comparison.wins import ranks, tested_pairs
 from crossjudge.bench.results.baseline import WINDOW, window_beside
@@ -23,10 +24,11 @@ def standings(
 
     A scenario's baseline is looked for in `folders`, which are by the runs' names.
     """
-    if mismatch := first_mismatch(runs):
-        a, b, found = mismatch
-        cause = f"they are not under one protocol: {'; '.join(found[:_DIFFERENCES_NAMED])}"
-        raise BadInputError(f"{a.name} and {b.name}", cause, "Run one of them again as the other was run.")
+    for a, b in combinations(runs, 2):
+        if found := protocol_differences(a, b):
+            cause = f"they are not under one protocol: {'; '.join(found[:_DIFFERENCES_NAMED])}"
+            remedy = "Run one of them again as the other was run."
+            raise BadInputError(f"{a.name} and {b.name}", cause, remedy)
     measure: Measure = "accuracy" if runs[0].manifest.results else "retrieval"
     pairs = tested_pairs(runs, measure)
     ranked = ranks(runs, pairs, measure)
@@ -52,8 +54,7 @@ def standings(
 def _window(runs: Sequence[Entrant], folders: Mapping[str, Path]) -> Window | None:
     if any(run.manifest.system and run.manifest.system.name == WINDOW for run in runs):
         return None
-    baselines = filter(None, (window_beside(folders[run.name], run.manifest) for run in runs))
-    return next((Window(measures=each.measures, judged_alike=each.judged_alike) for each in baselines), None)
+    return next(filter(None, (window_beside(folders[run.name], run.manifest) for run in runs)), None)
 
 
 def _shown(run: Entrant, rank: int | None) -> ComparedRun:

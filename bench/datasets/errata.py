@@ -61,8 +61,7 @@ def read_errata(path: Path, key: AnswerKey) -> Errata:
 
 
 def _version(about: Fields, rows: Sequence[Fields]) -> str:
-    if about.label("formatVersion", default=str(VERSION)) != str(VERSION):
-        raise about.fault(f"`formatVersion` is {about.label('formatVersion')}", "Upgrade crossjudge.")
+    about.check_version(VERSION)
     version = about.label("version", default="locomo-audit" if _is_locomo_audit(rows) else "unversioned")
     if not _VERSION_NAME.fullmatch(version):
         raise about.fault(

@@ -8,7 +8,6 @@ from crossjudge.bench.engine.extractive import extract
 from crossjudge.bench.engine.tasks import together
 from crossjudge.judges.item import Item
 from crossjudge.judges.judge import Judging
-from crossjudge.judges.templates import Templates
 from crossjudge.manifests.schemas.base import Stage
 from crossjudge.manifests.schemas.entries import Answered, Entry, Found, question_subject
 from crossjudge.manifests.schemas.events import Outcome, Purpose
@@ -20,10 +19,6 @@ _FAILURES = {
     Outcome.REFUSED: Failure.READER_REFUSED,
     Outcome.OVERFLOW: Failure.CONTEXT_OVERFLOW,
 }
-
-
-def reader_request(asked: Transcript, templates: Templates) -> Request:
-    return Request.of(templates.reader(asked.question, asked.time, asked.context))
 
 
 async def answer_and_judge(
@@ -55,5 +50,6 @@ async def _read(asked: Transcript, reader: str, judging: Judging) -> Answered:
         await judging.ledger.store([extracted])
         return extracted
     purpose = Purpose(stage=Stage.READ, question=asked.id)
-    order = Order(reader, reader_request(asked, judging.templates), purpose, lambda reply: [answered(reply)])
+    request = Request.of(judging.templates.reader(asked.question, asked.time, asked.context))
+    order = Order(reader, request, purpose, lambda reply: [answered(reply)])
     return answered((await judging.client.call(order))[0])

@@ -1,7 +1,6 @@
 """Carrying out a job in its folder: try the models, run the Cases, write the files."""
 
 import asyncio
-import contextlib
 from collections.abc import Callable, Coroutine, Sequence
 from pathlib import Path
 from typing import Any
@@ -25,7 +24,6 @@ from crossjudge.bench.engine.specification import (
 from crossjudge.bench.engine.tasks import task_group
 from crossjudge.judges.audit.scoring import score_audits
 from crossjudge.manifests.errors import BadInputError, CheckFailedError, CrossjudgeError, IncompleteError, log
-from crossjudge.manifests.folder import SYSTEM_LOG
 from crossjudge.manifests.ledger import PendingError
 from crossjudge.manifests.schemas.entries import probe_subject, question_subject, subject_of
 from crossjudge.manifests.schemas.manifest import Manifest
@@ -46,7 +44,7 @@ async def carry_out(job: Job, folder: Path, watch: Watcher, signals: list[int]) 
         )
     warn_of_deprecation(job.backends)
     with open_ledger(folder, job) as (job, ledger):
-        attempt, stop = _Attempt(job, ledger, folder, watch), None
+        attempt, stop = _Attempt(job, ledger, watch), None
         try:
             await until_interrupted(attempt.work(), ledger, signals)
         except CheckFailedError as error:
@@ -72,14 +70,13 @@ def _check_storable(job: Job) -> None:
 class _Attempt:
     """One process's go at a job, which ends when the job is done or nothing more can be."""
 
-    def __init__(self, job: Job, ledger: LocalLedger, folder: Path, watch: Watcher) -> None:
-        self._job, self._ledger, self._folder, self._watch = job, ledger, folder, watch
-        self._why_pending: str | None = None
+    def __init__(self, job: Job, ledger: LocalLedger, watch: Watcher) -> None:
+        self._job, self._ledger, self._watch = job, ledger, watch
 
     async def work(self) -> None:
         job, ledger = self._job, self._ledger
         subjects = [question_subject(question) for question in job.questions]
-        async with open_worker(job.spec, ledger, job.backends, self._log, self._left_pending) as worker:
+        async with open_worker(job.spec, ledger, job.backends, ledger.log, ledger.left_pending) as worker:
             try:
                 if not (subjects and ledger.finished.issuperset(subjects)):
                     await preflight(worker.judging.client, job.spec.settings.system_embedder)
@@ -89,7 +86,7 @@ class _Attempt:
                         ledger.write(entries)
                 await self._audit(worker)
             except PendingError as error:
-                return self._left_pending(str(error))
+                return ledger.left_pending(str(error))
             if not ledger.finished.issuperset(subjects):
                 self._show("Questions", subjects)
                 await self._run_cases(worker)
@@ -98,7 +95,7 @@ class _Attempt:
         if manifest.complete and set(audited_judges(manifest)) <= set(manifest.audit):
             return None
         left = counted(manifest.pending, "question") if manifest.pending else "the audit"
-        why = self._ledger.halted or self._why_pending
+        why = self._ledger.halted or self._ledger.why_pending
         return IncompleteError(f"Stopped with {left} pending: {why}. Run the same command again to resume.")
 
     async def _audit(self, worker: Worker) -> None:
@@ -118,7 +115,7 @@ class _Attempt:
         settings = self._job.spec.settings
         histories = settings.histories or (chosen_system(settings)[0].histories if worker.stores else 1)
         if settings.workers or settings.scheduler:
-            async with open_cluster(self._job.spec, self._ledger, self._log, self._left_pending) as cluster:
+            async with open_cluster(self._job.spec, self._ledger) as cluster:
                 await self._feed(cluster.run_case, histories * max(cluster.workers, 1))
         else:
             await self._feed(lambda case, searched: run_case(case, worker, searched), histories)
@@ -152,10 +149,3 @@ class _Attempt:
 
         ledger.on_change = report
         report()
-
-    def _left_pending(self, why: str) -> None:
-        self._why_pending = self._why_pending or why
-
-    def _log(self, text: str) -> None:
-        with contextlib.suppress(OSError), (self._folder / SYSTEM_LOG).open("a", encoding="utf-8") as file:
-            file.write(scrub(text))

@@ -142,13 +142,8 @@ def _with_hits_from(job: Job, folder: Path) -> Job:
         )
     if sum(1 for _ in _searched_rows(folder)) < len(job.questions):
         raise BadInputError(place, "that run has not searched for every question", "Resume it first.")
-    named = job.spec.settings.system
-    if (
-        named
-        and earlier.system
-        and named not in job.spec.settings.systems
-        and Path(named).name != earlier.system.name
-    ):
+    named, settings = job.spec.settings.system, job.spec.settings
+    if named and earlier.system and named not in settings.systems and Path(named).name != earlier.system.name:
         raise BadInputError(place, f"its system is {earlier.system.name}, not {named}", "Leave out --system.")
     origin = Origin(reused="hits", format="run", sha256=file_sha256(folder / MANIFEST))
     job = job.changed(system=earlier.system, budgets=earlier.budgets, origin=origin)

@@ -9,10 +9,10 @@ from pathlib import Path
 from crossjudge.bench.engine.audit import audited_judges
 from crossjudge.bench.engine.jobs import Job
 from crossjudge.bench.engine.ledger.local import LocalLedger
-from crossjudge.bench.results.folders import Kind, claim
+from crossjudge.bench.results.folders import Kind, claim, refuse_changes
 from crossjudge.bench.results.run import opening
 from crossjudge.bench.scoring.differences import protocol_changes
-from crossjudge.manifests.errors import BadInputError, log
+from crossjudge.manifests.errors import log
 from crossjudge.manifests.folder import JOURNAL
 from crossjudge.manifests.schemas.events import Declared
 from crossjudge.manifests.schemas.protocol import Protocol
@@ -55,12 +55,7 @@ def _resumed(job: Job, ledger: LocalLedger, earlier: Protocol, folder: Path) -> 
     ):
         # An audit that is finished stands, though a later release has other probes.
         job = replace(job.changed(audit_set=before), probes=())
-    if changes := [
-        f"{where} was {was} and is now {is_now}"
-        for where, was, is_now in protocol_changes(earlier, job.spec.protocol)
-    ]:
-        remedy = "Give the same options to resume it, or choose another folder."
-        raise BadInputError(folder, f"it holds another run: {'; '.join(changes[:3])}", remedy)
+    refuse_changes(folder, "run", protocol_changes(earlier, job.spec.protocol))
     return job
 
 

@@ -11,7 +11,7 @@ from crossjudge.adapters.models.client import ModelClient
 from crossjudge.bench.datasets.case import Case
 from crossjudge.bench.engine.answer import answer_and_judge
 from crossjudge.bench.engine.search import Search
-from crossjudge.bench.engine.specification import Specification, open_backends, open_stores
+from crossjudge.bench.engine.specification import Specification, open_stores
 from crossjudge.bench.engine.tasks import task_group
 from crossjudge.judges.judge import Judging
 from crossjudge.manifests.ledger import Ledger, PendingError
@@ -34,16 +34,14 @@ class Worker:
 async def open_worker(
     spec: Specification,
     ledger: Ledger,
-    backends: Mapping[str, Backend] | None = None,
-    log: Callable[[str], None] = lambda _: None,
-    left_pending: Callable[[str], None] = lambda _: None,
+    backends: Mapping[str, Backend],
+    log: Callable[[str], None],
+    left_pending: Callable[[str], None],
 ) -> AsyncIterator[Worker]:
-    """`log` takes what the system prints. Keys come from this process's own environment."""
+    """`log` takes what the system prints."""
     settings = spec.settings
     async with AsyncExitStack() as stack:
-        client = ModelClient(
-            backends or open_backends(settings, spec.callable, spec.protocol), ledger, not settings.no_cache
-        )
+        client = ModelClient(backends, ledger, not settings.no_cache)
         stack.push_async_callback(client.close)
         stores = (
             await stack.enter_async_context(open_stores(settings, client, log)) if spec.searches else None

@@ -63,12 +63,8 @@ def chosen_system(settings: Settings) -> tuple[System, dict[str, JsonValue]]:
 
 def system_models(settings: Settings) -> list[str]:
     """Those that go through the meter. A `local/` embedder runs in the system's own process."""
-    embedder = settings.system_embedder
-    return [
-        name
-        for name in (settings.system_model, None if str(embedder).startswith(LOCAL) else embedder)
-        if name
-    ]
+    embedder = None if str(settings.system_embedder).startswith(LOCAL) else settings.system_embedder
+    return list(filter(None, (settings.system_model, embedder)))
 
 
 def open_backends(
@@ -126,13 +122,9 @@ async def describe_system(settings: Settings, backends: Mapping[str, Backend]) -
         bundled=system.bundled,
         control=system.control,
         unmetered=system.unmetered,
-        model=model_info(settings.system_model, backends),
-        embedder=model_info(settings.system_embedder, backends),
+        model=_model_info(settings.system_model, backends),
+        embedder=_model_info(settings.system_embedder, backends),
     )
-
-
-def model_info(name: str | None, backends: Mapping[str, Backend]) -> ModelInfo | None:
-    return None if name is None else backends[name].info if name in backends else ModelInfo(name=name)
 
 
 def describe_model(name: str, settings: Settings, backends: Mapping[str, Backend]) -> ModelInfo:
@@ -205,3 +197,7 @@ def load_prompts(folder: Path | None) -> dict[str, Prompt]:
     templates = {name: scrub(template) for name, template in templates.items()}
     Templates(templates).check()
     return {name: described(template) for name, template in templates.items()}
+
+
+def _model_info(name: str | None, backends: Mapping[str, Backend]) -> ModelInfo | None:
+    return None if name is None else backends[name].info if name in backends else ModelInfo(name=name)

@@ -62,6 +62,10 @@ class Fields:
             raise self._missing(names[0])
         return value
 
+    def check_version(self, known: int) -> None:
+        if (version := self.label("formatVersion", default=str(known))) != str(known):
+            raise self.fault(f"`formatVersion` is {version}", "Upgrade crossjudge.")
+
     def flag(self, *names: str) -> bool:
         return str(self.get(*names)).strip().lower() in ("true", "1", "1.0", "yes")
 

@@ -4,7 +4,6 @@ import codecs
 import gzip
 import hashlib
 import json
-import logging
 import re
 import zlib
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from io import BufferedIOBase
 from itertools import chain
 from pathlib import Path
 
-from crossjudge.manifests.errors import BadInputError, unreadable
+from crossjudge.manifests.errors import BadInputError, log, unreadable
 
 # Real datasets expand 4 to 15 times.
 MAX_EXPANSION = 200
@@ -21,7 +20,7 @@ EXPANSION_CHECKED_FROM = 16 * 2**20
 MAX_WHOLE_FILE = 256 * 2**20
 _CHUNK = 2**20
 # Only this much is judged: by more, UTF-8 that is damaged further on would pass for Windows-1252.
-_TO_FIRST_NON_ASCII = re.compile(rb"[\0-\x7f]*+[\x80-\xff][\x80-\xbf]{0,3}")
+_TO_FIRST_NON_ASCII = re.compile(rb"[\0-\x7f]*+(?:[\xc2-\xdf].|[\xe0-\xef]..|[\xf0-\xf4]...|.)", re.DOTALL)
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive or a spreadsheet workbook",
     b"\xd0\xcf\x11\xe0": "an Office document",
@@ -30,7 +29,6 @@ _NOT_TEXT = {
     b"\x28\xb5\x2f\xfd": "a zstd archive",
     b"version https://git-lfs": "a Git LFS pointer in place of the data",
 }
-log = logging.getLogger("crossjudge")
 
 
 class TextFile:
@@ -53,15 +51,15 @@ class TextFile:
                 self.path, "the text is cut short or in an unknown encoding", "Save it again as UTF-8."
             ) from error
 
-    def read(self) -> str:
+    def read(self, most: int = MAX_WHOLE_FILE, remedy: str = "Check that it is the right file.") -> str:
         """The whole text, for the kinds of file that are small."""
         chunks, size = [], 0
         for chunk in self:
             chunks.append(chunk)
             size += len(chunk)
-            if size > MAX_WHOLE_FILE:
-                cause = f"it holds more than the limit of {MAX_WHOLE_FILE >> 20} MiB of text"
-                raise BadInputError(self.path, cause, "Check that it is the right file.")
+            if size > most:
+                cause = f"it holds more than the limit of {most >> 20:,} MiB of text"
+                raise BadInputError(self.path, cause, remedy)
         return "".join(chunks)
 
     def _decoded(self) -> Iterator[str]:
@@ -70,7 +68,7 @@ class TextFile:
         for magic, kind in _NOT_TEXT.items():
             if head.startswith(magic):
                 raise BadInputError(self.path, f"this is {kind}", "Give the data itself, plain or gzipped.")
-        encoding = json.detect_encoding(head)
+        encoding: str = json.detect_encoding(head)
         # ASCII does not tell UTF-8 from Windows-1252, and may go on for gigabytes.
         while encoding == "utf-8" and head and head.isascii():
             yield head.decode()

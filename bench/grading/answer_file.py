@@ -47,7 +47,7 @@ def _parse(path: Path) -> tuple[Source, str]:
     if (path.is_file() or path.is_dir()) and is_columnar(path):
         return Source([Fields(*record) for record in columnar_records(path)]), columnar_sha256(path)
     file = TextFile(path)
-    text = _whole(file)
+    text = file.read(MAX_CHARACTERS, "Remove the retrieved memories from its rows.")
     if not is_json(text):
         return Source(list(csv_rows(file, text, _COLUMNS)), is_csv=True), file.sha256
     try:
@@ -56,13 +56,3 @@ def _parse(path: Path) -> tuple[Source, str]:
         document = None  # JSON Lines, or damage whose place the streaming reader will name.
     records = json_records(path, [text]) if document is None else [(str(path), document)]
     return Source([Fields(*record) for record in records]), file.sha256
-
-
-def _whole(file: TextFile) -> str:
-    text = ""
-    for chunk in file:
-        text += chunk
-        if len(text) > MAX_CHARACTERS:
-            cause = f"it holds more than the limit of {MAX_CHARACTERS >> 30} GiB of text"
-            raise BadInputError(file.path, cause, "Remove the retrieved memories from its rows.")
-    return text

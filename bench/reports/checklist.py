@@ -1,6 +1,6 @@
 """The publication checklist: what it takes to believe a run, and whether its manifest has it."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 from crossjudge.adapters.models.backend import BUILTIN
 from crossjudge.bench.comparison.protocols import has_dataset
@@ -27,55 +27,31 @@ class Item(Schema):
 
 def checklist(manifest: Manifest, beside: Collection[Manifest] = ()) -> tuple[Item, ...]:
     """`beside` are the other runs under the same protocol, among which the baselines are looked for."""
-    dataset = manifest.dataset
-    ran_here = manifest.verdict_source in (VerdictSource.JUDGED, None)
-    present = {
-        run.system.name for run in (manifest, *beside) if run.system and run.system.bundled and run.complete
-    }
-    injected = manifest.verdict_source is VerdictSource.INJECTED
+    return tuple(_items(manifest, beside))
+
+
+def _items(manifest: Manifest, beside: Collection[Manifest]) -> Iterator[Item]:
+    dataset, source, statement = manifest.dataset, manifest.verdict_source, manifest.conflict_of_interest
+    injected = source is VerdictSource.INJECTED
     no_dataset = not has_dataset(manifest) and (_AGAIN if injected else "Give --dataset.")
+    yield _item("Dataset and split", f"{dataset_name(dataset)}; sha256 {dataset.sha256[:12]}", no_dataset)
+    yield from (_answer_key(manifest), _system(manifest))
     size = dataset.size and (
-        f"{counted(dataset.size.histories, 'history', 'histories')}, "
-        f"{counted(dataset.size.sessions, 'session')}, {counted(dataset.size.turns, 'turn')}, "
-        f"{counted(dataset.questions, 'question')}"
+        f"{counted(dataset.size.histories, 'history')}, {counted(dataset.size.sessions, 'session')}, "
+        f"{counted(dataset.size.turns, 'turn')}, {counted(dataset.questions, 'question')}"
     )
-    return (
-        _item(
-            "Dataset and split",
-            f"{dataset_name(dataset)}; sha256 {dataset.sha256[:12]}",
-            no_dataset,
-        ),
-        _answer_key(manifest),
-        _system(manifest),
-        _item(
-            "History size and question counts",
-            str(size),
-            no_dataset or (not size and "Give a file that has answers on every history."),
-        ),
-        _models(manifest),
-        _one_run(manifest),
-        _item(
-            "Failed, timed-out and degraded requests",
-            requests_line(manifest.usage.requests),
-            not ran_here and _AGAIN,
-        ),
-        _repeatable(manifest),
-        _item(
-            "Conflict-of-interest statement",
-            manifest.conflict_of_interest,
-            not is_declared(manifest.conflict_of_interest)
-            and "Give --conflict-of-interest to `run` or `publish`.",
-        ),
-        *(
-            _item(
-                f"The {name} baseline",
-                "Run under the same protocol",
-                name not in present
-                and f"Run --system {name} with the same options, and `report` both folders.",
-            )
-            for name in BASELINES
-        ),
-    )
+    no_size = not size and "Give a file that has answers on every history."
+    yield _item("History size and question counts", str(size), no_dataset or no_size)
+    yield from (_models(manifest), _one_run(manifest))
+    elsewhere = source not in (VerdictSource.JUDGED, None) and _AGAIN
+    yield _item("Failed, timed-out and degraded requests", requests_line(manifest.usage.requests), elsewhere)
+    yield _repeatable(manifest)
+    undeclared = not is_declared(statement) and "Give --conflict-of-interest to `run` or `publish`."
+    yield _item("Conflict-of-interest statement", statement, undeclared)
+    present = {r.system.name for r in (manifest, *beside) if r.system and r.system.bundled and r.complete}
+    for name in BASELINES:
+        remedy = f"Run --system {name} with the same options, and `report` both folders."
+        yield _item(f"The {name} baseline", "Run under the same protocol", name not in present and remedy)
 
 
 def checklist_table(items: Iterable[Item], remedies_only: bool = False) -> Table:

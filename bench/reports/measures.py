@@ -8,7 +8,7 @@ from crossjudge.bench.reports.blocks import Block, Detail, Folded, Hint, Row, Ta
 from crossjudge.bench.reports.cells import gate_text
 from crossjudge.bench.reports.charts import Axis, Plot, Point, Series, percent_axis
 from crossjudge.bench.reports.command import repeat_command
-from crossjudge.bench.results.baseline import WINDOW, Baseline, window_beside
+from crossjudge.bench.results.baseline import WINDOW, window_beside
 from crossjudge.manifests.schemas.base import NOT_MEASURED
 from crossjudge.manifests.schemas.comparison import Window
 from crossjudge.manifests.schemas.manifest import Manifest
@@ -42,9 +42,7 @@ def run_measures(manifest: Manifest, measures: Measures, folder: Path | None) ->
         yield Text(f"Refusals on the queries: right {right}; wrong {wrong}.")
 
 
-def six_measures(
-    runs: Mapping[str, Measures], baseline: Baseline | Window | None, entered: bool
-) -> Iterator[Block]:
+def six_measures(runs: Mapping[str, Measures], baseline: Window | None, entered: bool) -> Iterator[Block]:
     """`window` gets a column unless it is `entered` as a run. Its verdicts by other judges are left out."""
     columns = [(name, each, True) for name, each in runs.items()]
     if baseline and not entered:

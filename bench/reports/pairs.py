@@ -49,7 +49,7 @@ def _pair(pair: Pair, tested: int) -> Iterator[Block]:
         lead = _lead(pair, each, "{} is {:.1f} points ahead")
         yield Text(f"{name}: {lead}, ahead on {ahead:,}, behind on {behind:,}", indent=True)
     if first := next(iter(found.values()), None):
-        size = f"{counted(first.questions, 'question')}, {counted(first.histories, 'history', 'histories')}"
+        size = f"{counted(first.questions, 'question')}, {counted(first.histories, 'history')}"
         yield Text(f"{size}: {_METHODS[first.method]}.", "quiet", indent=True)
     yield Points([NO_WIN[reason] for reason in pair.reasons])
     if NoWin.NOT_SIGNIFICANT in pair.reasons and pair.detectable:

@@ -9,9 +9,7 @@ from crossjudge.manifests.text import counted
 
 
 def plan_blocks(plan: Plan) -> Iterator[Block]:
-    yield Heading(
-        f"{counted(plan.questions, 'question')} on {counted(plan.histories, 'history', 'histories')}"
-    )
+    yield Heading(f"{counted(plan.questions, 'question')} on {counted(plan.histories, 'history')}")
     if not plan.stages:
         yield Text("No model is named, so the run makes no call and costs $0.")
         return

@@ -1,29 +1,20 @@
 """The `window` baseline that a scenario's measures are shown beside: an ordinary run, in a subfolder."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from crossjudge.bench.results.run import verified_run
 from crossjudge.bench.scoring.differences import judging_changes
 from crossjudge.manifests.errors import CrossjudgeError, log
 from crossjudge.manifests.folder import MANIFEST
+from crossjudge.manifests.schemas.comparison import Window
 from crossjudge.manifests.schemas.manifest import Manifest
-from crossjudge.manifests.schemas.measures import Measures
 
 WINDOW = "window"
 # Kept apart, so that the first folder stays free for the judged run that the operator may choose to pay for.
 WINDOW_RETRIEVAL = "window-retrieval"
 
 
-@dataclass(frozen=True)
-class Baseline:
-    folder: Path
-    measures: Measures
-    # Whether its answers had the run's own reader, judges and prompts. If not, only retrieval compares.
-    judged_alike: bool
-
-
-def window_beside(folder: Path, manifest: Manifest) -> Baseline | None:
+def window_beside(folder: Path, manifest: Manifest) -> Window | None:
     """The baseline in a run's folder, if it verifies and is of the same questions under the same budgets."""
     for place in (folder / WINDOW, folder / WINDOW_RETRIEVAL):
         if not (place / MANIFEST).is_file():
@@ -34,13 +25,14 @@ def window_beside(folder: Path, manifest: Manifest) -> Baseline | None:
             log.warning("The window baseline is left out. %s", error)
             continue
         if window.measures and window.complete and is_window(window) and _asked(window) == _asked(manifest):
-            return Baseline(place, window.measures, not any(judging_changes(window, manifest)))
+            alike = not any(judging_changes(window, manifest))
+            return Window(folder=place.name, measures=window.measures, judged_alike=alike)
         log.warning("%s is left out: it is no finished run of window on these questions and budgets.", place)
     return None
 
 
 def parts(folder: Path, manifest: Manifest) -> list[Path]:
-    return [baseline.folder] if (baseline := window_beside(folder, manifest)) else []
+    return [folder / baseline.folder] if (baseline := window_beside(folder, manifest)) else []
 
 
 def is_window(manifest: Manifest) -> bool:

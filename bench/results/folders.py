@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from enum import StrEnum
 from pathlib import Path
 
-from crossjudge.manifests.errors import CrossjudgeError, log
+from crossjudge.manifests.errors import BadInputError, CrossjudgeError, log
 from crossjudge.manifests.folder import (
     EVENTS,
     JOURNAL,
@@ -57,6 +57,12 @@ def claim(folder: Path, continues: Kind | None = None, journal: bool = False) ->
         raise occupied(folder)
     with locked(folder):
         yield
+
+
+def refuse_changes(folder: Path, work: str, changes: Iterable[tuple[str, str, str]]) -> None:
+    if named := [f"{where} was {before} and is now {now}" for where, before, now in changes]:
+        remedy = "Give the same options to resume it, or choose another folder."
+        raise BadInputError(folder, f"it holds another {work}: {'; '.join(named[:3])}", remedy)
 
 
 def _begun_in(folder: Path) -> str | None:

@@ -2,19 +2,16 @@
 
 from pathlib import Path
 
-from crossjudge.bench.results.probe_record import Record, read_record
+from crossjudge.bench.results.probe_record import AnyRecord, read_record
 from crossjudge.bench.scoring.probes.manifest import Scored, score_probe
 from crossjudge.manifests.errors import BadInputError, CheckFailedError
 from crossjudge.manifests.folder import RECORD, as_document, replacing, write_manifest
 
 
-def write_probe(folder: Path, record: Record) -> Scored:
+def write_probe(folder: Path, record: AnyRecord) -> Scored:
     with replacing(folder / RECORD) as file:
         file.write(as_document(record))
-    # Scored from the file as written, by the very code that `verify` runs.
-    manifest = recompute(folder)
-    write_manifest(folder, manifest)
-    return manifest
+    return write_manifest(folder, recompute(folder))
 
 
 def recompute(folder: Path) -> Scored:

@@ -11,13 +11,14 @@ from crossjudge.bench.files.text import TextFile
 from crossjudge.bench.scoring.probes.characters import first_hidden
 from crossjudge.bench.scoring.probes.consistency import Fault, contradictions
 from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.folder import RepeatedKeyError, without_repeats
 from crossjudge.manifests.schemas.probes.common import MAX_DEPTH, MAX_RECORD, MAX_TEXT, PROBE_VERSION
 from crossjudge.manifests.schemas.probes.erasure import ErasureRecord
 from crossjudge.manifests.schemas.probes.portability import PortabilityRecord
 from crossjudge.manifests.text import brief
 
-Record = ErasureRecord | PortabilityRecord
-KINDS: dict[str, type[Record]] = {"erasure": ErasureRecord, "portability": PortabilityRecord}
+AnyRecord = ErasureRecord | PortabilityRecord
+KINDS: dict[str, type[AnyRecord]] = {"erasure": ErasureRecord, "portability": PortabilityRecord}
 _WHOLE = "the record"
 _DOCS = "docs/probes.md describes each field."
 _TOO_DEEP = f"nesting passes the limit of {MAX_DEPTH} levels"
@@ -29,11 +30,7 @@ _REMEDIES = {
 }
 
 
-class _RepeatedKeyError(Exception):
-    pass
-
-
-def read_record(path: Path) -> tuple[Record, str]:
+def read_record(path: Path) -> tuple[AnyRecord, str]:
     """The record in a file, and the sha256 of the file."""
     file, text = TextFile(path), ""
     for chunk in file:
@@ -43,7 +40,7 @@ def read_record(path: Path) -> tuple[Record, str]:
     return parse_record(text, path), file.sha256
 
 
-def parse_record(text: str, place: object) -> Record:
+def parse_record(text: str, place: object) -> AnyRecord:
     def refusal(fault: Fault) -> BadInputError:
         return BadInputError(f"{place}, {fault.field}", fault.cause, fault.remedy)
 
@@ -65,25 +62,16 @@ def _parsed(text: str) -> dict[str, Any] | Fault:
     if len(text) > MAX_RECORD:
         return Fault(_WHOLE, f"it is longer than the limit of {MAX_RECORD:,} characters", "Shorten it.")
     try:
-        value = json.loads(text.strip().strip("\ufeff\x1a"), object_pairs_hook=_without_repeats)
+        value = json.loads(text.strip().strip("\ufeff\x1a"), object_pairs_hook=without_repeats)
     except json.JSONDecodeError as error:
         return Fault(f"line {error.lineno}", f"this is not valid JSON ({error.msg})", "Mend it there.")
-    except _RepeatedKeyError as error:
+    except RepeatedKeyError as error:
         return Fault(brief(error.args[0]), "it stands twice in one object", "Remove one of the two.")
     except RecursionError:
         return Fault(_WHOLE, _TOO_DEEP, "Flatten it.")
     except ValueError:
         return Fault(_WHOLE, "a number is too long", "Shorten it.")
     return value if isinstance(value, dict) else Fault(_WHOLE, "it should be one JSON object", _DOCS)
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in found:
-            raise _RepeatedKeyError(key)
-        found[key] = value
-    return found
 
 
 def _over_limits(value: object, path: str, field: str, depth: int) -> Iterator[Fault]:

@@ -50,9 +50,7 @@ def write_run(folder: Path, rows: Iterable[Row], events: Iterable[Event]) -> Man
             records.write(record)
             transcripts.write(transcript)
     # Scored from the files as written, by the very code that `verify` runs.
-    manifest = recompute(folder)
-    write_manifest(folder, manifest)
-    return manifest
+    return write_manifest(folder, recompute(folder))
 
 
 def score_given(

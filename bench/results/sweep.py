@@ -48,7 +48,7 @@ def parts(folder: Path, manifest: SweepManifest) -> list[Path]:
 
 
 def write_sweep(folder: Path) -> SweepManifest:
-    write_manifest(folder, manifest := recompute(folder))
+    manifest = write_manifest(folder, recompute(folder))
     # One figure a row, which is the shape that plotting libraries and pivot tables take.
     with replacing(folder / TABLE) as file:
         rows = csv.writer(file)

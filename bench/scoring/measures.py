@@ -51,7 +51,6 @@ class MeasuresTally:
 
     def __init__(self, protocol: Protocol, targets: Mapping[str, Target]) -> None:
         self._budgets, self._targets = protocol.budgets, targets
-        self._judges = sorted(judge.name for judge in protocol.judges)
         self._records: list[Record] = []
         self._searched: list[_Searched] = []
 
@@ -116,10 +115,10 @@ class MeasuresTally:
         searched = [each for each in self._searched if _tests_retention(each.record)]
         return HalfLife(
             target=self._targets["half_life"],
-            cell=scorer.cell(records) if self._judges and records else None,
+            cell=scorer.cell(records) if scorer.judges and records else None,
             judges={
                 judge: retention((r.age_hours or 0, right) for r, right in _judged(records, judge))
-                for judge in self._judges
+                for judge in sorted(scorer.judges)
             },
             evidence=retention((each.record.age_hours or 0, each.all_evidence[level]) for each in searched)
             if level
@@ -131,9 +130,10 @@ class MeasuresTally:
         searched = [each for each in self._searched if each.record.category == STAY_ON_TASK]
         return Drift(
             target=self._targets["task_drift"],
-            cell=scorer.cell(records) if self._judges and records else None,
+            cell=scorer.cell(records) if scorer.judges and records else None,
             judges={
-                judge: share(not right for _, right in _judged(records, judge)) for judge in self._judges
+                judge: share(not right for _, right in _judged(records, judge))
+                for judge in sorted(scorer.judges)
             },
             evidence=share(not each.all_evidence[level] for each in searched) if level else UNSUPPORTED,
         )

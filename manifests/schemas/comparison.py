@@ -96,6 +96,8 @@ class ComparedRun(Schema):
 class Window(Schema):
     """The baseline that a scenario's measures stand beside, from the folder of one of the runs."""
 
+    # Its subfolder there.
+    folder: str
     measures: Measures
     # Whether it had the runs' own reader, judges and prompts. If not, only retrieval compares.
     judged_alike: bool

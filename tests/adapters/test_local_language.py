@@ -7,7 +7,9 @@ import pytest
 from crossjudge import bench
 from crossjudge.adapters.models.backend import ModelSettings, Request
 from crossjudge.adapters.models.local.language import YES_OR_NO, LocalBackend
-from crossjudge.bench import audit, run, verify
+from crossjudge.bench.api.audit import audit
+from crossjudge.bench.api.run import run
+from crossjudge.bench.api.verify import verify
 from crossjudge.judges.item import Item
 from crossjudge.judges.judge import judge_request
 from crossjudge.judges.templates import Templates, shipped_templates

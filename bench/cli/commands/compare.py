@@ -6,14 +6,13 @@ import click
 
 from crossjudge import bench
 from crossjudge.bench.cli import options
+from crossjudge.bench.cli.output import Output, subcommand
 
 
-@click.command(
+@subcommand(
     "compare",
-    epilog=options.example(
-        "compare runs/mine runs/mem0 runs/rag runs/full-context",
-        "compare runs/before runs/after --fail-on-regression",
-    ),
+    "compare runs/mine runs/mem0 runs/rag runs/full-context",
+    "compare runs/before runs/after --fail-on-regression",
 )
 @click.argument("folders", metavar="DIR DIR...", type=options.PATH, nargs=-1, required=True)
 @click.option("--citations", type=options.PATH, metavar="FILE", help="Vendors' own figures, to show apart.")
@@ -23,22 +22,22 @@ from crossjudge.bench.cli import options
     is_flag=True,
     help="Exit 1 if the last run is significantly worse than an earlier one.",
 )
-@options.AS_JSON
-def command(folders: tuple[Path, ...], citations: Path | None, watching: bool, as_json: bool) -> None:
+def command(output: Output, folders: tuple[Path, ...], citations: Path | None, watching: bool) -> None:
     """Head to head: runs under one protocol, with paired tests.
 
     A DIR is a run's folder, or the --out of a run with several systems. Each is verified first.
     """
     from crossjudge.bench.api.compare import fail_on_regression
-    from crossjudge.bench.cli.terminal import draw, show
-    from crossjudge.bench.reports.blocks import Text
     from crossjudge.bench.reports.comparison import comparison_blocks
     from crossjudge.bench.results.folders import runs_within
 
     if watching and any(map(runs_within, folders)):
         raise click.UsageError("--fail-on-regression needs each run's own folder, with the latest last.")
-    comparison = show(lambda _: bench.compare(folders, citations=citations), as_json, comparison_blocks)
+    comparison = bench.compare(folders, citations=citations)
+    output.show(comparison, *comparison_blocks(comparison))
     if watching:
         fail_on_regression(comparison)
-        if not as_json:
-            draw([Text(f"\nNo regression: {comparison.runs[-1].name} is not significantly worse.", "good")])
+        if not output.as_json:
+            output.show(
+                comparison, f"\nNo regression: {comparison.runs[-1].name} is not significantly worse."
+            )

@@ -6,13 +6,14 @@ import click
 
 from crossjudge import bench
 from crossjudge.bench.cli import options
+from crossjudge.bench.cli.output import Output, subcommand
+from crossjudge.manifests.text import counted
 
 
-@click.command(
+@subcommand(
     "export",
-    epilog=options.example(
-        "export runs/mine --out mine.csv", "export runs/mine --format longmemeval --out hypotheses.jsonl"
-    ),
+    "export runs/mine --out mine.csv",
+    "export runs/mine --format longmemeval --out hypotheses.jsonl",
 )
 @click.argument("folder", metavar="DIR", type=options.PATH)
 @click.option("--out", type=options.PATH, metavar="PATH", help="[default: named after DIR, in this folder]")
@@ -22,18 +23,10 @@ from crossjudge.bench.cli import options
     help="[default: by the ending of --out, or csv]",
 )
 @click.option("--force", is_flag=True, help="Replace a different file at --out.")
-@options.AS_JSON
-def command(folder: Path, out: Path | None, format: str | None, force: bool, as_json: bool) -> None:
+def command(output: Output, folder: Path, out: Path | None, format: str | None, force: bool) -> None:
     """Write a run's answers and verdicts in another format.
 
     `longmemeval` is the official hypothesis file, and `datasets` a folder for load_from_disk.
     """
-    from crossjudge.bench.cli.terminal import show
-    from crossjudge.bench.reports.blocks import Text
-    from crossjudge.manifests.text import counted
-
-    show(
-        lambda _: bench.export(folder, out, format=format, force=force),
-        as_json,
-        lambda done: [Text(f"{counted(done.questions, 'question')} written to {done.path} ({done.format}).")],
-    )
+    done = bench.export(folder, out, format=format, force=force)
+    output.show(done, f"{counted(done.questions, 'question')} written to {done.path} ({done.format}).")

@@ -7,13 +7,11 @@ import click
 
 from crossjudge import bench
 from crossjudge.bench.cli import options
+from crossjudge.bench.cli.output import Output, subcommand
 
 
-@click.command(
-    "plan",
-    epilog=options.example(
-        "plan longmemeval_s.json --reader openai/READER --judge openai/JUDGE --judge anthropic/JUDGE"
-    ),
+@subcommand(
+    "plan", "plan longmemeval_s.json --reader openai/READER --judge openai/JUDGE --judge anthropic/JUDGE"
 )
 @click.argument("dataset", type=options.PATH)
 @click.option(
@@ -22,12 +20,12 @@ from crossjudge.bench.cli import options
 # Taken and ignored, so that a `run` command becomes its plan by changing one word.
 @click.option("--out", hidden=True, expose_value=False)
 @options.stacked(options.HITS_FROM, options.JUDGED_RUN)
-def command(dataset: Path, as_json: bool, **settings: Any) -> None:
+def command(output: Output, dataset: Path, **settings: Any) -> None:
     """Calls, tokens and cost that `run` would spend.
 
     It needs no key and makes no paid call, unless --pilot is given.
     """
-    from crossjudge.bench.cli.terminal import show
     from crossjudge.bench.reports.plan import plan_blocks
 
-    show(lambda progress: bench.plan(dataset, progress=progress, **settings), as_json, plan_blocks)
+    plan = bench.plan(dataset, progress=output.progress, **settings)
+    output.show(plan, *plan_blocks(plan))

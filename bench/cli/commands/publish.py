@@ -7,30 +7,23 @@ import click
 
 from crossjudge import bench
 from crossjudge.bench.cli import options
+from crossjudge.bench.cli.output import Output, subcommand
 
 
-@click.command(
-    "publish", epilog=options.example('publish runs/mine --conflict-of-interest "We make this system."')
-)
+@subcommand("publish", 'publish runs/mine --conflict-of-interest "We make this system."')
 @click.argument("folder", metavar="DIR", type=options.PATH)
 @click.option("--to", type=options.FOLDER, metavar="DIR", help="[default: manifests/published/DATE-NAME]")
 @click.option("--transcripts", is_flag=True, help="Copy them too. They hold the dataset's text.")
 @click.option("--allow-paths", is_flag=True, help="Publish even though it names a path on this machine.")
-@options.stacked(options.CONFLICT, options.AS_JSON)
-def command(folder: Path, as_json: bool, **settings: Any) -> None:
+@options.CONFLICT
+def command(output: Output, folder: Path, **settings: Any) -> None:
     """Check a run, and copy what can be made public.
 
     The run must verify, be complete, hold no secret or local path, and have a conflict-of-interest statement.
     """
-    from crossjudge.bench.cli.terminal import show
     from crossjudge.bench.reports.blocks import Heading
     from crossjudge.bench.reports.checklist import checklist_table
 
-    show(
-        lambda _: bench.publish(folder, **settings),
-        as_json,
-        lambda done: [
-            Heading(f"Published to {done.folder}: {', '.join(done.files)}"),
-            *([checklist_table(done.checklist, remedies_only=True)] if done.checklist else []),
-        ],
-    )
+    done = bench.publish(folder, **settings)
+    checklist = [checklist_table(done.checklist, remedies_only=True)] if done.checklist else []
+    output.show(done, Heading(f"Published to {done.folder}: {', '.join(done.files)}"), *checklist)

@@ -7,18 +7,16 @@ import click
 
 from crossjudge import bench
 from crossjudge.bench.cli import options
+from crossjudge.bench.cli.output import Output, subcommand
+from crossjudge.manifests.text import counted
 
 
-@click.command(
-    "scenario",
-    epilog=options.example("scenario software-dev --seed 7 --out dev.json", "run dev.json --out runs/dev"),
-)
+@subcommand("scenario", "scenario software-dev --seed 7 --out dev.json", "run dev.json --out runs/dev")
 @click.argument("name")
 @click.option("--out", type=options.PATH, required=True, metavar="FILE", help="A .json or .jsonl file.")
 @click.option("--seed", type=int, default=0, metavar="N", help="Another gives other facts.  [default: 0]")
 @click.option("--count", type=int, default=1, metavar="N", help="Histories, from that seed on.  [default: 1]")
-@options.AS_JSON
-def command(name: str, out: Path, seed: int, count: int, as_json: bool) -> None:
+def command(output: Output, name: str, out: Path, seed: int, count: int) -> None:
     """Write a generated dataset: hours of an agent's work, on facts that change.
 
     \b
@@ -26,19 +24,12 @@ def command(name: str, out: Path, seed: int, count: int, as_json: bool) -> None:
       software-dev, customer-support, data-analysis,
       project-management, research-assistant, operations
     """
-    from crossjudge.bench.cli.terminal import show
-    from crossjudge.bench.reports.blocks import Hint, Text
-    from crossjudge.manifests.text import counted
+    from crossjudge.bench.reports.blocks import Hint
 
-    show(
-        lambda _: bench.scenario(name, out, seed=seed, count=count),
-        as_json,
-        lambda made: [
-            Text(
-                f"{made.scenario}, seed {made.seed}: {counted(made.histories, 'history', 'histories')}, "
-                f"{made.turns:,} turns, {made.facts:,} facts, {made.queries:,} queries "
-                f"and {made.checkpoint_questions:,} questions at checkpoints."
-            ),
-            Hint(f"Written to {out}. Next: crossjudge run {shlex.quote(str(out))} --out DIR"),
-        ],
+    output.show(
+        made := bench.scenario(name, out, seed=seed, count=count),
+        f"{made.scenario}, seed {made.seed}: {counted(made.histories, 'history')}, "
+        f"{made.turns:,} turns, {made.facts:,} facts, {made.queries:,} queries "
+        f"and {made.checkpoint_questions:,} questions at checkpoints.",
+        Hint(f"Written to {out}. Next: crossjudge run {shlex.quote(str(out))} --out DIR"),
     )

@@ -7,13 +7,14 @@ import click
 
 from crossjudge import bench
 from crossjudge.bench.cli import options
+from crossjudge.bench.cli.output import Output, subcommand
 
 
-@click.command(
+@subcommand(
     "show",
-    epilog=options.example(
-        "show runs/mine --cause not-retrieved", "show runs/mine --disagreement", "show runs/mine 'conv-26#3'"
-    ),
+    "show runs/mine --cause not-retrieved",
+    "show runs/mine --disagreement",
+    "show runs/mine 'conv-26#3'",
 )
 @click.argument("folder", metavar="DIR", type=options.PATH)
 @click.argument("question", required=False)
@@ -25,14 +26,12 @@ from crossjudge.bench.cli import options
 @click.option("--category", metavar="NAME", help="Only this category.")
 @click.option("--disagreement", is_flag=True, help="Only where one judge accepted and another did not.")
 @click.option("--missed", is_flag=True, help="Only what some judge counted wrong.")
-@options.AS_JSON
-def command(folder: Path, question: str | None, as_json: bool, **filters: Any) -> None:
+def command(output: Output, folder: Path, question: str | None, **filters: Any) -> None:
     """List a run's questions, and why each miss was missed.
 
     With a QUESTION's id, show that one whole: its context, answer and every judge's reply.
     """
-    from crossjudge.bench.cli.terminal import show
     from crossjudge.bench.reports.questions import list_blocks, question_blocks
 
-    blocks_of = list_blocks if question is None else question_blocks
-    show(lambda _: bench.show(folder, question, **filters), as_json, blocks_of)
+    found = bench.show(folder, question, **filters)
+    output.show(found, *(list_blocks if question is None else question_blocks)(found))

@@ -7,32 +7,29 @@ import click
 
 from crossjudge import bench
 from crossjudge.bench.cli import options
+from crossjudge.bench.cli.output import Output, subcommand
 
 
-@click.command(
+@subcommand(
     "sweep",
-    epilog=options.example(
-        "sweep dev.json --system bm25 --out sweeps/dev",
-        "sweep longmemeval_s.json --sample 50 --sizes 0.25,1,4 --retrieval-only --out sweeps/lme",
-    ),
+    "sweep dev.json --system bm25 --out sweeps/dev",
+    "sweep longmemeval_s.json --sample 50 --sizes 0.25,1,4 --retrieval-only --out sweeps/lme",
 )
 @click.argument("dataset", type=options.PATH)
 @options.OUT
 @click.option("--sizes", metavar="X,Y,...", help="Multiples of each history's turns.  [default: 1,10,100]")
 @click.option("--retrieval-only", is_flag=True, help="Call no reader and no judge.")
 @options.stacked(options.READER, options.JUDGES, options.RETRIEVAL)
-def command(dataset: Path, out: Path, as_json: bool, **settings: Any) -> None:
+def command(output: Output, dataset: Path, out: Path, **settings: Any) -> None:
     """The same questions at several history sizes.
 
     The evidence stays and the filler varies. Each size is an ordinary run in a subfolder, --max-cost covers
     them all, and the same command again resumes.
     """
     from crossjudge.bench.api.sweep import SweepStoppedError
-    from crossjudge.bench.cli.terminal import print_result, show_folder
-    from crossjudge.bench.reports.sweep import sweep_blocks
 
     try:
-        show_folder(lambda progress: bench.sweep(dataset, out, progress=progress, **settings), as_json, out)
+        output.show(bench.sweep(dataset, out, progress=output.progress, **settings), folder=out)
     except SweepStoppedError as stop:
-        print_result(stop.so_far, as_json, sweep_blocks)
+        output.show(stop.so_far)
         raise

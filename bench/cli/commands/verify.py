@@ -1,29 +1,24 @@
 """crossjudge verify"""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
 from crossjudge import bench
 from crossjudge.bench.cli import options
+from crossjudge.bench.cli.output import Output, subcommand
 
 
-@click.command("verify", epilog=options.example("verify runs/mine"))
+@subcommand("verify", "verify runs/mine")
 @click.argument("folder", metavar="DIR", type=options.PATH)
-@options.AS_JSON
-def command(folder: Path, as_json: bool) -> None:
+def command(output: Output, folder: Path) -> None:
     """Recompute a manifest from its records.
 
     It exits 1, naming the first figure that differs, if anything was changed.
     """
-    from crossjudge.bench.cli.terminal import show
     from crossjudge.bench.reports.blocks import Text
 
-    def confirmation(manifest: object) -> Iterator[Text]:
-        yield Text(f"Verified: every figure in {folder} follows from its records and events.", "good")
-        if not getattr(manifest, "complete", True):
-            yield Text("The run is incomplete.", "caution")
-        yield Text("That shows consistency, not that the run took place.")
-
-    show(lambda _: bench.verify(folder), as_json, confirmation)
+    manifest = bench.verify(folder)
+    verified = Text(f"Verified: every figure in {folder} follows from its records and events.", "good")
+    state = [] if getattr(manifest, "complete", True) else [Text("The run is incomplete.", "caution")]
+    output.show(manifest, verified, *state, "That shows consistency, not that the run took place.")

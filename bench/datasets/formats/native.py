@@ -10,8 +10,7 @@ VERSION = 1
 
 
 def _read(record: Fields) -> Case:
-    if record.label("formatVersion", default=str(VERSION)) != str(VERSION):
-        raise record.fault(f"`formatVersion` is {record.label('formatVersion')}", "Upgrade crossjudge.")
+    record.check_version(VERSION)
     name = record.label("id")
     sessions = enumerate(record.items("sessions"), 1)
     history = History(name, (_session(record.child(f"session {n}", row), n) for n, row in sessions))

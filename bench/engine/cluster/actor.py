@@ -9,6 +9,7 @@ import pickle
 import time
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
+from functools import partial
 from typing import Any, NamedTuple
 
 from crossjudge.bench.engine.runner import Worker, open_worker, run_case
@@ -85,12 +86,9 @@ class WorkerActor:
         watch_environment()
         backends = await asyncio.to_thread(open_backends, spec.settings, spec.callable, spec.protocol)
         check_ready(spec.settings, backends)
-        tell = self._ledger.tell
-        self._worker = await self._stack.enter_async_context(
-            open_worker(
-                spec, self._ledger, backends, lambda text: tell("log", text), lambda why: tell("pending", why)
-            )
-        )
+        log, left_pending = (partial(self._ledger.tell, method) for method in ("log", "left_pending"))
+        opening = open_worker(spec, self._ledger, backends, log, left_pending)
+        self._worker = await self._stack.enter_async_context(opening)
         if self._worker.stores:
             await self._worker.stores.describe()
         self._polled = time.monotonic()

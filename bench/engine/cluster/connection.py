@@ -18,10 +18,8 @@ class WorkerLostError(Exception):
 
 
 class Connection:
-    def __init__(
-        self, actor: Any, ledger: LocalLedger, log: Callable[[str], None], left_pending: Callable[[str], None]
-    ) -> None:
-        self._actor, self._ledger, self._log, self._left_pending = actor, ledger, log, left_pending
+    def __init__(self, actor: Any, ledger: LocalLedger) -> None:
+        self._actor, self._ledger = actor, ledger
         self._outbox: asyncio.Queue[tuple[int | None, Any]] = asyncio.Queue()
         self._tickets: set[int] = set()
         self.cases: dict[str, tuple[Callable[[], None], asyncio.Future[None]]] = {}
@@ -55,10 +53,8 @@ class Connection:
 
     async def _handle(self, message: Message) -> None:
         match message.method, message.arguments:
-            case "log", (text,):
-                self._log(text)
-            case "pending", (why,):
-                self._left_pending(why)
+            case "log" | "left_pending", (text,):
+                getattr(self._ledger, message.method)(text)
             case "searched", (name,) if name in self.cases:
                 self.cases[name][0]()
             case "ended", (name, error) if name in self.cases and not (ended := self.cases[name][1]).done():

@@ -24,16 +24,8 @@ _MOST_LOSSES = 4
 
 
 class Cluster:
-    def __init__(
-        self,
-        client: Any,
-        spec: Specification,
-        ledger: LocalLedger,
-        system_log: Callable[[str], None],
-        left_pending: Callable[[str], None],
-    ) -> None:
+    def __init__(self, client: Any, spec: Specification, ledger: LocalLedger) -> None:
         self._client, self._spec, self._ledger = client, spec, ledger
-        self._system_log, self._left_pending = system_log, left_pending
         self._connections: dict[str, Connection] = {}
         self._actors: dict[str, Any] = {}
         self.workers = 0
@@ -53,7 +45,9 @@ class Cluster:
                 with contextlib.suppress(WorkerLostError):
                     return await connection.run_case(case, searched_once)
                 log.warning("A worker was lost. Its histories go on elsewhere, from where they stood.")
-            self._left_pending(f"{_MOST_LOSSES} workers were lost while they had the history {case.id}")
+            self._ledger.left_pending(
+                f"{_MOST_LOSSES} workers were lost while they had the history {case.id}"
+            )
         finally:
             searched_once()
 
@@ -98,7 +92,7 @@ class Cluster:
             actor = await self._client.submit(WorkerActor, actor=True, pure=False, workers=[address])
             self._actors[address] = actor
             await actor.open(pickle.dumps(self._spec))
-            self._connections[address] = Connection(actor, self._ledger, self._system_log, self._left_pending)
+            self._connections[address] = Connection(actor, self._ledger)
             await self._connections[address].serve()
         except BadInputError as error:
             raise BadInputError(f"worker {address}, {error.args[0]}", *error.args[1:]) from None
@@ -114,14 +108,9 @@ class Cluster:
 
 
 @asynccontextmanager
-async def open_cluster(
-    spec: Specification,
-    ledger: LocalLedger,
-    system_log: Callable[[str], None],
-    left_pending: Callable[[str], None],
-) -> AsyncIterator[Cluster]:
+async def open_cluster(spec: Specification, ledger: LocalLedger) -> AsyncIterator[Cluster]:
     async with _connect(spec.settings) as client, task_group() as group:
-        cluster = Cluster(client, spec, ledger, system_log, left_pending)
+        cluster = Cluster(client, spec, ledger)
         supervising = group.create_task(cluster.supervise())
         try:
             await cluster.wait_until_ready()

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from crossjudge.bench.engine.audit import audited_judges
@@ -12,7 +13,7 @@ from crossjudge.bench.engine.ledger.pace import Pace
 from crossjudge.bench.scoring.rules import BY_VERSION, LATEST
 from crossjudge.bench.settings import Settings
 from crossjudge.manifests.errors import BadInputError, IncompleteError
-from crossjudge.manifests.folder import unwritable
+from crossjudge.manifests.folder import SYSTEM_LOG, unwritable
 from crossjudge.manifests.journal import Journal
 from crossjudge.manifests.ledger import PendingError
 from crossjudge.manifests.schemas.base import Stage
@@ -29,6 +30,7 @@ from crossjudge.manifests.schemas.entries import (
 )
 from crossjudge.manifests.schemas.events import Call, Declared, Opened, Outcome, Probed
 from crossjudge.manifests.schemas.protocol import Protocol
+from crossjudge.manifests.secrets import scrub
 
 
 class LocalLedger:
@@ -41,6 +43,7 @@ class LocalLedger:
             raise unwritable(path, error) from None
         self.cap = Cap(settings.max_cost)
         self.halted: str | None = None
+        self.why_pending: str | None = None
         # None until the journal has its first line.
         self.protocol: Protocol | None = None
         self.rules = LATEST
@@ -80,6 +83,14 @@ class LocalLedger:
         if self.cap.limit is not None and self.cap.unpriced:
             cause = f"earlier calls in {self._path.parent} had no price, so no cap can be held"
             raise BadInputError("--max-cost", cause, "Resume without it, or run into a new folder.")
+
+    def left_pending(self, why: str) -> None:
+        self.why_pending = self.why_pending or why
+
+    def log(self, text: str) -> None:
+        """What the system printed."""
+        with suppress(OSError), self._path.with_name(SYSTEM_LOG).open("a", encoding="utf-8") as file:
+            file.write(scrub(text))
 
     def close(self) -> None:
         self.journal.close()

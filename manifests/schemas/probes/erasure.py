@@ -134,3 +134,7 @@ class ErasureManifest(ProbeManifest):
     unsupported_surfaces: dict[str, str]
     anomalies: Anomalies
     namespace: Namespace
+
+    @property
+    def shortfall(self) -> str:
+        return "" if self.outcome is Conclusion.CLEAN else f"the outcome is {self.outcome}, not clean"

@@ -14,6 +14,7 @@ from crossjudge.manifests.schemas.probes.common import (
     Name,
     ProbeManifest,
     ProbeRecord,
+    Status,
     Text,
 )
 
@@ -87,3 +88,7 @@ class PortabilityManifest(ProbeManifest):
 
     kind: Literal["portability"]
     results: dict[Literal["P1", "P2", "P3", "P4"], Result]
+
+    @property
+    def shortfall(self) -> str:
+        return ", ".join(f"{name}: {r.status}" for name, r in self.results.items() if r.status != Status.PASS)

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from crossjudge import bench
-from crossjudge.bench import show
+from crossjudge.bench.api.show import show
 from crossjudge.bench.scoring.causes import cause_of
 from crossjudge.manifests import BadInputError
 from crossjudge.manifests.schemas.records import Record

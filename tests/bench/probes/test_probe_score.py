@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crossjudge import bench
-from crossjudge.bench.api.probe import EXAMPLES, probe_score
+from crossjudge.bench.api.probe_score import EXAMPLES, probe_score
 from crossjudge.bench.results.probe_record import KINDS, parse_record
 from crossjudge.bench.scoring.probes.manifest import score_probe
 from crossjudge.manifests import BadInputError

@@ -179,7 +179,11 @@ def test_a_cell_that_is_not_stable_says_which_of_the_two_it_is(second, sentence)
 def test_every_reason_has_a_sentence_and_every_kind_a_presenter():
     cell = entrant("run", "+-").manifest.results.overall
     assert len({reason_sentence(reason, cell, 2) for reason in Reason}) == len(Reason)
-    assert (set(NO_WIN), set(UNPUBLISHABLE), set(PRESENTERS)) == (set(NoWin), set(Unpublishable), set(Kind))
+    assert (set(NO_WIN), set(UNPUBLISHABLE), set(PRESENTERS)) == (
+        set(NoWin),
+        set(Unpublishable),
+        set(Kind) - {Kind.RUNS},
+    )
 
 
 def test_a_system_s_notes_read_as_sentences(rendered):
