@@ -28,6 +28,7 @@ def all_commands(command=root_command, path=()):
             yield from all_commands(command.get_command(context, name), (*path, name))
 
 
+@pytest.mark.slow
 def test_the_readmes_keyless_commands_run(tmp_path):
     (own_system,) = blocks(README, "python")
     assert len(own_system.splitlines()) < 20

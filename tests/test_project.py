@@ -32,6 +32,7 @@ def wheel(tmp_path_factory):
     return next((source / "dist").glob("*.whl"))
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_every_source_file_template_and_sample_and_runs_the_demo(wheel, tmp_path):
     files = (
         path.relative_to(ROOT) for name in FOLDERS for path in (ROOT / name).rglob("*") if path.is_file()

@@ -169,6 +169,7 @@ def test_a_refusal_that_the_system_swallowed_leaves_its_history_pending(
     assert sum("Locker 100" in seen.prompt for seen in server.seen) == 1
 
 
+@pytest.mark.slow
 def test_a_cap_that_the_system_swallowed_is_held_and_exits_3(server, metered, tmp_path):
     config = "".join(
         f'[models."{name}"]\ninput_price = 10\noutput_price = 30\n' for name in (INNER, EMBEDDER)

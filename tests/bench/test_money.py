@@ -83,6 +83,7 @@ def test_a_damaged_cache_is_a_warning_and_no_more(server, tmp_path, caplog):
     assert "Going on without it" in caplog.text
 
 
+@pytest.mark.slow
 def test_a_plan_makes_no_call_and_comes_within_a_tenth_of_the_run(server, tmp_path, data):
     server.count = count_tokens
     options = OPTIONS | {"sample": 30, "no_cache": True}

@@ -64,6 +64,7 @@ def test_killed_five_times_against_a_failing_server_a_run_ends_as_a_clean_one(se
     assert paid_again(server) <= resumed.usage.requests.outcomes["lost"] <= 5 * 4
 
 
+@pytest.mark.slow
 def test_ctrl_c_keeps_the_calls_in_flight_and_exits_3(server, tmp_path):
     server.script = lambda seen: asyncio.sleep(0.05)
     dataset = longmemeval(tmp_path, 20)

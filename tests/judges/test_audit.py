@@ -22,6 +22,7 @@ SCRIPTS = {
 }
 
 
+@pytest.mark.slow
 def test_only_a_judge_that_knows_the_truth_passes(server, tmp_path):
     server.script = lambda seen: (
         ("yes" if SCRIPTS[seen.model](seen) else "no") if seen.stage == "audit" else None

@@ -26,6 +26,7 @@ def test_a_repeat_has_no_winner_and_says_what_it_could_have_shown():
     assert 3 < found.detectable < 5
 
 
+@pytest.mark.slow
 def test_equal_systems_on_clustered_questions_rarely_get_a_winner_where_plain_mcnemar_often_would():
     draw, trials = random.Random(5), 200
 
