@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -60,7 +60,7 @@ class LocalLedger:
         self._in_flight: dict[int, Claim] = {}
         self._tickets = 0
         self._paces: dict[str, Pace] = {}
-        self._queue: list[tuple[Claim, asyncio.Future[int]]] = []
+        self._queue: deque[tuple[Claim, asyncio.Future[int]]] = deque()
         self._timer: asyncio.TimerHandle | None = None
         self._write_error: OSError | None = None
         try:
@@ -188,12 +188,13 @@ class LocalLedger:
     def _admit(self) -> None:
         """Grants the waiting claims that now fit, oldest first."""
         now, waiting = time.monotonic(), []
-        for claim, granted in self._queue:
+        while self._queue and not self.halted and len(self._in_flight) < self._settings.concurrency:
+            claim, granted = self._queue.popleft()
             if not granted.done() and not self._grant(claim, granted, now):
                 waiting.append((claim, granted))
-        self._queue = [] if self.halted else waiting
-        if self.halted:
-            for _, granted in waiting:
+        self._queue.extendleft(reversed(waiting))
+        while self.halted and self._queue:
+            if not (granted := self._queue.pop()[1]).done():
                 granted.set_exception(PendingError(self.halted))
         if self._timer:
             self._timer.cancel()
@@ -202,8 +203,6 @@ class LocalLedger:
             self._timer = asyncio.get_running_loop().call_later(min(paused), self._admit)
 
     def _grant(self, claim: Claim, granted: asyncio.Future[int], now: float) -> bool:
-        if self.halted or len(self._in_flight) >= self._settings.concurrency:
-            return False
         if claim.model not in self._paces:
             self._paces[claim.model] = Pace(self._settings.model(claim.model), self._settings.concurrency)
         pace = self._paces[claim.model]
