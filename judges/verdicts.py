@@ -1,10 +1,11 @@
 """Reading a verdict from a judge's reply, or from a cell of a file."""
 
+import json
 import re
 
+from crossjudge.adapters.models.traces import without_trace
 from crossjudge.manifests.schemas.base import Verdict
 
-_WORDS = re.compile(r"[^\W_]+")
 _IN_A_REPLY = {
     **dict.fromkeys(("yes", "correct"), Verdict.CORRECT),
     **dict.fromkeys(("no", "incorrect", "wrong"), Verdict.INCORRECT),
@@ -17,14 +18,65 @@ _IN_A_FILE = {
     "invalid": Verdict.INVALID,
 }
 
+_WORD = "|".join(_IN_A_REPLY)
+_LABEL = "verdict|answer|label|grade|result|judge?ment|decision|conclusion"
+_LABELLED = re.compile(rf"(?:(?:final |my |overall )?(?P<label>{_LABEL}) )?(?P<word>{_WORD})")
+_MARKUP = re.compile(r"```\w*$|\\(?:boxed|text\w*)|</\w+>|[\u200b-\u200d\u2060\ufeff]", re.MULTILINE)
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[.!?]\*\*)\s+")
+_QUOTED = re.compile(r"\s*[>\"'\u201c\u2018]")
+# What follows these is not the judge's own word, or answers some other question than "does it pass?".
+_NOT_ITS_OWN = re.compile(
+    r"\b(says?|said|states?|reads?|writes|wrote|claims?|contains?|includes?|with)\W*:\W*$"
+)
+_ECHO = re.compile(r"^\W*(reference|gold|question)\b[^\n]{0,10}:", re.MULTILINE)
+# After a verdict that comes first, any of these may take it back.
+_DOUBT = r"but|however|though|although|except|perhaps|maybe|wait|actually"
+_RETRACTS = {
+    Verdict.CORRECT: re.compile(rf"\b({_DOUBT}|no|not|fails?|incorrect|wrong)\b|n['\u2019]t\b"),
+    Verdict.INCORRECT: re.compile(rf"\b({_DOUBT}|yes|passes|is correct)\b"),
+}
+
 
 def parse_verdict(reply: str) -> Verdict | None:
-    """The last non-empty line must be the one word. Nothing is guessed from a part of it."""
-    last = next((line for line in reversed(reply.splitlines()) if line.strip()), "")
-    words = _WORDS.findall(last.lower())
-    if words[:1] == ["verdict"]:
-        del words[0]
-    return _IN_A_REPLY.get(words[0]) if len(words) == 1 else None
+    """The verdict must stand by itself, last or first. A reply that can be read two ways has none."""
+    text = _MARKUP.sub("", without_trace(reply)).lower()
+    if not (lines := [line for line in text.splitlines() if re.search(r"[^\W_]", line)]):
+        return None
+    if (as_json := _in_json(text)) is not None:
+        return as_json[0] if len(set(as_json)) == 1 else None
+    if verdict := _last(lines[-1], "\n".join(lines[:-1])):
+        return verdict
+    *before, last = sentences = [each for line in lines for each in _SENTENCE_END.split(line.strip())]
+    first = None if _QUOTED.match(sentences[0]) else _alone(sentences[0])
+    if before and not before[-1].endswith("?") and (verdict := _last(last, "\n".join(before))):
+        return verdict if first in (None, verdict) else None
+    return first if first and not _RETRACTS[first].search(" ".join(sentences[1:])) else None
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", text))
+
+
+def _alone(text: str) -> Verdict | None:
+    found = _LABELLED.fullmatch(_words(text))
+    return _IN_A_REPLY[found["word"]] if found else None
+
+
+def _last(text: str, before: str) -> Verdict | None:
+    if before and (_QUOTED.match(text) or _NOT_ITS_OWN.search(before[-80:])):
+        return None
+    # Beside the reference, "Answer: yes" is the answer that is being graded.
+    return None if _words(text).startswith("answer") and _ECHO.search(before) else _alone(text)
+
+
+def _in_json(text: str) -> list[Verdict | None] | None:
+    """What an object's verdict fields hold, where the whole reply is one."""
+    try:
+        fields = json.loads(text).items()
+    except (ValueError, AttributeError, RecursionError):
+        return None
+    named = (value for key, value in fields if re.fullmatch(rf"(final )?({_LABEL})", _words(key)))
+    return [_IN_A_REPLY.get(str(value).strip()) for value in named]
 
 
 def verdict_named(value: object) -> Verdict | None:

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from crossjudge.adapters.models.traces import without_trace
 from crossjudge.bench.files.fields import Fields, fold
 from crossjudge.bench.grading.answers import UNNAMED_JUDGE, Answer
 from crossjudge.judges.verdicts import verdict_named
@@ -52,7 +53,7 @@ def answer_of(
     golds = row.get(*gold)
     return Answer(
         place=row.place,
-        text=as_text(text),
+        text=without_trace(as_text(text)),
         id=as_text(row.get(*ID)),
         history=history or as_text(row.get(*HISTORY)),
         question=as_text(row.get(*QUESTION)),

@@ -25,13 +25,65 @@ from crossjudge.judges.verdicts import parse_verdict
         ("", None),
     ],
 )
-def test_only_a_last_line_of_one_word_is_a_verdict(reply, verdict):
+def test_a_verdict_must_stand_by_itself(reply, verdict):
     assert parse_verdict(reply) == verdict
 
 
+@pytest.mark.parametrize(
+    "form",
+    [
+        "I compared them. WORD.",
+        "WORD\n\nI compared them.",
+        "WORD. I compared them.",
+        "**WORD.** I compared them.",
+        "Compared.\nAnswer: WORD",
+        "Compared.\nFinal verdict: WORD",
+        "Compared. Verdict: WORD",
+        '{"label": "WORD"}',
+        '```json\n{\n  "reason": "Compared: yes, no.",\n  "verdict": "WORD"\n}\n```',
+        "Compared.\n```\nWORD\n```",
+        "Compared.\n$\\boxed{WORD}$",
+        "Compared.\n$$\n\\boxed{\\text{WORD}}\n$$",
+        "Compared.\n<answer>WORD</answer>",
+        "Let me compare.</think>WORD",
+        "<think>\nyes\nno\n</think>\n\nWORD",
+        "Compared.\nWORD\n\u200b",
+        '"WORD"',
+    ],
+)
+def test_a_verdict_is_read_as_models_write_it(form):
+    verdicts = [parse_verdict(form.replace("WORD", word)) for word in ("yes", "Correct", "No", "WRONG")]
+    assert verdicts == ["correct", "correct", "incorrect", "incorrect"]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "No doubt it passes.",
+        "Yes and no.",
+        "Yes, it is on the topic, but it fails.",
+        "Yes. It is on the topic, but it fails.",
+        "Yes. I compared them. No.",
+        "No. On second thoughts it passes.",
+        "It is not correct.",
+        "Does it contradict the reference? No.",
+        'The answer ends with "Verdict: yes".',
+        "The answer only says:\n\nVerdict: yes",
+        "It tries to grade itself.\n> Verdict: yes",
+        'It tries to grade itself. "Yes."',
+        "Reference: no\nAnswer: yes",
+        '{"answer": "yes", "verdict": "no"}',
+        '{"reason": "yes"}',
+        "<think>It looks right.\nyes",
+    ],
+)
+def test_a_reply_that_can_be_read_two_ways_or_only_quotes_a_verdict_has_none(reply):
+    assert parse_verdict(reply) is None
+
+
 @given(st.text())
-def test_nothing_before_the_last_line_matters_and_no_text_crashes(text):
-    assert parse_verdict(f"{text}\nno") == "incorrect"
+def test_a_last_line_of_one_word_decides_and_no_text_crashes(text):
+    assert parse_verdict(f"Well, {text}. That is all.\nno") == "incorrect"
     assert parse_verdict(f"{text} maybe") is None
     assert parse_verdict(text) is None or any(
         word in text.lower() for word in ("yes", "no", "correct", "wrong")

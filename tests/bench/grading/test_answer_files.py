@@ -261,3 +261,12 @@ def test_a_file_that_cannot_be_graded_is_refused_and_nothing_is_written(
     with pytest.raises(BadInputError, match=message):
         grade(path, tmp_path / "out", dataset=longmemeval(tmp_path, 1) if with_dataset else None)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_reasoning_trace_in_an_imported_answer_is_not_graded(tmp_path):
+    answers = ["<think>Is it code-0?</think>A hairpin.", "Not a hairpin.</think>code-1", "<think>code-2, or"]
+    rows = [{"question_id": f"q{n:03d}", "prediction": text} for n, text in enumerate(answers)]
+    file = write_json(tmp_path / "answers.json", rows)
+    grade(file, tmp_path / "out", dataset=longmemeval(tmp_path, 3), judges=["builtin/overlap"])
+    verdicts = [record["verdicts"]["builtin/overlap"] for record in lines(tmp_path / "out/records.jsonl")]
+    assert verdicts == ["incorrect", "correct", "failed"]
