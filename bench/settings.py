@@ -67,6 +67,7 @@ class Settings(BaseModel):
     no_cache: bool = False
     no_audit: bool = False
     strict: bool = False
+    fail_pending: bool = False
     prompts: Path | None = None
     errata: Path | None = None
     hits_from: Path | None = None

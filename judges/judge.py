@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from crossjudge.adapters.models.backend import BUILTIN, LOCAL, Reply, Request
+from crossjudge.adapters.models.backend import BUILTIN, LOCAL, YES_OR_NO, Reply, Request
 from crossjudge.adapters.models.client import ModelClient, Order
-from crossjudge.adapters.models.local.language import YES_OR_NO
 from crossjudge.adapters.models.local.language_models import Kind, kind_of
 from crossjudge.judges.item import Item
 from crossjudge.judges.rules import RULES
@@ -42,7 +41,7 @@ class Judging:
             if judge.startswith(BUILTIN):
                 replies.append(await self._apply_rule(judge, item, subject))
             else:
-                replies.append(await self._ask(judge, item, subject, purpose, again=bool(replies)))
+                replies.append(await self._ask(judge, item, subject, purpose, bool(replies), stored))
         return replies[-1].verdict
 
     async def _apply_rule(self, judge: str, item: Item, subject: str) -> Graded:
@@ -52,14 +51,21 @@ class Judging:
         await self.ledger.store([graded])
         return graded
 
-    async def _ask(self, judge: str, item: Item, subject: str, purpose: Purpose, again: bool) -> Graded:
+    async def _ask(
+        self, judge: str, item: Item, subject: str, purpose: Purpose, again: bool, stored: Sequence[Entry]
+    ) -> Graded:
         def graded(reply: Reply) -> Graded:
             verdict = _verdict(reply) or (Verdict.INVALID if again else None)
             return Graded(subject=subject, judge=judge, reply=reply.text, verdict=verdict)
 
         request = judge_request(judge, item, self.templates, again)
         order = Order(
-            judge, request, purpose, lambda reply: [graded(reply)], lambda reply: bool(_verdict(reply))
+            judge,
+            request,
+            purpose,
+            lambda reply: [graded(reply)],
+            lambda reply: bool(_verdict(reply)),
+            stored,
         )
         return graded((await self.client.call(order))[0])
 

@@ -34,6 +34,10 @@ class SystemFaultError(Exception):
         self.failure = failure
 
 
+class SystemUnavailableError(PendingError):
+    """The system said that a service which it needs is out."""
+
+
 @dataclass(frozen=True)
 class Answer:
     result: Any
@@ -110,7 +114,7 @@ class Child:
         if "error" in reply:
             name, _, detail = scrub_value(reply["error"]).partition(": ")
             if name == UnavailableError.__name__:
-                raise PendingError(f"the system is unavailable: {detail[:500]}")
+                raise SystemUnavailableError(f"the system is unavailable: {detail[:500]}")
             raise SystemFaultError(Failure.SYSTEM_CRASHED, reply["error"])
         return Answer(reply["result"], reply["seconds"])
 

@@ -26,6 +26,8 @@ from crossjudge.manifests.secrets import looks_like_a_key
 
 BUILTIN = "builtin/"
 LOCAL = "local/"
+# A request whose body holds this key is answered yes or no from the logits, and nothing is generated.
+YES_OR_NO = "yes_or_no"
 # What a chat format adds round one message, and the most that a server's own template is taken to add.
 _FRAMING, _MOST_FRAMING = 7, 256
 

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_result, wait_random_exponential
 
-from crossjudge.adapters.models.backend import LOCAL, Backend, ModelSettings, Reply, Request
+from crossjudge.adapters.models.backend import LOCAL, YES_OR_NO, Backend, ModelSettings, Reply, Request
 from crossjudge.adapters.models.cache import ResponseCache, cache_key
 from crossjudge.adapters.models.parameters import chosen_in, defaults_of
+from crossjudge.adapters.models.traces import without_trace
 from crossjudge.adapters.tokens import count_tokens
+from crossjudge.manifests.errors import log
 from crossjudge.manifests.ledger import Ledger, PendingError
 from crossjudge.manifests.schemas.base import Stage, figure
 from crossjudge.manifests.schemas.entries import Claim, Entry
@@ -19,13 +21,46 @@ from crossjudge.manifests.schemas.records import Tokens
 
 # A provider that asks for a longer wait than this is out of service, as far as this run goes.
 LONGEST_PAUSE = 300
-# So many requests in a row that used up their retries are an outage, and not bad luck.
-_OUTAGE = 3
+# So many requests in a row that were left pending are a fault of the provider, and not bad luck.
+_STREAK = 3
 _BACK_OFF = wait_random_exponential(multiplier=0.25, max=20)
 
 
-class ModelDeniedError(PendingError):
-    """The provider will not serve this model at all: a wrong key, name or address."""
+# What happened, and the remedy.
+_FAULTS = {
+    Outcome.QUOTA: ("has no quota left", "add credit, or wait until its quota is renewed"),
+    Outcome.DENIED: ("was denied", "check its name, its key, its endpoint and its account"),
+    Outcome.UNRECOGNISED: (
+        "gave an error that is not known to be the prompt's",
+        "check its account and parameters",
+    ),
+    Outcome.EMPTY: ("gave an empty reply", "check its server"),
+    Outcome.OUTPUT_LIMIT: ("used up its output limit before it answered", "raise `max_tokens` under {table}"),
+    Outcome.TIMED_OUT: (
+        "is not answering",
+        "if it is only slow, raise `timeout` under {table} or lower --concurrency",
+    ),
+    Outcome.CLIENT_FAULT: (
+        "met a fault inside litellm",
+        "check its parameters, and report it if they are sound",
+    ),
+    Outcome.REFUSED: ("refuses a harmless prompt too", "check its account"),
+    Outcome.OVERFLOW: ("finds even a short prompt too long", "lower `max_tokens` under {table}"),
+}
+_OUTAGE = ("is not answering", "wait for it to come back")
+
+
+class ModelFaultError(PendingError):
+    def __init__(self, message: str, outcome: Outcome = Outcome.UNAVAILABLE) -> None:
+        super().__init__(message)
+        self.outcome = outcome
+
+
+def harmless_request(model: str, embedding: bool) -> Request:
+    if embedding:
+        return Request({"input": ["ready"]}, "embedding", raw=True)
+    # A local model may be a classifier, which can decide and cannot write.
+    return Request.of("Reply with OK.", **{YES_OR_NO: True} if model.startswith(LOCAL) else {})
 
 
 def open_backend(
@@ -57,6 +92,8 @@ class Order:
     keep: Callable[[Reply], Sequence[Entry]] = lambda _: ()
     # Whether a whole reply is worth caching.
     usable: Callable[[Reply], bool] = lambda _: True
+    # What the ledger holds of this question already.
+    stored: Sequence[Entry] = ()
 
 
 class ModelClient:
@@ -64,31 +101,37 @@ class ModelClient:
         self.backends = backends
         self._ledger = ledger
         self._cache = ResponseCache() if cache else None
-        self._given_up = dict.fromkeys(backends, 0)
+        self._streaks = dict.fromkeys(backends, 0)
 
     async def call(self, order: Order) -> tuple[Reply, Call]:
-        """A reply or a refusal for good. Anything that a later try could mend raises PendingError."""
+        """An answer, or a failure that is known to be this prompt's own. All else raises PendingError."""
         backend = self.backends[order.model]
         cache = self._cache if order.purpose.stage is not Stage.PREFLIGHT else None
         key = cache_key(backend, order.request) if cache else ""
-        reply = _too_long(backend, order.request) or (cache.get(key) if cache else None)
-        if reply:
-            call = _call(backend, order, reply, cached=reply.billed)
-            await self._ledger.store([call, *order.keep(reply)])
-            return reply, call
+        cached = cache.get(key) if cache else None
+        known = _too_long(backend, order.request) or (cached and _as_said(cached, order.request))
+        if known and (known.outcome.answered or known.outcome.blames_the_prompt):
+            call = _call(backend, order, known, cached=known.billed)
+            await self._ledger.store([call, *order.keep(known)])
+            return known, call
 
-        retrying = AsyncRetrying(
-            retry=retry_if_result(lambda result: result[0].outcome.transient),
-            wait=_BACK_OFF,
-            stop=lambda state: _has_tried_enough(state, backend.settings.retries),
-            retry_error_callback=_result,
-        )
-        result: tuple[Reply, Call] = await retrying(self._attempt, backend, order)
-        reply = result[0]
-        await self._raise_unless_final(order.model, reply)
-        if cache and reply.outcome is Outcome.OK and order.usable(reply):
-            cache.put(key, reply)
-        return result
+        reply, call = await self._tried(backend, order)
+        if reply.outcome.answered:
+            self._streaks[order.model] = 0
+            if cache and reply.outcome is Outcome.OK and order.usable(reply):
+                cache.put(key, reply)
+            return reply, call
+        if reply.outcome.blames_the_prompt and order.purpose.stage is not Stage.PREFLIGHT:
+            # A blocked account or a wrong parameter can be worded as a refusal or an overflow.
+            harmless = harmless_request(order.model, order.request.kind == "embedding")
+            other, _ = await self._tried(
+                backend, Order(order.model, harmless, Purpose(stage=Stage.PREFLIGHT))
+            )
+            if other.outcome.answered:
+                await self._ledger.store(order.keep(reply))
+                return reply, call
+            reply = other
+        raise await self._left_pending(order, reply)
 
     async def close(self) -> None:
         for backend in self.backends.values():
@@ -105,27 +148,48 @@ class ModelClient:
         claim = Claim(**dict(order.purpose), model=order.model, tokens=rated, dollars=dollars)
         ticket = await self._ledger.reserve(claim)
         started = time.perf_counter()
-        reply = await backend.send(request)
+        reply = _as_said(await backend.send(request), request)
         call = _call(backend, order, reply, seconds=time.perf_counter() - started, reserved=dollars)
-        kept = order.keep(reply) if _is_final(reply) else ()
+        kept = order.keep(reply) if reply.outcome.answered else ()
         pause = reply.retry_after if reply.retry_after <= LONGEST_PAUSE else 0
         await self._ledger.store([call, *kept], ticket, pause)
+        if reply.outcome is Outcome.TIMED_OUT:
+            log.warning("%s.", _in_words(order.model, reply))
         return reply, call
 
-    async def _raise_unless_final(self, model: str, reply: Reply) -> None:
-        if _is_final(reply):
-            self._given_up[model] = 0
-            return
-        self._given_up[model] += 1
-        what = {Outcome.QUOTA: "has no quota left", Outcome.DENIED: "was denied"}
-        reason = f"{model} {what.get(reply.outcome, 'is not answering')} ({reply.text})"
-        if not reply.outcome.transient or self._given_up[model] >= _OUTAGE:
-            await self._ledger.halt(reason)
-        raise ModelDeniedError(reason) if reply.outcome is Outcome.DENIED else PendingError(reason)
+    async def _tried(self, backend: Backend, order: Order) -> tuple[Reply, Call]:
+        retrying = AsyncRetrying(
+            retry=retry_if_result(lambda result: result[0].outcome.transient),
+            wait=_BACK_OFF,
+            stop=lambda state: _has_tried_enough(state, backend.settings.retries),
+            retry_error_callback=_result,
+        )
+        return await retrying(self._attempt, backend, order)
+
+    async def _left_pending(self, order: Order, reply: Reply) -> ModelFaultError:
+        # Questions that failed before come first in a resume, and must not keep the others from being tried.
+        earlier = (entry for entry in order.stored if isinstance(entry, Call) and entry.model == order.model)
+        self._streaks[order.model] += all(call.outcome.answered for call in earlier)
+        fault = ModelFaultError(_in_words(order.model, reply), reply.outcome)
+        if reply.outcome in (Outcome.QUOTA, Outcome.DENIED) or self._streaks[order.model] >= _STREAK:
+            await self._ledger.halt(str(fault))
+        return fault
 
 
-def _is_final(reply: Reply) -> bool:
-    return not reply.outcome.transient and reply.outcome not in (Outcome.QUOTA, Outcome.DENIED)
+def _as_said(reply: Reply, request: Request) -> Reply:
+    """Without any reasoning trace. A system's own calls get their replies whole."""
+    if request.raw or not reply.outcome.answered:
+        return reply
+    if (said := without_trace(reply.text)).strip():
+        return reply if said == reply.text else reply.model_copy(update={"text": said})
+    outcome = Outcome.OUTPUT_LIMIT if reply.outcome is Outcome.CUT_OFF else Outcome.EMPTY
+    return reply.model_copy(update={"outcome": outcome, "text": ""})
+
+
+def _in_words(model: str, reply: Reply) -> str:
+    what, remedy = _FAULTS.get(reply.outcome, _OUTAGE)
+    said = f" ({reply.text.strip()})" if reply.text.strip() else ""
+    return f"{model} {what}{said}: " + remedy.replace("{table}", f'[models."{model}"] in the config')
 
 
 def _result(state: RetryCallState) -> tuple[Reply, Call]:

@@ -7,66 +7,70 @@ from email.utils import parsedate_to_datetime
 
 from crossjudge.manifests.schemas.events import Outcome
 
-_QUOTA = re.compile(
-    r"insufficient[_ ](quota|credits?|balance|funds)|credit balance|billing[_ ](hard[_ ]limit|not[_ ]active)"
-    r"|budget has been exceeded|reached your specified (api|workspace api) usage limits",
-    re.IGNORECASE,
+
+def _any(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
+_SPENT = _any(
+    r"insufficient[_ ](credits?|balance|funds)|credit balance|billing[_ ](hard[_ ]limit|not[_ ]active)",
+    r"budget has been exceeded|reached your specified (workspace )?api usage limits|spend_limit_reached",
+    r"per_?day|prepayment",
 )
-_OVERFLOW = re.compile(
-    r"context[_ ]?(length|window|size)|(prompt|input) is too long|maximum number of tokens|too many tokens",
-    re.IGNORECASE,
+_THROTTLED = _any(
+    r"rate[_ ]?limit|throttl|per[_ ]?min|\b[tr]pm\b|please wait|too many requests",
+    # DashScope gives its per-minute limit the code that is OpenAI's for an empty quota.
+    r"allocated quota|#token-limit",
 )
-_MODERATED = re.compile(r"content[_ ]?(policy|filter|management)|moderation|flagged", re.IGNORECASE)
-_BAD_KEY = re.compile(r"api[_ ]key[_ ](not valid|invalid|expired)|model_not_found", re.IGNORECASE)
-# The request went out, and then the connection broke or the reply could not be read.
-_REPLY_LOST = re.compile(
-    r"ServerDisconnected|ClientPayloadError|RemoteProtocolError|ReadError|JSONDecodeError|ValidationError"
+_ACCOUNT = _any(
+    r"api[_ ]key[_ ](not valid|invalid|expired)|model_not_found|failed_precondition",
+    r"blocked_api_access|arrearage",
+    r"(organi[sz]ation|account|resource)\b[^.]{0,40}\b(disabled|suspended|blocked|deactivated|verified)",
 )
-
-
-def status_of(error: BaseException) -> int | None:
-    """None for an error with no code in the body of a 200, which litellm passes off as a 422."""
-    if any(type(link) is Exception and getattr(link, "status_code", None) == 422 for link in _chain(error)):
-        return None
-    status = getattr(error, "status_code", None)
-    return status if isinstance(status, int) else None
-
-
-def lost_its_reply(error: BaseException) -> bool:
-    return any(_REPLY_LOST.match(type(link).__name__) for link in _chain(error))
-
-
-def _chain(error: BaseException) -> list[BaseException]:
-    links = [error]
-    while (earlier := links[-1].__cause__ or links[-1].__context__) and earlier not in links:
-        links.append(earlier)
-    return links
+_OVERFLOW = _any(
+    r"context[_ ]?(length|window|size)|(prompt|input) is too long|maximum number of tokens|request_too_large",
+    r"too many tokens: (total|size)",
+)
+# The prompt would fit beside a lower output limit.
+_LIMIT_TOO_HIGH = _any(r"max_(completion_)?tokens\W+(or \S+ )?is too large")
+_WINDOW_AND_PROMPT = _any(r"context length is (\d+).{0,200}?\((\d+) in (?:the|your) (?:messages|prompt)")
+_MODERATED = _any(r"content[_ ]?(policy|filter|management)|moderation|flagged|data_inspection_failed")
+_PAGE = _any(r"<(!doctype|html|head|body)\b")
+_RETRY_DELAY = re.compile(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')
 
 
 def classify(status: int | None, text: str) -> Outcome:
-    """`text` is the error's type, code and message, which often say more than its status does."""
-    if status == 402 or _QUOTA.search(text):
-        return Outcome.QUOTA
-    if status == 429:
-        return Outcome.RATE_LIMITED
-    if status in (408, 504):
-        return Outcome.TIMED_OUT
-    if status == 413 or (status != 401 and _OVERFLOW.search(text)):
-        return Outcome.OVERFLOW
-    if status is None or not 400 <= status < 500 or status in (409, 425, 499):
-        return Outcome.UNAVAILABLE
-    if status in (400, 403) and _MODERATED.search(text):
-        return Outcome.REFUSED
-    if status in (401, 403, 404, 405, 407) or _BAD_KEY.search(text):
-        return Outcome.DENIED
-    return Outcome.REFUSED
+    """`text` is the error's body, which often says more than its status. The first rule that fits holds."""
+    sizes = _WINDOW_AND_PROMPT.search(text)
+    prompt_fits = _LIMIT_TOO_HIGH.search(text) or (sizes and int(sizes[2]) < int(sizes[1]))
+    rules = (
+        (Outcome.QUOTA, status == 402 or _SPENT.search(text)),
+        (Outcome.DENIED, status in (401, 404, 405, 407, 410) or _ACCOUNT.search(text)),
+        (Outcome.RATE_LIMITED, _THROTTLED.search(text)),
+        (Outcome.QUOTA, "insufficient_quota" in text),
+        (Outcome.RATE_LIMITED, status == 429),
+        (Outcome.TIMED_OUT, status in (408, 504)),
+        # A gateway's page, and not the provider's word on this prompt.
+        (Outcome.UNAVAILABLE, _PAGE.match(text.lstrip())),
+        (
+            Outcome.OVERFLOW,
+            status in (None, 400, 413, 422, 500) and _OVERFLOW.search(text) and not prompt_fits,
+        ),
+        (Outcome.REFUSED, status in (400, 403) and _MODERATED.search(text)),
+        (Outcome.RATE_LIMITED, "too many tokens" in text.lower()),
+        (Outcome.UNAVAILABLE, status is None or status >= 500 or status in (409, 424, 425, 498, 499)),
+        (Outcome.DENIED, status == 403),
+    )
+    return next((outcome for outcome, fits in rules if fits), Outcome.UNRECOGNISED)
 
 
-def retry_after(headers: Mapping[str, str]) -> float:
-    """In seconds; 0 where the headers ask for no wait that can be read."""
+def retry_after(headers: Mapping[str, str], body: str) -> float:
+    """In seconds; 0 where the reply asks for no wait that can be read."""
     given = {name.lower(): value for name, value in headers.items()}
     try:
-        if "retry-after-ms" in given:
+        if delay := _RETRY_DELAY.search(body):
+            seconds = float(delay[1])
+        elif "retry-after-ms" in given:
             seconds = float(given["retry-after-ms"]) / 1000
         elif re.search(r"[A-Za-z]{3} ", value := given.get("retry-after", "0")):
             seconds = (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds()

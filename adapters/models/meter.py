@@ -159,7 +159,7 @@ class Meter:
             line.open_calls.remove(start)
         line.answered(start, call.seconds or 0)
         line.cached |= call.cached
-        if reply.raw is None:
+        if reply.raw is None or not reply.outcome.answered:
             code = "context_length_exceeded" if reply.outcome is Outcome.OVERFLOW else "refused"
             return _error(400, code, reply.text)
         return _as_stream(reply.raw) if stream else web.json_response(reply.raw)

@@ -43,3 +43,15 @@ def _first_limit(model: ModelInfo, sent: object) -> int:
 
 def is_default(model: ModelInfo, parameter: str) -> bool:
     return _SETTINGS.get(parameter) in defaults_of(model)
+
+
+def only_raises_the_limit(before: ModelInfo, now: ModelInfo) -> bool:
+    changed = [
+        key
+        for key in before.parameters | now.parameters
+        if before.parameters.get(key) != now.parameters.get(key)
+    ]
+    if [_SETTINGS.get(key) for key in changed] != ["max_tokens"]:
+        return False
+    old, new = (model.parameters.get(changed[0]) for model in (before, now))
+    return isinstance(old, int) and isinstance(new, int) and new > old

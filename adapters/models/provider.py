@@ -11,14 +11,14 @@ from datetime import date, datetime
 from typing import Any
 
 from crossjudge.adapters.models.backend import ModelSettings, Reply, Request
-from crossjudge.adapters.models.faults import classify, lost_its_reply, retry_after, status_of
 from crossjudge.adapters.models.inline import first_job_inline
 from crossjudge.adapters.models.prices import price_of
+from crossjudge.adapters.models.replies import account, chat_reply, embedding_reply, fault_reply
+from crossjudge.adapters.models.wire import Wire
 from crossjudge.manifests import secrets
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.events import Outcome
 from crossjudge.manifests.schemas.protocol import ModelInfo
-from crossjudge.manifests.schemas.records import Tokens
 
 # Without these, importing litellm fetches a price map and reads any .env in a parent folder.
 os.environ.update(LITELLM_OFFLINE_MODE="true", LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_MODE="PRODUCTION")
@@ -31,7 +31,7 @@ litellm.suppress_debug_info = True
 litellm.telemetry = False
 # Its log lines and warnings quote requests and replies, keys included.
 logging.getLogger("LiteLLM").disabled = True
-warnings.filterwarnings("ignore", message="Pydantic serializer warnings")
+warnings.filterwarnings("ignore", message="Pydantic serializer warnings|Items? .* on TypedDict class")
 
 _OUTPUT_LIMIT, _REASONING_OUTPUT_LIMIT, _SYSTEM_OUTPUT_LIMIT = 1024, 8192, 4096
 _NOT_PARAMETERS = ("stream", "extra_body", "max_retries")
@@ -50,6 +50,7 @@ class _Unlogged(litellm.Logging):  # type: ignore[misc]
     """
 
     def __init__(self, model: str, request: Request) -> None:
+        self.wire = Wire()
         kind = "aembedding" if request.kind == "embedding" else "acompletion"
         super().__init__(
             model=model,
@@ -67,7 +68,10 @@ class _Unlogged(litellm.Logging):  # type: ignore[misc]
     async def _nothing_async(self, *_: object, **__: object) -> None:
         pass
 
-    pre_call = post_call = response_cost_calculator = failure_handler = _nothing
+    def post_call(self, *_: object, original_response: object = None, **__: object) -> None:
+        self.wire = Wire(original_response)
+
+    pre_call = response_cost_calculator = failure_handler = _nothing
     handle_sync_success_callbacks_for_async_calls = _nothing
     async_success_handler = async_failure_handler = _nothing_async
 
@@ -78,6 +82,8 @@ class ProviderBackend:
     ) -> None:
         self.settings = settings
         self._name = name
+        # Some servers never say how a reply ended. From one that does, a reply without it was broken off.
+        self._names_endings = False
         try:
             model, self._provider, _, default_endpoint = litellm.get_llm_provider(name)
         except Exception:  # litellm's errors share no base class
@@ -94,7 +100,11 @@ class ProviderBackend:
         secrets.watch([self._key])
         prefix = self._provider.upper().removesuffix("_CHAT")
         variables = _ADDRESS_VARIABLES.get(prefix, (f"{prefix}_API_BASE",))
-        from_environment = next(filter(None, map(os.environ.get, variables)), None)
+        given = {variable: os.environ[variable].strip() for variable in variables if variable in os.environ}
+        from_environment = next(filter(None, given.values()), None)
+        if given and not (settings.endpoint or from_environment):
+            remedy = "Give it the server's address, or unset it to use the provider's own."
+            raise BadInputError(name, f"the variable {next(iter(given))} is set, but empty", remedy)
         # The whole address tells endpoints apart in the cache; the manifest gets its public part.
         self.address = settings.endpoint or from_environment or default_endpoint
         usual_key = f"{prefix}_API_KEY" if os.environ.get(f"{prefix}_API_KEY") else None
@@ -128,21 +138,25 @@ class ProviderBackend:
         arguments = {**self._parameters, **request.body, "model": self._name, "drop_params": True}
         arguments |= {"num_retries": 0, "max_retries": 0, "timeout": self.settings.timeout}
         arguments |= {"api_base": self.settings.endpoint, "api_key": self._key}
-        arguments["litellm_logging_obj"] = _Unlogged(self._name, request)
+        arguments["litellm_logging_obj"] = call = _Unlogged(self._name, request)
         try:
             # litellm's own limit is on each read, which a reply that trickles in never meets.
             async with asyncio.timeout(self.settings.timeout):
                 if request.kind == "embedding":
-                    return _embedding_reply(await litellm.aembedding(**arguments))
+                    return embedding_reply(await litellm.aembedding(**arguments))
                 arguments["max_tokens"] = self.output_limit(request)
                 # litellm builds each request in a thread, which costs more than the building does. Other
                 # providers need that, as they may fetch credentials there.
                 with first_job_inline() if self._provider == "openai" else nullcontext():
-                    return _chat_reply(await litellm.acompletion(**arguments), request.raw)
+                    response = await litellm.acompletion(**arguments)
         except TimeoutError:
             return Reply.fault(Outcome.TIMED_OUT, f"no reply within {self.settings.timeout:g} s")
         except Exception as error:
-            return _fault(error)
+            if (joined := call.wire.with_parts_joined()) is None:
+                return fault_reply(error, call.wire)
+            response = litellm.ModelResponse(**joined)
+        self._names_endings |= call.wire.ending is not None
+        return chat_reply(response, call.wire, request, self._names_endings)
 
     async def close(self) -> None:
         # litellm keeps its connections, and its logging task, on the event loop that is about to end.
@@ -197,50 +211,6 @@ def _really_sent(name: str, model: str, provider: str, parameters: dict[str, Any
             model=model, custom_llm_provider=provider, drop_params=True, **parameters
         )
     except Exception as error:
-        cause = f"litellm refuses its parameters ({_account(error)})"
+        cause = f"litellm refuses its parameters ({account(str(error))})"
         raise BadInputError(name, cause, f'Mend them under [models."{name}"] in the config.') from None
     return {key: value for key, value in sorted(sent.items()) if key not in _NOT_PARAMETERS}
-
-
-def _tokens(response: Any) -> Tokens | None:
-    usage = getattr(response, "usage", None)
-    if not usage or not usage.prompt_tokens:
-        return None
-    # Some servers bill reasoning tokens that they count only in the total.
-    output = max(usage.completion_tokens or 0, (usage.total_tokens or 0) - usage.prompt_tokens, 0)
-    return Tokens(input=usage.prompt_tokens, output=output)
-
-
-def _embedding_reply(response: Any) -> Reply:
-    return Reply(outcome=Outcome.OK, tokens=_tokens(response), raw=response.model_dump(mode="json"))
-
-
-def _chat_reply(response: Any, raw: bool) -> Reply:
-    text, outcome = "", Outcome.EMPTY
-    if response.choices:
-        choice = response.choices[0]
-        message = choice.message
-        text = secrets.scrub_value(message.content or "")
-        native = (getattr(choice, "provider_specific_fields", None) or {}).get("native_finish_reason")
-        refusal = getattr(message, "refusal", None)
-        if str(native).lower() in ("error", "abort"):
-            text, outcome = f"the provider broke off its reply ({native})", Outcome.UNAVAILABLE
-        elif choice.finish_reason == "content_filter" or (refusal and not text.strip()):
-            text, outcome = secrets.scrub_value(refusal or "stopped by a content filter"), Outcome.REFUSED
-        elif text.strip() or (raw and message.tool_calls):
-            outcome = Outcome.CUT_OFF if choice.finish_reason == "length" else Outcome.OK
-    whole = secrets.scrub_value(response.model_dump(mode="json")) if raw else None
-    return Reply(outcome=outcome, text=text, tokens=_tokens(response), served=response.model, raw=whole)
-
-
-def _fault(error: Exception) -> Reply:
-    cause = error.__cause__ or error.__context__
-    details = f"{type(error).__name__} {error} {getattr(error, 'body', '')} {getattr(cause, 'body', '')}"
-    headers = getattr(error, "litellm_response_headers", None) or {}
-    outcome = classify(status_of(error), details)
-    return Reply.fault(outcome, _account(error), retry_after(headers), lost_its_reply(error))
-
-
-def _account(error: Exception) -> str:
-    # Scrubbed before it is cut, so that no part of an echoed key is left.
-    return " ".join(secrets.scrub_value(str(error)).replace("litellm.", "").split())[:400]

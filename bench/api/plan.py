@@ -8,11 +8,11 @@ from statistics import fmean
 from typing import Any
 
 from crossjudge.adapters.models.backend import Request
+from crossjudge.adapters.models.client import harmless_request
 from crossjudge.bench.datasets.case import Case
 from crossjudge.bench.datasets.dataset import load_dataset
 from crossjudge.bench.engine.audit import audited_judges
 from crossjudge.bench.engine.jobs import Job, dataset_job
-from crossjudge.bench.engine.preflight import preflight_request
 from crossjudge.bench.engine.progress import Watcher
 from crossjudge.bench.engine.series import Series
 from crossjudge.bench.engine.specification import chosen_system, system_models, warn_of_deprecation
@@ -132,7 +132,7 @@ def _plan(job: Job, pilot: _Pilot) -> Plan:
 def _before_the_questions(job: Job) -> Iterator[PlannedStage]:
     templates = job.spec.templates()
     for name in job.backends:
-        request = preflight_request(name, job.spec.settings.system_embedder)
+        request = harmless_request(name, name == job.spec.settings.system_embedder)
         yield _stage(job, Stage.PREFLIGHT, name, [request], output=2 * (request.kind == "chat"))
     for judge in audited_judges(job.spec.protocol):
         requests = [judge_request(judge, probe.item, templates) for probe in job.probes]

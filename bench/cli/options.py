@@ -102,9 +102,10 @@ WORKERS = stacked(
     _number("--workers", "Start N local Dask workers."),
     click.option("--scheduler", metavar="ADDRESS", help="Use the Dask cluster at this address."),
 )
+FAIL_PENDING = _flag("--fail-pending", "Finish: count what is still pending as failed. It is disclosed.")
 HITS_FROM = click.option(
     "--hits-from", type=FOLDER, metavar="DIR", help="Reuse that run's hits; ingest nothing."
 )
 
-RETRIEVAL = stacked(SYSTEM, BUDGETS, SAMPLING, SPENDING, WORKERS, CONFLICT, CONFIG)
+RETRIEVAL = stacked(SYSTEM, BUDGETS, SAMPLING, SPENDING, FAIL_PENDING, WORKERS, CONFLICT, CONFIG)
 JUDGED_RUN = stacked(READER, JUDGES, ERRATA, RETRIEVAL)

@@ -9,16 +9,12 @@ from crossjudge.bench.engine.tasks import together
 from crossjudge.judges.item import Item
 from crossjudge.judges.judge import Judging
 from crossjudge.manifests.schemas.base import Stage
-from crossjudge.manifests.schemas.entries import Answered, Entry, Found, question_subject
+from crossjudge.manifests.schemas.entries import Abandoned, Answered, Entry, Found, question_subject
 from crossjudge.manifests.schemas.events import Outcome, Purpose
 from crossjudge.manifests.schemas.protocol import Protocol
 from crossjudge.manifests.schemas.records import Failure, Transcript
 
-_FAILURES = {
-    Outcome.EMPTY: Failure.READER_SILENT,
-    Outcome.REFUSED: Failure.READER_REFUSED,
-    Outcome.OVERFLOW: Failure.CONTEXT_OVERFLOW,
-}
+_FAILURES = {Outcome.REFUSED: Failure.READER_REFUSED, Outcome.OVERFLOW: Failure.CONTEXT_OVERFLOW}
 
 
 async def answer_and_judge(
@@ -26,12 +22,12 @@ async def answer_and_judge(
 ) -> None:
     """Does whatever `stored` shows to be still undone."""
     record, asked = found.record, found.transcript
-    if record.failure:
+    if record.failure or any(isinstance(entry, Abandoned) for entry in stored):
         return
     answered = next((entry for entry in stored if isinstance(entry, Answered)), None)
     if answered is None:
         assert protocol.reader is not None
-        answered = await _read(asked, protocol.reader.name, judging)
+        answered = await _read(asked, protocol.reader.name, judging, stored)
     if answered.failure:
         return
     item = Item(asked.question, asked.gold, answered.text, record.rubric)
@@ -39,7 +35,7 @@ async def answer_and_judge(
     await together(judging.grade(judge.name, item, subject, purpose, stored) for judge in protocol.judges)
 
 
-async def _read(asked: Transcript, reader: str, judging: Judging) -> Answered:
+async def _read(asked: Transcript, reader: str, judging: Judging, stored: Sequence[Entry]) -> Answered:
     def answered(reply: Reply) -> Answered:
         if failure := _FAILURES.get(reply.outcome):
             return Answered(question=asked.id, failure=failure, error=reply.text.strip() or None)
@@ -51,5 +47,5 @@ async def _read(asked: Transcript, reader: str, judging: Judging) -> Answered:
         return extracted
     purpose = Purpose(stage=Stage.READ, question=asked.id)
     request = Request.of(judging.templates.reader(asked.question, asked.time, asked.context))
-    order = Order(reader, request, purpose, lambda reply: [answered(reply)])
+    order = Order(reader, request, purpose, lambda reply: [answered(reply)], stored=stored)
     return answered((await judging.client.call(order))[0])

@@ -22,11 +22,13 @@ from crossjudge.bench.engine.specification import (
     warn_of_deprecation,
 )
 from crossjudge.bench.engine.tasks import task_group
+from crossjudge.bench.results.records import searched
 from crossjudge.judges.audit.scoring import score_audits
 from crossjudge.manifests.errors import BadInputError, CheckFailedError, CrossjudgeError, IncompleteError, log
 from crossjudge.manifests.ledger import PendingError
-from crossjudge.manifests.schemas.entries import probe_subject, question_subject, subject_of
+from crossjudge.manifests.schemas.entries import Abandoned, Found, probe_subject, question_subject, subject_of
 from crossjudge.manifests.schemas.manifest import Manifest
+from crossjudge.manifests.schemas.records import Failure
 from crossjudge.manifests.secrets import scrub
 from crossjudge.manifests.text import counted
 
@@ -50,6 +52,8 @@ async def carry_out(job: Job, folder: Path, watch: Watcher, signals: list[int]) 
         except CheckFailedError as error:
             stop = error
         ledger.on_change = lambda: None
+        if settings.fail_pending and not (stop or signals):
+            attempt.abandon_the_rest()
         ledger.write_off()
         manifest = write_results(folder, ledger, job.questions.values())
     if error_to_raise := stop or attempt.shortfall(manifest):
@@ -79,11 +83,11 @@ class _Attempt:
         async with open_worker(job.spec, ledger, job.backends, ledger.log, ledger.left_pending) as worker:
             try:
                 if not (subjects and ledger.finished.issuperset(subjects)):
-                    await preflight(worker.judging.client, job.spec.settings.system_embedder)
+                    await preflight(
+                        worker.judging.client, job.spec.settings.system_embedder, ledger.has_results
+                    )
                 # Only now, so that a wrong model name leaves nothing that would bar the mended command.
-                for entries in job.given():
-                    if not ledger.entries(str(subject_of(entries[0]))):
-                        ledger.write(entries)
+                self._take_given()
                 await self._audit(worker)
             except PendingError as error:
                 return ledger.left_pending(str(error))
@@ -91,8 +95,23 @@ class _Attempt:
                 self._show("Questions", subjects)
                 await self._run_cases(worker)
 
+    def abandon_the_rest(self) -> None:
+        self._take_given()
+        for case in self._job.cases():
+            for question in case.questions:
+                if (subject := question_subject(question.id)) not in self._ledger.finished:
+                    found = any(isinstance(entry, Found) for entry in self._ledger.entries(subject))
+                    unsearched = [] if found else [searched(case, question)]
+                    self._ledger.write([*unsearched, Abandoned(question=question.id)])
+
+    def _take_given(self) -> None:
+        for entries in self._job.given():
+            if not self._ledger.entries(str(subject_of(entries[0]))):
+                self._ledger.write(entries)
+
     def shortfall(self, manifest: Manifest) -> CrossjudgeError | None:
-        if manifest.complete and set(audited_judges(manifest)) <= set(manifest.audit):
+        audited = set(audited_judges(manifest)) <= set(manifest.audit)
+        if manifest.complete and (audited or Failure.LEFT_PENDING in manifest.usage.failures):
             return None
         left = counted(manifest.pending, "question") if manifest.pending else "the audit"
         why = self._ledger.halted or self._ledger.why_pending

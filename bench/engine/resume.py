@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from crossjudge.adapters.models.parameters import only_raises_the_limit
 from crossjudge.bench.engine.audit import audited_judges
 from crossjudge.bench.engine.jobs import Job
 from crossjudge.bench.engine.ledger.local import LocalLedger
@@ -14,7 +15,7 @@ from crossjudge.bench.results.run import opening
 from crossjudge.bench.scoring.differences import protocol_changes
 from crossjudge.manifests.errors import log
 from crossjudge.manifests.folder import JOURNAL
-from crossjudge.manifests.schemas.events import Declared
+from crossjudge.manifests.schemas.events import Declared, Raised
 from crossjudge.manifests.schemas.protocol import Protocol
 from crossjudge.manifests.text import well_formed
 
@@ -55,7 +56,17 @@ def _resumed(job: Job, ledger: LocalLedger, earlier: Protocol, folder: Path) -> 
     ):
         # An audit that is finished stands, though a later release has other probes.
         job = replace(job.changed(audit_set=before), probes=())
+    now_called, raised = {model.name: model for model in job.spec.protocol.models}, []
+    for model in {model.name: model for model in earlier.models if model.name in ledger.out_of_room}.values():
+        if only_raises_the_limit(model, higher := now_called.get(model.name, model)):
+            first = model.raised_from or model.parameters
+            raised.append(
+                Raised(model=higher.model_copy(update={"raised_from": first, "endpoint": model.endpoint}))
+            )
+            earlier = earlier.with_model(raised[-1].model)
     refuse_changes(folder, "run", protocol_changes(earlier, job.spec.protocol))
+    if raised:
+        ledger.write(raised)
     return job
 
 

@@ -84,6 +84,8 @@ async def run_case(case: Case, worker: Worker, searched: Callable[[], None] = la
                 to_search.append(question)
         if to_search:
             assert worker.stores is not None
-            await unless_pending(Search(case, to_search, protocol, ledger, go_on).run(worker.stores))
+            search = Search(case, to_search, protocol, ledger, go_on)
+            await unless_pending(search.run(worker.stores, worker.spec.settings.fail_pending))
+            del search
         del case
         searched()

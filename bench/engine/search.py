@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from itertools import takewhile
 
-from crossjudge.adapters.hosting.child import SystemFaultError
+from crossjudge.adapters.hosting.child import SystemFaultError, SystemUnavailableError
 from crossjudge.adapters.hosting.store import Store, Stores
 from crossjudge.adapters.protocol import Hit, Query
 from crossjudge.bench.datasets.case import Case, Question
@@ -15,6 +15,7 @@ from crossjudge.manifests.schemas.base import figure
 from crossjudge.manifests.schemas.entries import Found
 from crossjudge.manifests.schemas.events import Ingested
 from crossjudge.manifests.schemas.protocol import Protocol
+from crossjudge.manifests.schemas.records import Failure
 
 
 class Search:
@@ -33,17 +34,22 @@ class Search:
         self._waiting = deque(sorted(questions, key=case.seen))
         self._contexts = Contexts(case.sessions, None if protocol.system.control else protocol.budgets)
 
-    async def run(self, stores: Stores) -> None:
+    async def run(self, stores: Stores, fail_pending: bool) -> None:
         # A second round is needed only when a search took the store down with it.
         while self._waiting:
             try:
                 async with stores.open(self._case.id) as store:
                     await self._fill_and_ask(store)
             except SystemFaultError as fault:
-                event = Ingested(history=self._case.id, sessions=0, seconds=None, failure=fault.failure)
-                failed = [self._failed(question, fault) for question in self._waiting]
-                await self._ledger.store([event, *failed])
-                return
+                return await self._fail_the_rest(fault)
+            except SystemUnavailableError as error:
+                if not fail_pending:
+                    raise
+                return await self._fail_the_rest(SystemFaultError(Failure.SYSTEM_UNAVAILABLE, str(error)))
+
+    async def _fail_the_rest(self, fault: SystemFaultError) -> None:
+        event = Ingested(history=self._case.id, sessions=0, seconds=None, failure=fault.failure)
+        await self._ledger.store([event, *(self._failed(question, fault) for question in self._waiting)])
 
     async def _fill_and_ask(self, store: Store) -> None:
         added = 0

@@ -78,6 +78,8 @@ def _heading(manifest: Manifest) -> Iterator[Block]:
         yield Heading(f"{subject} on {dataset_name(manifest.dataset)}")
     if manifest.reader:
         yield Text(f"Reader: {manifest.reader.name}")
+    for name in dict.fromkeys(model.name for model in manifest.models if model.raised_from):
+        yield Text(f"The output limit of {name} was raised in mid-run.", "caution")
     if system and system.notes:
         yield Text(" ".join(f"{_note(key, note).removesuffix('.')}." for key, note in system.notes.items()))
     if manifest.origin:

@@ -60,6 +60,7 @@ def reason_sentence(reason: Reason, cell: Cell, version: int) -> str:
         Reason.LOCOMO: "LoCoMo is for comparability only: its answer key has known faults",
         Reason.SAMPLE: "the dataset is the small sample that ships",
         Reason.ORACLE: "the histories hold nothing but evidence (an oracle split)",
+        Reason.PENDING_FAILED: "--fail-pending counted as failed what was not the system's fault",
         Reason.ERRATA: "the operator's errata left questions out",
     }[reason]
 

@@ -13,7 +13,7 @@ _ABSENT = object()
 # These say how a model is reached or set up, not which model it is. A template is compared by its hash.
 _INCIDENTAL = re.compile(
     r"harnessVersion|prompts\..*\.template"
-    r"|(reader|judges\[\d+\]|system\.(model|embedder))\.(endpoint|keyVariable|chosen.*)"
+    r"|(reader|judges\[\d+\]|system\.(model|embedder))\.(endpoint|keyVariable|chosen.*|raisedFrom.*)"
 )
 
 

@@ -7,7 +7,14 @@ from typing import Literal
 
 from crossjudge.manifests.schemas.base import NOT_MEASURED, UNSUPPORTED, figure
 from crossjudge.manifests.schemas.manifest import Levels, RetrievalScores, Scores
-from crossjudge.manifests.schemas.records import UNKNOWN_SOURCE, Evidence, Record, is_turn, session_of
+from crossjudge.manifests.schemas.records import (
+    UNKNOWN_SOURCE,
+    Evidence,
+    Failure,
+    Record,
+    is_turn,
+    session_of,
+)
 
 Level = Literal["turn", "session"]
 LEVELS: tuple[Level, ...] = ("turn", "session")
@@ -60,7 +67,7 @@ class RetrievalTally:
     def add(self, record: Record) -> None:
         self._categories.add(record.category)
         # A system that failed found nothing, which is a measurement. A question not yet searched is none.
-        if record.retrieval is None and record.failure is None:
+        if record.retrieval is None and record.failure in (None, Failure.LEFT_PENDING):
             return
         hits = record.retrieval.hits if record.retrieval else ()
         self._any_hits |= bool(hits)

@@ -97,7 +97,9 @@ FORMAT_1 = Rules(
         r"|[-@]20\d\d-?\d\d-?\d\d(-v\d+)?|-\d\d-(20)?\d\d|-(0\d|1[0-2])[0-3]\d|-2\d(0\d|1[0-2])|[-@]00\d)$",
     ),
 )
-FORMAT_2 = replace(FORMAT_1, version=2)
+FORMAT_2 = replace(
+    FORMAT_1, version=2, gate=replace(FORMAT_1.gate, reasons=(*FORMAT_1.gate.reasons, Reason.PENDING_FAILED))
+)
 
 BY_VERSION: dict[int, Rules] = {rules.version: rules for rules in (FORMAT_1, FORMAT_2)}
 # What a new run is written under.

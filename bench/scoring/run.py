@@ -13,10 +13,11 @@ from crossjudge.judges.audit.scoring import score_audits
 from crossjudge.manifests.errors import CheckFailedError
 from crossjudge.manifests.folder import EVENTS, RECORDS
 from crossjudge.manifests.schemas.base import Verdict
-from crossjudge.manifests.schemas.events import Call, Declared, Event, Ingested, Opened, Probed
+from crossjudge.manifests.schemas.events import Call, Declared, Event, Ingested, Opened, Probed, Raised
 from crossjudge.manifests.schemas.manifest import Manifest, StatedRules
 from crossjudge.manifests.schemas.protocol import Protocol
-from crossjudge.manifests.schemas.records import Record
+from crossjudge.manifests.schemas.records import Failure, Record
+from crossjudge.manifests.schemas.results import Reason
 
 
 def score_run(
@@ -45,27 +46,14 @@ def score_run(
     kept = [record for record, _ in causes]
     _check_whole(protocol, kept)
 
-    statement, probed = rules.not_declared, []
-    served: dict[str, str] = {}
-    for event in events:
-        match event:
-            case Call():
-                usage.add_call(event)
-                served |= {event.model: event.served} if event.served else {}
-            case Ingested():
-                usage.add_ingestion(event)
-            case Probed():
-                probed.append(event)
-            case Declared():
-                statement = event.statement
-            case Opened():
-                raise CheckFailedError(f"{EVENTS} holds two protocols.")
-
+    protocol, statement, probed, served = _read_events(events, protocol, usage, rules)
     pending = sum(record.pending for record in kept)
     audits = score_audits(
         probed, protocol.audit_set.probes if protocol.audit_set else 0, rules.most_audit_errors
     )
     standing = standing_reasons(protocol, audits, served, not pending, rules)
+    if any(record.failure is Failure.LEFT_PENDING for record in kept):
+        standing.add(Reason.PENDING_FAILED)
     scorer = CellScorer(rules.gate, [judge.name for judge in protocol.judges], standing)
     if protocol.system and protocol.system.bundled:
         statement = rules.bundled.format(statement=statement, system=protocol.system.name)
@@ -87,6 +75,30 @@ def score_run(
         started_at=opened.time,
         files=dict(files),
     )
+
+
+def _read_events(
+    events: Iterable[Event], protocol: Protocol, usage: UsageTally, rules: Rules
+) -> tuple[Protocol, str, list[Probed], dict[str, str]]:
+    """The protocol and the statement as they last stood, the audit's verdicts, and the served names."""
+    statement, probed = rules.not_declared, []
+    served: dict[str, str] = {}
+    for event in events:
+        match event:
+            case Call():
+                usage.add_call(event)
+                served |= {event.model: event.served} if event.served else {}
+            case Ingested():
+                usage.add_ingestion(event)
+            case Probed():
+                probed.append(event)
+            case Raised():
+                protocol = protocol.with_model(event.model)
+            case Declared():
+                statement = event.statement
+            case Opened():
+                raise CheckFailedError(f"{EVENTS} holds two protocols.")
+    return protocol, statement, probed, served
 
 
 def _check_whole(protocol: Protocol, records: Sequence[Record]) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from crossjudge.manifests.schemas.base import Omitted, Schema, Verdict
-from crossjudge.manifests.schemas.events import Call, Declared, Ingested, Opened, Probed, Purpose
+from crossjudge.manifests.schemas.events import Call, Event, Probed, Purpose
 from crossjudge.manifests.schemas.records import Failure, Record, Transcript
 
 
@@ -46,6 +46,13 @@ class Answered(Schema):
     error: Omitted[str] = None
 
 
+class Abandoned(Schema):
+    """A pending question that `--fail-pending` counts as failed."""
+
+    event: Literal["abandoned"] = "abandoned"
+    question: str
+
+
 class Graded(Schema):
     """One reply of one judge. No verdict means that the judge is to be asked once more."""
 
@@ -57,7 +64,7 @@ class Graded(Schema):
 
 
 Entry = Annotated[
-    Opened | Declared | Call | Ingested | Probed | Reserved | Settled | Found | Answered | Graded,
+    Event | Reserved | Settled | Found | Answered | Abandoned | Graded,
     Field(discriminator="event"),
 ]
 
@@ -75,7 +82,7 @@ def subject_of(entry: Entry) -> str | None:
     match entry:
         case Found():
             return question_subject(entry.record.id)
-        case Answered(question=question) | Call(question=str(question)):
+        case Answered(question=question) | Abandoned(question=question) | Call(question=str(question)):
             return question_subject(question)
         case Graded():
             return entry.subject

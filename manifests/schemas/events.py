@@ -7,29 +7,43 @@ from typing import Annotated, Literal
 from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
 from crossjudge.manifests.schemas.base import Omitted, Schema, Stage, Verdict
-from crossjudge.manifests.schemas.protocol import Protocol
+from crossjudge.manifests.schemas.protocol import ModelInfo, Protocol
 from crossjudge.manifests.schemas.records import Failure, Tokens
 
 
 class Outcome(StrEnum):
-    """How one request to a model ended."""
+    """How one request to a model ended. Only an answer, or a failure that is the prompt's own, is final."""
 
     OK = "ok"
-    # A reply, but not a whole one.
+    # An answer, but not a whole one.
     CUT_OFF = "cut-off"
-    EMPTY = "empty"
-    # This request will never be answered.
+    # The prompt's own, once a harmless prompt has been seen to go through.
     REFUSED = "refused"
     OVERFLOW = "overflow"
-    # Worth another try.
+    # Worth another try at once.
     RATE_LIMITED = "rate-limited"
     TIMED_OUT = "timed-out"
     UNAVAILABLE = "unavailable"
+    # Left for a resume.
+    EMPTY = "empty"
+    UNRECOGNISED = "unrecognised"
+    # Reasoning used up the output limit, and no answer followed.
+    OUTPUT_LIMIT = "output-limit"
     # No request will be answered until the operator acts.
     QUOTA = "quota"
     DENIED = "denied"
+    # litellm raised with no word from the provider, or on a reply that was sound.
+    CLIENT_FAULT = "client-fault"
     # In flight when the process died.
     LOST = "lost"
+
+    @property
+    def answered(self) -> bool:
+        return self in (Outcome.OK, Outcome.CUT_OFF)
+
+    @property
+    def blames_the_prompt(self) -> bool:
+        return self in (Outcome.REFUSED, Outcome.OVERFLOW)
 
     @property
     def degraded(self) -> bool:
@@ -52,6 +66,13 @@ class Declared(Schema):
 
     event: Literal["conflict-of-interest"] = "conflict-of-interest"
     statement: str
+
+
+class Raised(Schema):
+    """A model as it is from here on: its output limit was used up, and the operator gave a higher one."""
+
+    event: Literal["raised"] = "raised"
+    model: ModelInfo
 
 
 class Purpose(Schema):
@@ -103,5 +124,5 @@ class Probed(Schema):
     verdict: Verdict
 
 
-EVENTS = (Opened, Declared, Call, Ingested, Probed)
-Event = Annotated[Opened | Declared | Call | Ingested | Probed, Field(discriminator="event")]
+EVENTS = (Opened, Declared, Raised, Call, Ingested, Probed)
+Event = Annotated[Opened | Declared | Raised | Call | Ingested | Probed, Field(discriminator="event")]

@@ -1,7 +1,7 @@
 """The protocol: everything that decides a run's figures, fixed before the first question."""
 
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import JsonValue
 
@@ -54,6 +54,8 @@ class ModelInfo(Schema):
     # Its other parameters are a release's defaults.
     version: Omitted[str] = None
     chosen: Omitted[tuple[str, ...]] = None
+    # The parameters that the run was begun with, where its output limit was raised on a resume.
+    raised_from: Omitted[dict[str, JsonValue]] = None
 
 
 class SystemInfo(Schema):
@@ -140,6 +142,16 @@ class Protocol(Schema):
     def judged_here(self) -> bool:
         """Otherwise any judges are only names that a file gave with its verdicts."""
         return bool(self.prompts) or any(judge.version for judge in self.judges)
+
+    def with_model(self, new: ModelInfo) -> Self:
+        """With `new` in every place where this run calls a model of that name."""
+
+        def swapped(model: ModelInfo | None) -> ModelInfo | None:
+            return new if any(model is each and each.name == new.name for each in self.models) else model
+
+        system = self.system and self.system.model_copy(update={"model": swapped(self.system.model)})
+        judges = tuple(map(swapped, self.judges))
+        return self.model_copy(update={"system": system, "reader": swapped(self.reader), "judges": judges})
 
     @property
     def models(self) -> list[ModelInfo]:

@@ -28,6 +28,9 @@ class Failure(StrEnum):
     CONTEXT_OVERFLOW = "context-overflow"
     READER_REFUSED = "reader-refused"
     READER_SILENT = "reader-silent"
+    # Both are given by `--fail-pending` alone: the first where the system was at fault, and else the second.
+    SYSTEM_UNAVAILABLE = "system-unavailable"
+    LEFT_PENDING = "left-pending"
 
 
 class Evidence(Schema):

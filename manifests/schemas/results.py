@@ -28,6 +28,7 @@ class Reason(StrEnum):
     SAMPLE = "shipped-sample"
     ORACLE = "oracle-split"
     ERRATA = "questions-left-out"
+    PENDING_FAILED = "pending-failed"
 
 
 class JudgeScore(Schema):

@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from crossjudge import bench
-from crossjudge.adapters.models.backend import ModelSettings, Request
-from crossjudge.adapters.models.local.language import YES_OR_NO, LocalBackend
+from crossjudge.adapters.models.backend import YES_OR_NO, ModelSettings, Request
+from crossjudge.adapters.models.local.language import LocalBackend
 from crossjudge.bench.api.audit import audit
 from crossjudge.bench.api.run import run
 from crossjudge.bench.api.verify import verify

@@ -36,16 +36,11 @@ def at(stage, reply):
     [
         (lambda: error(400, "context_length_exceeded"), "context-overflow"),
         (lambda: error(400, "content_policy_violation"), "reader-refused"),
-        (lambda: error(422), "reader-refused"),
         (lambda: Said(None, message={"refusal": "I cannot."}), "reader-refused"),
         (lambda: Said("Par", "content_filter"), "reader-refused"),
-        (lambda: Said(None), "reader-silent"),
-        (lambda: Said(" \n", "length"), "reader-silent"),
-        (lambda: Said(body={"choices": []}), "reader-silent"),
-        (lambda: Said(None, "tool_calls", {"tool_calls": [TOOL_CALL]}), "reader-silent"),
     ],
 )
-def test_a_reader_that_refuses_or_writes_nothing_fails_the_question_once(server, tmp_path, reply, failure):
+def test_a_prompt_that_is_refused_or_too_long_fails_the_question_once(server, tmp_path, reply, failure):
     server.script = at("read", reply)
     manifest = run(tmp_path)
     assert (manifest.usage.failures, manifest.results.overall.judges["openai/judge-a"].accuracy) == (
@@ -65,7 +60,8 @@ def test_an_answer_that_was_cut_off_is_judged_and_counted_as_degraded(server, tm
 
 
 @pytest.mark.parametrize(
-    "reply", [lambda: "I think it is correct", lambda: Said("No", "length"), lambda: error(400)]
+    "reply",
+    [lambda: "I think it is correct", lambda: Said("No", "length"), lambda: error(400, "content_filter")],
 )
 def test_an_unreadable_verdict_is_asked_for_twice_and_never_cached(server, tmp_path, reply):
     server.script = at("judge", reply)
@@ -88,7 +84,17 @@ def test_a_judge_that_is_readable_the_second_time_counts(server, tmp_path):
     [
         (lambda: error(503), 3, "is not answering"),
         (lambda: web.json_response({"error": {"message": "overloaded"}}), 3, "is not answering"),
-        (lambda: Said("Half an ans", "error"), 3, "broke off"),
+        (lambda: Said("Half an ans", "error"), 3, "broken off"),
+        (lambda: error(422), 1, "not known to be the prompt's"),
+        (
+            lambda: error(400, message="Context length is 4096: you asked for 8292 (100 in the messages)"),
+            1,
+            "not known",
+        ),
+        (lambda: Said(None), 1, "an empty reply"),
+        (lambda: Said(body={"choices": []}), 1, "an empty reply"),
+        (lambda: Said(None, "tool_calls", {"tool_calls": [TOOL_CALL]}), 1, "an empty reply"),
+        (lambda: Said(" \n", "length"), 1, "raise `max_tokens`"),
         (lambda: error(429, "insufficient_quota"), 1, "has no quota left"),
         (lambda: error(429, headers={"Retry-After": "86400"}), 1, "is not answering"),
         (lambda: error(401), 1, "was denied"),
@@ -100,7 +106,7 @@ def test_an_outage_leaves_the_question_pending_until_a_resume(server, tmp_path, 
         run(tmp_path, reader={"retries": 2})
     stopped = bench.verify(tmp_path / "out")
     assert (stopped.complete, stopped.results.overall.total, stopped.results.overall.pending) == (False, 0, 1)
-    assert len(server.asked("read")) == stopped.usage.requests.failed == tries
+    assert len(server.asked("read")) == stopped.usage.stages["read"].calls == tries
     server.script = lambda seen: None
     assert run(tmp_path).results.overall.total == 1
 
@@ -112,7 +118,7 @@ def test_an_outage_stops_the_run_without_trying_every_question(server, tmp_path)
     assert len(server.asked("read")) <= 5
 
 
-def test_a_call_that_hangs_is_timed_out_and_tried_again(server, tmp_path):
+def test_a_call_that_hangs_is_timed_out_and_tried_again(server, tmp_path, caplog):
     server.script = lambda seen: (
         asyncio.sleep(600) if seen.stage == "read" and len(server.asked("read")) == 1 else None
     )
@@ -120,6 +126,7 @@ def test_a_call_that_hangs_is_timed_out_and_tried_again(server, tmp_path):
     assert manifest.complete
     assert manifest.usage.requests.timed_out >= 1
     assert manifest.usage.unconfirmed > 0
+    assert 'raise `timeout` under [models."openai/reader"]' in caplog.text
 
 
 def test_retry_after_and_a_request_rate_are_kept_to(server, tmp_path):
@@ -203,11 +210,9 @@ def test_reasoning_tokens_that_only_the_total_counts_are_charged(server, tmp_pat
     assert (read.output_tokens, read.spent) == (702, pytest.approx(0.00712))
 
 
-@pytest.mark.filterwarnings("ignore:Pydantic serializer warnings")
 @pytest.mark.parametrize(
     ("reply", "may_be_billed"),
     [
-        (lambda: Said(message={"content": [{"type": "text", "text": "In parts."}]}), True),
         (lambda: web.Response(text='{"choices": [{"mess', content_type="application/json"), True),
         (lambda: web.Response(status=502, text="<html>"), False),
     ],
@@ -248,3 +253,69 @@ def test_a_name_that_the_secret_guard_would_change_is_refused_before_any_call(se
     with pytest.raises(BadInputError, match=r"openai/\[redacted\]-7b: this model name"):
         run(tmp_path, judges=["openai/my-own-server-7b", "openai/judge-b"])
     assert server.seen == []
+
+
+def test_a_base_url_variable_that_is_empty_is_not_taken_for_the_providers_own(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_BASE", "")
+    with pytest.raises(BadInputError, match="OPENAI_API_BASE is set, but empty"):
+        open_backend("openai/m", ModelSettings())
+    assert open_backend("openai/m", ModelSettings(endpoint=server.url)).address == server.url
+
+
+def test_a_trace_is_not_part_of_the_answer(server, tmp_path):
+    server.script = at("read", lambda: "It may be code-0.</think>I do not know.")
+    assert run(tmp_path).results.overall.judges["openai/judge-a"].correct == 0
+    assert lines(tmp_path / "out/transcripts.jsonl")[0]["answer"] == "I do not know."
+
+
+def test_a_limit_that_reasoning_used_up_may_be_raised_on_a_resume_and_no_other(server, tmp_path):
+    def think(seen):
+        if seen.stage == "read" and len(server.asked("read")) > 1 and seen.body["max_tokens"] < 200:
+            return Said("", "length")
+
+    server.script = think
+    with pytest.raises(IncompleteError, match="raise `max_tokens`"):
+        run(tmp_path, 3, reader={"max_tokens": 100})
+    for models, refusal in (
+        ({"openai/reader": {"max_tokens": 50}}, "was 100 and is now 50"),
+        ({"openai/reader": {"max_tokens": 200}, "openai/judge-a": {"max_tokens": 9999}}, "is now 9999"),
+    ):
+        with pytest.raises(BadInputError, match=refusal):
+            run(tmp_path, 3, models=models)
+    run(tmp_path, 3, reader={"max_tokens": 200})
+    assert run(tmp_path, 3, reader={"max_tokens": 200}).complete
+    reader = bench.verify(tmp_path / "out").reader
+    assert (reader.raised_from["max_tokens"], reader.parameters["max_tokens"]) == (100, 200)
+    assert [seen.body["max_tokens"] for seen in server.asked("read")] == [100, 100, 100, 200, 200]
+
+
+@pytest.mark.parametrize("stage", ["read", "judge"])
+def test_fail_pending_finishes_a_run_and_says_so_and_is_final(server, tmp_path, stage):
+    def script(seen):
+        return (
+            error(422) if seen.stage == stage and seen.question == server.asked(stage)[0].question else None
+        )
+
+    server.script = script
+    with pytest.raises(IncompleteError, match="1 question pending"):
+        run(tmp_path, 3, system="bm25")
+    finished = run(tmp_path, 3, system="bm25", fail_pending=True)
+    overall = finished.results.overall
+    assert (finished.usage.failures, overall.total) == ({"left-pending": 1}, 3)
+    assert (overall.judges["openai/judge-a"].correct, "pending-failed" in overall.reasons) == (2, True)
+    server.script, asked = lambda seen: None, len(server.seen)
+    assert (
+        run(tmp_path, 3, system="bm25").results == finished.results == bench.verify(tmp_path / "out").results
+    )
+    assert len(server.seen) == asked
+
+
+def test_questions_that_never_go_through_do_not_keep_a_resume_from_the_others(server, tmp_path):
+    server.script = lambda seen: error(422) if seen.stage == "read" and seen.question in stuck() else None
+
+    def stuck():
+        return list(dict.fromkeys(seen.question for seen in server.asked("read")))[:3]
+
+    for pending in (8, 3):
+        with pytest.raises(IncompleteError, match=f"{pending} questions pending"):
+            run(tmp_path, 8, concurrency=1)

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from crossjudge.adapters.models.backend import FREE, ModelSettings, Reply, Request
+from crossjudge.adapters.models.backend import FREE, YES_OR_NO, ModelSettings, Reply, Request
 from crossjudge.adapters.models.local import runtime
 from crossjudge.adapters.models.local.language_models import Kind, LanguageModel, Written, kind_of
 from crossjudge.manifests.errors import BadInputError
@@ -17,9 +17,6 @@ from crossjudge.manifests.schemas.events import Outcome
 from crossjudge.manifests.schemas.protocol import ModelInfo
 from crossjudge.manifests.schemas.records import Tokens
 from crossjudge.manifests.text import brief, well_formed
-
-# A request whose body holds this key is answered yes or no from the logits, and nothing is generated.
-YES_OR_NO = "yes_or_no"
 
 _OUTPUT_LIMIT = 256
 _CANNOT_WRITE = "an entailment classifier can judge, but cannot write"
@@ -87,7 +84,7 @@ class LocalBackend:
         except BadInputError as error:
             return Reply.fault(Outcome.DENIED, str(error).removeprefix(f"{self._name}: "))
         except Exception as error:  # A chat template may raise anything at messages that it does not take.
-            return Reply.fault(Outcome.REFUSED, _account(error))
+            return Reply.fault(Outcome.UNRECOGNISED, _account(error))
         length, limit = len(prompt["input_ids"]), self.output_limit(request)
         if limit and self.kind is Kind.ENTAILMENT:
             # The model's own refusal and no fault: it has loaded, which is all that a first call asks.

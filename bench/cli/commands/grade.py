@@ -20,7 +20,13 @@ from crossjudge.bench.cli.output import Output, subcommand
 @click.option("--dataset", type=options.PATH, metavar="DATASET", help="Gives the golds and categories.")
 @click.option("--cutoff", metavar="NAME", help="Of a mem0 file, as in top_50.  [default: its largest]")
 @options.stacked(
-    options.JUDGES, options.ERRATA, options.SAMPLING, options.SPENDING, options.CONFLICT, options.CONFIG
+    options.JUDGES,
+    options.ERRATA,
+    options.SAMPLING,
+    options.SPENDING,
+    options.FAIL_PENDING,
+    options.CONFLICT,
+    options.CONFIG,
 )
 def command(output: Output, source: Path, out: Path, **settings: Any) -> None:
     """Judge the answers of a run, or of another harness's file.

@@ -1,21 +1,23 @@
 """From the journal to a run folder's records and transcripts."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 
 from crossjudge.bench.engine.ledger.local import LocalLedger
 from crossjudge.bench.results.records import Row, finished
 from crossjudge.bench.results.run import write_run
-from crossjudge.manifests.schemas.entries import Answered, Entry, Found, Graded, question_subject
+from crossjudge.manifests.schemas.entries import Abandoned, Answered, Entry, Found, Graded, question_subject
 from crossjudge.manifests.schemas.events import EVENTS, Call
 from crossjudge.manifests.schemas.manifest import Manifest
-from crossjudge.manifests.schemas.records import Listing, Record
+from crossjudge.manifests.schemas.records import Failure, Listing, Record
 
 
 def write_results(folder: Path, ledger: LocalLedger, questions: Iterable[Listing]) -> Manifest:
     rows = (_row(each, ledger.entries(question_subject(each.id)), ledger.judges) for each in questions)
     events = (entry for _, line in ledger.journal for entry in line if isinstance(entry, EVENTS))
-    return write_run(folder, rows, events)
+    opened = next(events).model_copy(update={"format_version": ledger.rules.version})
+    return write_run(folder, rows, chain([opened], events))
 
 
 def _row(listing: Listing, entries: Sequence[Entry], judges: Sequence[str]) -> Row:
@@ -23,12 +25,13 @@ def _row(listing: Listing, entries: Sequence[Entry], judges: Sequence[str]) -> R
     if (found := next((entry for entry in entries if isinstance(entry, Found)), None)) is None:
         return Record(**dict(listing), pending=True), None
     answered = next((entry for entry in entries if isinstance(entry, Answered)), None)
+    abandoned = any(isinstance(entry, Abandoned) for entry in entries)
     graded = {judge: [e for e in entries if isinstance(e, Graded) and e.judge == judge] for judge in judges}
     return finished(
         found,
         {judge: next(filter(None, (reply.verdict for reply in own)), None) for judge, own in graded.items()},
         answered.text if answered and not answered.failure else None,
-        answered.failure if answered else None,
+        Failure.LEFT_PENDING if abandoned else answered.failure if answered else None,
         answered.error if answered else None,
         replies={judge: tuple(reply.reply for reply in own) for judge, own in graded.items() if own},
         calls=[entry for entry in entries if isinstance(entry, Call)],

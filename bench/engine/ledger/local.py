@@ -18,6 +18,7 @@ from crossjudge.manifests.journal import Journal
 from crossjudge.manifests.ledger import PendingError
 from crossjudge.manifests.schemas.base import Stage
 from crossjudge.manifests.schemas.entries import (
+    Abandoned,
     Answered,
     Claim,
     Entry,
@@ -28,7 +29,7 @@ from crossjudge.manifests.schemas.entries import (
     question_subject,
     subject_of,
 )
-from crossjudge.manifests.schemas.events import Call, Declared, Opened, Outcome, Probed
+from crossjudge.manifests.schemas.events import Call, Declared, Opened, Outcome, Probed, Raised
 from crossjudge.manifests.schemas.protocol import Protocol
 from crossjudge.manifests.secrets import scrub
 
@@ -46,7 +47,10 @@ class LocalLedger:
         self.why_pending: str | None = None
         # None until the journal has its first line.
         self.protocol: Protocol | None = None
+        # Those that the run was begun under, until it does something that only later ones know.
         self.rules = LATEST
+        # The models that used up their output limit.
+        self.out_of_room: set[str] = set()
         self.statement: str | None = None
         self.probed: list[Probed] = []
         # Whether the work has got past the first call to each model.
@@ -119,7 +123,8 @@ class LocalLedger:
             raise
 
     async def store(self, entries: Sequence[Entry], ticket: int | None = None, pause: float = 0) -> None:
-        self.write(entries, ticket, pause)
+        if entries:
+            self.write(entries, ticket, pause)
 
     async def halt(self, reason: str) -> None:
         self.halted = self.halted or reason
@@ -162,12 +167,18 @@ class LocalLedger:
                     self._tickets = entry.ticket
                 case Call():
                     last = entries[-1]
+                    self.out_of_room.update([entry.model] * (entry.outcome is Outcome.OUTPUT_LIMIT))
                     self.has_results |= entry.stage is not Stage.PREFLIGHT
                     self.cap.charge(
                         entry, self._in_flight.pop(last.ticket) if isinstance(last, Settled) else None
                     )
                 case Opened():
                     self.protocol, self.rules = entry.protocol, BY_VERSION[entry.format_version]
+                case Raised() if self.protocol:
+                    self.protocol, self.rules = self.protocol.with_model(entry.model), LATEST
+                case Abandoned():
+                    self.rules = LATEST
+                    self.finished.add(question_subject(entry.question))
                 case Probed():
                     self.probed.append(entry)
                 case Declared():
