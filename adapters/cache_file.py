@@ -11,6 +11,7 @@ import platformdirs
 from crossjudge.manifests.errors import log
 
 _WAIT = 30
+_DAMAGED = ("SQLITE_NOTADB", "SQLITE_CORRUPT")
 
 
 class CacheFile:
@@ -19,7 +20,7 @@ class CacheFile:
     def __init__(self, path: Path, schema: str) -> None:
         self._path, self._schema = path, schema
         self._database: sqlite3.Connection | None = None
-        self._usable = True
+        self._usable = self._may_remove = True
 
     def execute(self, statement: str, *rows: Sequence[object]) -> list[Any]:
         """Runs the statement for each row of values, in one transaction, and gives all that it selected."""
@@ -28,6 +29,9 @@ class CacheFile:
                 with self._database or self._open() as database:
                     return [found for row in rows for found in database.execute(statement, row)]
         except (sqlite3.Error, OSError) as error:
+            if self._removed_as_damaged(error):
+                log.warning("The cache %s was damaged (%s), and is begun again.", self._path, error)
+                return self.execute(statement, *rows)
             log.warning("The cache %s cannot be used (%s). Going on without it.", self._path, error)
             self._usable = False
         return []
@@ -36,6 +40,18 @@ class CacheFile:
         if self._database:
             self._database.close()
         self._database = None
+
+    def _removed_as_damaged(self, error: Exception) -> bool:
+        if not (self._may_remove and getattr(error, "sqlite_errorname", "").startswith(_DAMAGED)):
+            return False
+        self._may_remove = False
+        self.close()
+        try:
+            for suffix in ("", "-wal", "-shm"):
+                Path(f"{self._path}{suffix}").unlink(missing_ok=True)
+        except OSError:
+            return False
+        return True
 
     def _open(self) -> sqlite3.Connection:
         from filelock import FileLock

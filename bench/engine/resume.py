@@ -13,8 +13,9 @@ from crossjudge.bench.engine.ledger.local import LocalLedger
 from crossjudge.bench.results.folders import Kind, claim, refuse_changes
 from crossjudge.bench.results.run import opening
 from crossjudge.bench.scoring.differences import protocol_changes
-from crossjudge.manifests.errors import log
-from crossjudge.manifests.folder import JOURNAL
+from crossjudge.manifests.errors import BadInputError, CrossjudgeError, log
+from crossjudge.manifests.folder import JOURNAL, read_manifest
+from crossjudge.manifests.schemas.entries import question_subject
 from crossjudge.manifests.schemas.events import Declared, Raised
 from crossjudge.manifests.schemas.protocol import Protocol
 from crossjudge.manifests.text import well_formed
@@ -26,6 +27,7 @@ def open_ledger(folder: Path, job: Job) -> Iterator[tuple[Job, LocalLedger]]:
     path, settings = folder / JOURNAL, job.spec.settings
     with claim(folder, Kind.RUN, journal=True), ExitStack() as stack:
         ledger = stack.enter_context(closing(LocalLedger(path, settings)))
+        _check_whole(folder, ledger)
         if ledger.protocol and ledger.has_results:
             job = _resumed(job, ledger, ledger.protocol, folder)
         elif ledger.protocol and any(protocol_changes(ledger.protocol, job.spec.protocol)):
@@ -43,6 +45,18 @@ def open_ledger(folder: Path, job: Job) -> Iterator[tuple[Job, LocalLedger]]:
         if statement and statement != ledger.statement:
             ledger.write([Declared(statement=statement)])
         yield job, ledger
+
+
+def _check_whole(folder: Path, ledger: LocalLedger) -> None:
+    """What a journal has lost would be asked for again, which is a second chance for a verdict."""
+    try:
+        stated = read_manifest(folder)
+        finished = stated["dataset"]["questions"] - stated["pending"]
+    except (CrossjudgeError, KeyError, TypeError):
+        return
+    if finished > sum(subject.startswith(question_subject("")) for subject in ledger.finished):
+        cause = "it was cut short, and holds fewer finished questions than the manifest beside it"
+        raise BadInputError(folder / JOURNAL, cause, "Restore it, or run into a new folder.")
 
 
 def _resumed(job: Job, ledger: LocalLedger, earlier: Protocol, folder: Path) -> Job:

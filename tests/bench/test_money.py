@@ -77,8 +77,15 @@ def test_the_cache_saves_a_second_run_and_its_time_is_no_latency(server, tmp_pat
         assert len(elsewhere.asked("read")) == 3
 
 
-def test_a_damaged_cache_is_a_warning_and_no_more(server, tmp_path, caplog):
+def test_a_damaged_cache_is_rebuilt(server, tmp_path, caplog):
     Path(os.environ["CROSSJUDGE_CACHE_DIR"], "responses-v1.sqlite").write_text("not a database" * 100)
+    for out in ("first", "second"):
+        assert bench.run(longmemeval(tmp_path, 1), tmp_path / out, **OPTIONS).complete
+    assert (caplog.text.count("was damaged"), len(server.asked("read"))) == (1, 1)
+
+
+def test_a_cache_that_cannot_be_opened_is_a_warning_and_no_more(server, tmp_path, caplog):
+    Path(os.environ["CROSSJUDGE_CACHE_DIR"], "responses-v1.sqlite").mkdir()
     assert bench.run(longmemeval(tmp_path, 1), tmp_path / "out", **OPTIONS).complete
     assert "Going on without it" in caplog.text
 

@@ -24,7 +24,12 @@ def stopped_after(server, calls, sign, command):
     """Runs the command, and signals it once the server has had that many more calls."""
     until = len(server.seen) + calls
     with subprocess.Popen(
-        [*COMMAND, *command], stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True
+        [*COMMAND, *command],
+        stderr=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        text=True,
+        # The tests themselves may be running under nohup.
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
     ) as run:
         while len(server.seen) < until and run.poll() is None:
             time.sleep(0.002)
@@ -65,12 +70,11 @@ def test_killed_five_times_against_a_failing_server_a_run_ends_as_a_clean_one(se
 
 
 @pytest.mark.slow
-def test_ctrl_c_keeps_the_calls_in_flight_and_exits_3(server, tmp_path):
+@pytest.mark.parametrize("sign", [signal.SIGINT, signal.SIGHUP])
+def test_ctrl_c_or_a_hang_up_keeps_the_calls_in_flight_and_exits_3(server, tmp_path, sign):
     server.script = lambda seen: asyncio.sleep(0.05)
     dataset = longmemeval(tmp_path, 20)
-    status, stderr = stopped_after(
-        server, 12, signal.SIGINT, ["run", dataset, "--out", tmp_path / "out", *FLAGS]
-    )
+    status, stderr = stopped_after(server, 12, sign, ["run", dataset, "--out", tmp_path / "out", *FLAGS])
     assert (status, "Traceback" in stderr, "interrupted" in stderr) == (3, False, True)
     assert not bench.verify(tmp_path / "out").complete
     assert bench.run(dataset, tmp_path / "out", **OPTIONS).complete
@@ -92,11 +96,15 @@ def test_a_full_disk_exits_3_and_the_run_resumes(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_a_run_whose_journal_is_cut_anywhere_resumes_to_the_same_cells(tmp_path, seed):
+def test_a_journal_cut_anywhere_resumes_to_the_same_cells_unless_the_run_had_finished(tmp_path, seed):
     dataset, out = write_json(tmp_path / "d.json", [locomo_item("a"), locomo_item("b")]), tmp_path / "out"
     whole = bench.run(dataset, out, system="bm25")
     journal = (out / "journal.jsonl").read_bytes()
     (out / "journal.jsonl").write_bytes(journal[: random.Random(seed).randrange(len(journal))])
+    with pytest.raises(BadInputError, match="it was cut short"):
+        bench.run(dataset, out, system="bm25")
+    assert bench.verify(out) == whole
+    (out / "manifest.json").unlink()
     resumed = bench.run(dataset, out, system="bm25")
     assert (resumed.results, resumed.retrieval) == (whole.results, whole.retrieval)
 
@@ -113,6 +121,7 @@ def test_a_finished_history_is_not_ingested_again_and_an_unfinished_one_is_rebui
     whole = bench.retrieve(dataset, out, system=system)
     assert bench.retrieve(dataset, out, system=system) == whole
     (out / "journal.jsonl").write_bytes((out / "journal.jsonl").read_bytes()[:-5])
+    (out / "manifest.json").unlink()
     resumed = bench.retrieve(dataset, out, system=system)
     assert (resumed.retrieval, resumed.usage.rebuilt_histories) == (whole.retrieval, 1)
     assert (tmp_path / "built").read_text() == "xxx"

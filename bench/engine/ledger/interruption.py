@@ -13,7 +13,7 @@ _GRACE = 10
 
 
 async def until_interrupted(work: Coroutine[Any, Any, None], ledger: LocalLedger, signals: list[int]) -> None:
-    """Ctrl-C or SIGTERM halts the ledger and then cancels the work; a second one does not wait.
+    """Ctrl-C, SIGTERM or SIGHUP halts the ledger and then cancels the work; a second one does not wait.
 
     Each is noted in `signals`, even one that comes as the work ends.
     """
@@ -33,7 +33,10 @@ async def until_interrupted(work: Coroutine[Any, Any, None], ledger: LocalLedger
         task.cancel()
 
     before = {}
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        # As under nohup, which asks that the run outlive its terminal.
+        if number == signal.SIGHUP and signal.getsignal(number) is signal.SIG_IGN:
+            continue
         with contextlib.suppress(ValueError):  # Only the main thread may handle a signal.
             before[number] = signal.signal(number, note)
     watcher = asyncio.create_task(wind_down())
