@@ -2,13 +2,16 @@
 
 import json
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import date
+from enum import StrEnum
 from typing import Any, Literal, Protocol, Self
 
 from pydantic import (
     BaseModel,
     ConfigDict,
+    Field,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
@@ -74,19 +77,32 @@ class ModelSettings(BaseModel):
         return self
 
 
+class CacheUse(StrEnum):
+    """What a provider's prompt cache did with some input tokens. A value is its key in litellm's map."""
+
+    READ = "cache_read_input_token_cost"
+    WRITTEN = "cache_creation_input_token_cost"
+    WRITTEN_FOR_AN_HOUR = "cache_creation_input_token_cost_above_1hr"
+
+
 @dataclass(frozen=True)
 class Price:
-    """Dollars a token. Above `long_from` input tokens, a provider's long-context rates apply."""
+    """Dollars a token. A tier's rates apply to a whole request that has more input tokens than its key."""
 
     input: float
     output: float
-    long_from: int | None = None
-    long: "Price | None" = None
+    # As multiples of the input rate.
+    cache: Mapping[CacheUse, float] = field(default_factory=dict)
+    tiers: Mapping[int, "Price"] = field(default_factory=dict)
 
-    def of(self, tokens: Tokens) -> float:
-        if self.long and self.long_from is not None and tokens.input > self.long_from:
-            return self.long.of(tokens)
-        return tokens.input * self.input + tokens.output * self.output
+    def of(self, tokens: Tokens, cached: Mapping[CacheUse, int] | None = None) -> float:
+        tier = self.tiers.get(max((start for start in self.tiers if tokens.input > start), default=-1), self)
+        more = sum(count * (self.cache.get(use, 1) - 1) for use, count in (cached or {}).items())
+        return max(tokens.input + more, 0) * tier.input + tokens.output * tier.output
+
+    def most(self, tokens: Tokens) -> float:
+        """Some providers write a prompt to their cache unasked, and charge for that."""
+        return max(self.of(tokens), self.of(tokens, {CacheUse.WRITTEN: tokens.input}))
 
 
 FREE = Price(0, 0)
@@ -128,6 +144,10 @@ class Reply(Schema):
     text: str = ""
     # None when the provider reported no usage.
     tokens: Tokens | None = None
+    # How many of the input tokens the provider's own cache served or took.
+    cached: dict[CacheUse, int] = Field(default_factory=dict)
+    # In dollars, where the provider says what it charged.
+    stated_cost: float | None = None
     billed: bool = True
     # The provider may have done the work, though no reply could be read.
     unconfirmed: bool = False

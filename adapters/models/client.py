@@ -142,10 +142,12 @@ class ModelClient:
     async def _attempt(self, backend: Backend, order: Order) -> tuple[Reply, Call]:
         request = order.request
         most = Tokens(input=request.most_input_tokens(), output=backend.output_limit(request))
-        dollars = backend.price.of(most) if backend.price else None
+        dollars = backend.price.most(most) if backend.price else None
         # Providers count a request's output limit against the token rate, whatever is then written.
         rated = request.input_tokens() + most.output if backend.settings.tokens_per_minute else 0
-        claim = Claim(**dict(order.purpose), model=order.model, tokens=rated, dollars=dollars)
+        claim = Claim(
+            **dict(order.purpose), model=order.model, tokens=rated, dollars=dollars, output_limit=most.output
+        )
         ticket = await self._ledger.reserve(claim)
         started = time.perf_counter()
         reply = _as_said(await backend.send(request), request)
@@ -225,7 +227,8 @@ def _call(
     cost: float | None = 0.0
     if reply.billed:
         tokens = reply.tokens or Tokens(input=order.request.input_tokens(), output=count_tokens(reply.text))
-        cost = figure(backend.price.of(tokens), 12) if backend.price else None
+        cost = figure(backend.price.of(tokens, reply.cached), 12) if backend.price else None
+        cost = reply.stated_cost or cost
     return Call(
         **dict(order.purpose),
         model=order.model,

@@ -2,25 +2,39 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-from crossjudge.adapters.models.backend import FREE, ModelSettings, Price
+from crossjudge.adapters.models.backend import FREE, CacheUse, ModelSettings, Price
 
 _LONG_CONTEXT = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
+# Where the map has no rate, a write costs what OpenAI and Anthropic ask, and a read gets no discount.
+_UNLISTED_CACHE = {CacheUse.WRITTEN: 1.25, CacheUse.WRITTEN_FOR_AN_HOUR: 2.0}
 _ON_THE_OPERATORS_MACHINE = ("ollama", "ollama_chat", "llamafile", "lm_studio")
 
 
 def price_of(settings: ModelSettings, provider: str, listed: Mapping[str, Any]) -> Price | None:
+    rate = listed.get("input_cost_per_token")
+    cache = _UNLISTED_CACHE | {use: listed[use] / rate for use in CacheUse if rate and listed.get(use)}
     if settings.input_price is not None and settings.output_price is not None:
-        return Price(settings.input_price / 1e6, settings.output_price / 1e6)
+        return Price(settings.input_price / 1e6, settings.output_price / 1e6, cache)
     if provider in _ON_THE_OPERATORS_MACHINE and "cloud" not in str(listed.get("key")):
         return FREE
+    if ranges := [
+        each
+        for each in listed.get("tiered_pricing") or ()
+        if {"range", "input_cost_per_token"} <= each.keys()
+    ]:
+        tiers = {int(each["range"][0]): _rates(each) for each in ranges}
+        return replace(tiers[min(tiers)], cache=cache, tiers=tiers)
     # litellm lists some models that it knows nothing about at $0.
-    if not listed.get("input_cost_per_token"):
+    if not rate:
         return None
-    usual = Price(listed["input_cost_per_token"], listed.get("output_cost_per_token") or 0)
-    for key, value in listed.items():
-        if value and (tier := _LONG_CONTEXT.fullmatch(key)):
-            long = Price(value, listed.get(f"output_cost_per_token{tier[1]}") or usual.output)
-            return Price(usual.input, usual.output, int(tier[2]) * 1000, long)
-    return usual
+    found = filter(None, (_LONG_CONTEXT.fullmatch(key) for key in listed if listed[key]))
+    tiers = {int(tier[2]) * 1000: _rates(listed, tier[1]) for tier in found}
+    return replace(_rates(listed), cache=cache, tiers=tiers)
+
+
+def _rates(listed: Mapping[str, Any], tier: str = "") -> Price:
+    output = listed.get(f"output_cost_per_token{tier}") or listed.get("output_cost_per_token") or 0
+    return Price(listed[f"input_cost_per_token{tier}"], output)

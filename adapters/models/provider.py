@@ -153,10 +153,12 @@ class ProviderBackend:
             return Reply.fault(Outcome.TIMED_OUT, f"no reply within {self.settings.timeout:g} s")
         except Exception as error:
             if (joined := call.wire.with_parts_joined()) is None:
-                return fault_reply(error, call.wire)
+                return fault_reply(error, call.wire).model_copy(update=call.wire.charges)
             response = litellm.ModelResponse(**joined)
         self._names_endings |= call.wire.ending is not None
-        return chat_reply(response, call.wire, request, self._names_endings)
+        return chat_reply(response, call.wire, request, self._names_endings).model_copy(
+            update=call.wire.charges
+        )
 
     async def close(self) -> None:
         # litellm keeps its connections, and its logging task, on the event loop that is about to end.

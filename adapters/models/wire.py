@@ -4,12 +4,14 @@ litellm takes an unknown ending for a good one, and raises on some replies that 
 """
 
 import json
+import math
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeGuard
 
 import jmespath
 
+from crossjudge.adapters.models.backend import CacheUse
 from crossjudge.manifests.schemas.events import Outcome
 from crossjudge.manifests.schemas.records import Tokens
 
@@ -30,6 +32,14 @@ _OUTPUT = jmespath.compile(
     "usage.completion_tokens || usage.output_tokens || usageMetadata.candidatesTokenCount || eval_count"
 )
 _TOTAL = jmespath.compile("usage.total_tokens || usageMetadata.totalTokenCount")
+_DETAILS = "(usage.prompt_tokens_details || usage.input_tokens_details)"
+_CACHED = jmespath.compile(
+    f"[{_DETAILS}.cached_tokens || usage.cache_read_input_tokens || usageMetadata.cachedContentTokenCount,"
+    f" {_DETAILS}.cache_write_tokens || usage.cache_write_tokens || usage.cache_creation_input_tokens,"
+    " usage.cache_creation.ephemeral_1h_input_tokens]"
+)
+# With the operator's own key at OpenRouter, `cost` is only its fee.
+_COST = jmespath.compile("[usage.cost, usage.is_byok && usage.cost_details.upstream_inference_cost]")
 _PARTS = jmespath.compile("choices[0].message.content[?type == 'text'].text")
 _ENDINGS = {
     **dict.fromkeys(
@@ -78,6 +88,15 @@ class Wire:
             input=read, output=max(_count(_OUTPUT.search(self.body)), _count(_TOTAL.search(self.body)) - read)
         )
 
+    @property
+    def charges(self) -> dict[str, Any]:
+        """The fields of a Reply that, with its tokens, decide what it cost."""
+        read, written, for_an_hour = map(_count, _CACHED.search(self.body))
+        counts = (read, max(written - for_an_hour, 0), for_an_hour)
+        stated = sum(part for part in _COST.search(self.body) if _is_amount(part))
+        # A gateway that knows no price says 0.
+        return {"cached": dict(zip(CacheUse, counts, strict=True)), "stated_cost": stated or None}
+
     def with_parts_joined(self) -> dict[str, Any] | None:
         """The same reply in OpenAI's usual form, where its content is a list of parts."""
         if (parts := _PARTS.search(self.body)) is None:
@@ -87,5 +106,9 @@ class Wire:
         return {**self.body, "choices": [{**choice, "message": message}]}
 
 
+def _is_amount(value: object) -> TypeGuard[float]:
+    return isinstance(value, int | float) and 0 <= value < math.inf
+
+
 def _count(value: object) -> int:
-    return max(int(value), 0) if isinstance(value, int | float) else 0
+    return int(value) if _is_amount(value) else 0

@@ -14,6 +14,7 @@ class Claim(Purpose):
 
     model: str
     tokens: int
+    output_limit: int = 0
     dollars: float | None
 
 

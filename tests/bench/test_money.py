@@ -6,13 +6,17 @@ from pathlib import Path
 import pytest
 
 from crossjudge import bench
+from crossjudge.adapters.models.backend import ModelSettings
+from crossjudge.adapters.models.prices import price_of
+from crossjudge.adapters.models.wire import Wire
 from crossjudge.adapters.tokens import count_tokens
 from crossjudge.bench.engine.specification import open_stores
 from crossjudge.bench.settings import Settings
 from crossjudge.manifests import BadInputError, IncompleteError
+from crossjudge.manifests.schemas.records import Tokens
 from support.command import MODEL_FLAGS, MODELS, crossjudge
 from support.datasets import longmemeval, system_file
-from support.server import ScriptedServer, error
+from support.server import Said, ScriptedServer, error, sensible
 
 PRICES = {
     name: {"input_price": 10, "output_price": 30, "max_tokens": 50}
@@ -188,3 +192,64 @@ def test_a_process_that_only_hosts_the_system_as_a_worker_does_knows_its_secret_
 
     asyncio.run(host())
     assert logged == ["using [redacted]\n"]
+
+
+def billing(usage):
+    """A server's script whose usage is `usage(seen)`, for a sensible reply."""
+    return lambda seen: Said(sensible(seen), body={"usage": usage(seen)})
+
+
+@pytest.mark.parametrize(
+    ("more", "dollars"),
+    [
+        ({"prompt_tokens_details": {"cache_write_tokens": 1000}}, (1.25 * 1000 * 10 + 10 * 30) / 1e6),
+        ({"prompt_tokens_details": {"cached_tokens": 1000}}, (1000 * 10 + 10 * 30) / 1e6),
+        ({"cost": 0.02}, 0.02),
+        ({"cost": 0.001, "is_byok": True, "cost_details": {"upstream_inference_cost": 0.02}}, 0.021),
+        ({"cost": 0}, (1000 * 10 + 10 * 30) / 1e6),
+    ],
+)
+def test_what_is_spent_is_the_providers_own_bill(server, tmp_path, more, dollars):
+    server.script = billing(lambda seen: {"prompt_tokens": 1000, "completion_tokens": 10, **more})
+    with pytest.raises(IncompleteError, match="raise --max-cost") as stopped:
+        bench.run(longmemeval(tmp_path, 20), tmp_path / "out", max_cost=0.3, **OPTIONS | {"system": "none"})
+    assert stopped.value.manifest.usage.spent == pytest.approx(len(server.replies) * dollars)
+    assert 0.2 < len(server.replies) * dollars <= 0.3
+
+
+def test_listed_cache_rates_and_every_tier_are_priced():
+    listed = {"input_cost_per_token": 2, "output_cost_per_token": 10, "cache_read_input_token_cost": 0.2}
+    listed |= {"input_cost_per_token_above_32k_tokens": 3, "input_cost_per_token_above_128k_tokens": 4}
+    price = price_of(ModelSettings(), "some", listed)
+    assert [price.of(Tokens(input=n, output=1)) for n in (32_000, 40_000, 200_000)] == [
+        64_010,
+        120_010,
+        800_010,
+    ]
+    usage = {"input_tokens": 10, "cache_read_input_tokens": 100, "cache_creation_input_tokens": 30}
+    wire = Wire({"usage": usage | {"cache_creation": {"ephemeral_1h_input_tokens": 10}}})
+    assert price.of(wire.tokens, wire.charges["cached"]) == pytest.approx(
+        10 * 2 + 100 * 0.2 + 20 * 2.5 + 10 * 4
+    )
+
+    ranges = [
+        {"range": [0, 100], "input_cost_per_token": 1},
+        {"range": [100, 999], "input_cost_per_token": 5},
+    ]
+    price = price_of(ModelSettings(), "some", {"tiered_pricing": ranges})
+    assert [price.of(Tokens(input=n)) for n in (100, 101)] == [100, 505]
+
+
+def test_a_model_that_bills_past_its_limit_is_found_out_by_single_calls(server, tmp_path):
+    def usage(seen):
+        return {"prompt_tokens": 100, "completion_tokens": 5000 if seen.stage == "read" else 1}
+
+    async def script(seen):
+        await asyncio.sleep(0.02)
+        return billing(usage)(seen)
+
+    server.script = script
+    with pytest.raises(IncompleteError, match="raise --max-cost") as stopped:
+        bench.run(longmemeval(tmp_path, 30), tmp_path / "out", max_cost=0.5, concurrency=16, **OPTIONS)
+    assert 0.3 < billed(server) <= 0.5
+    assert stopped.value.manifest.usage.spent == pytest.approx(billed(server))

@@ -1,7 +1,12 @@
 """The hard cap on what a run may spend."""
 
+from collections import Counter
+
 from crossjudge.manifests.schemas.entries import Claim
 from crossjudge.manifests.schemas.events import Call
+
+# A model's first calls show whether it keeps to its output limit. The very first is a trivial one.
+_SINGLE_CALLS = 4
 
 
 class Cap:
@@ -15,6 +20,9 @@ class Cap:
         self.unpriced = False
         # How far a model has ever billed past the worst case, as a gateway that adds its own prompt can.
         self._excess: dict[str, float] = {}
+        self._calls: Counter[str] = Counter()
+        # The models that have billed for more output than they were allowed, as some do for reasoning.
+        self._past_limit: set[str] = set()
 
     def most(self, claim: Claim) -> float:
         return (claim.dollars or 0) + self._excess.get(claim.model, 0)
@@ -22,6 +30,8 @@ class Cap:
     def allows(self, claim: Claim, in_flight: list[Claim]) -> bool:
         if self.limit is None or not self.most(claim):
             return True
+        if any(self._is_unbounded(each.model) for each in in_flight) and self._is_unbounded(claim.model):
+            return False
         return self.spent + self.unconfirmed + sum(map(self.most, [claim, *in_flight])) <= self.limit
 
     def charge(self, call: Call, claim: Claim | None) -> None:
@@ -32,6 +42,16 @@ class Cap:
         self.unpriced |= call.cost is None
         if claim and claim.dollars is not None and call.cost is not None:
             self._excess[call.model] = max(self._excess.get(call.model, 0), call.cost - claim.dollars)
+        if claim and call.tokens.input:
+            self._calls[call.model] += 1
+            if claim.output_limit and call.tokens.output > claim.output_limit:
+                self._past_limit.add(call.model)
+
+    def _is_unbounded(self, model: str) -> bool:
+        """Such calls go one at a time, so that only one of them can pass the cap."""
+        return (
+            model in self._past_limit or self._excess.get(model, 0) > 0 or self._calls[model] < _SINGLE_CALLS
+        )
 
     def refusal(self, claim: Claim) -> str:
         unconfirmed = f" and ${self.unconfirmed:.4f} more may have been billed" if self.unconfirmed else ""
