@@ -12,6 +12,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    JsonValue,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
@@ -27,6 +28,7 @@ from crossjudge.manifests.schemas.protocol import ModelInfo
 from crossjudge.manifests.schemas.records import Tokens
 from crossjudge.manifests.secrets import looks_like_a_key
 
+OMIT = "omit"
 BUILTIN = "builtin/"
 LOCAL = "local/"
 # A request whose body holds this key is answered yes or no from the logits, and nothing is generated.
@@ -47,6 +49,8 @@ class ModelSettings(BaseModel):
     max_tokens: PositiveInt | None = None
     reasoning_effort: str | None = None
     context_window: PositiveInt | None = None
+    # The provider's own parameters. One whose value is OMIT is never sent, even if a system asks for it.
+    extra: dict[str, JsonValue] = Field(default_factory=dict)
     # Dollars for a million tokens.
     input_price: NonNegativeFloat | None = None
     output_price: NonNegativeFloat | None = None

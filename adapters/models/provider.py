@@ -10,7 +10,7 @@ from contextlib import nullcontext
 from datetime import date, datetime
 from typing import Any
 
-from crossjudge.adapters.models.backend import ModelSettings, Reply, Request
+from crossjudge.adapters.models.backend import OMIT, ModelSettings, Reply, Request
 from crossjudge.adapters.models.inline import first_job_inline
 from crossjudge.adapters.models.prices import price_of
 from crossjudge.adapters.models.replies import account, chat_reply, embedding_reply, fault_reply
@@ -34,6 +34,10 @@ logging.getLogger("LiteLLM").disabled = True
 warnings.filterwarnings("ignore", message="Pydantic serializer warnings|Items? .* on TypedDict class")
 
 _OUTPUT_LIMIT, _REASONING_OUTPUT_LIMIT, _SYSTEM_OUTPUT_LIMIT = 1024, 8192, 4096
+_SET_BY_THE_HARNESS = (
+    *("model", "messages", "input", "stream", "n", "timeout", "extra_body", "extra_headers"),
+    *("max_tokens", "max_completion_tokens", "max_output_tokens", "num_predict", "num_ctx"),
+)
 _NOT_PARAMETERS = ("stream", "extra_body", "max_retries")
 # In the order in which litellm reads them. Other providers have only PROVIDER_API_BASE.
 _ADDRESS_VARIABLES = {
@@ -96,6 +100,8 @@ class ProviderBackend:
         self._most_output = listed.get("max_output_tokens") or math.inf
         self._limit = settings.max_tokens or usual_limit or self._default_limit(_OUTPUT_LIMIT)
         self._parameters: dict[str, Any] = {} if embedding else self._chat_parameters()
+        self._extra = _checked_extra(name, settings)
+        self._omitted = [key for key, value in settings.extra.items() if value == OMIT]
         self._key = os.environ.get(settings.key_variable, "").strip() if settings.key_variable else None
         secrets.watch([self._key])
         prefix = self._provider.upper().removesuffix("_CHAT")
@@ -108,9 +114,11 @@ class ProviderBackend:
         # The whole address tells endpoints apart in the cache; the manifest gets its public part.
         self.address = settings.endpoint or from_environment or default_endpoint
         usual_key = f"{prefix}_API_KEY" if os.environ.get(f"{prefix}_API_KEY") else None
+        usual = {key: value for key, value in self._parameters.items() if key not in settings.extra}
+        extra = {"extra": secrets.public_option("extra", settings.extra)} if settings.extra else {}
         self.info = ModelInfo(
             name=name,
-            parameters=_really_sent(name, model, self._provider, self._parameters),
+            parameters=_really_sent(name, model, self._provider, usual) | extra,
             endpoint=secrets.public_url(self.address) if self.address else None,
             key_variable=settings.key_variable or usual_key,
         )
@@ -135,7 +143,11 @@ class ProviderBackend:
         return self._default_limit(_SYSTEM_OUTPUT_LIMIT) if request.raw else self._limit
 
     async def send(self, request: Request) -> Reply:
-        arguments = {**self._parameters, **request.body, "model": self._name, "drop_params": True}
+        wanted = self._parameters | request.body | self._extra
+        arguments = {key: value for key, value in wanted.items() if key not in self._omitted}
+        arguments |= {"model": self._name, "drop_params": True}
+        if self._extra:
+            arguments["allowed_openai_params"] = [*wanted.get("allowed_openai_params", ()), *self._extra]
         arguments |= {"num_retries": 0, "max_retries": 0, "timeout": self.settings.timeout}
         arguments |= {"api_base": self.settings.endpoint, "api_key": self._key}
         arguments["litellm_logging_obj"] = call = _Unlogged(self._name, request)
@@ -196,6 +208,15 @@ def _listed(name: str, model: str, provider: str) -> dict[str, Any]:
         if entry and (key != model or str(entry.get("litellm_provider")).startswith(provider)):
             return {**entry, "key": key}
     return {"key": name}
+
+
+def _checked_extra(name: str, settings: ModelSettings) -> dict[str, Any]:
+    """litellm would obey a parameter of its own, such as one that answers in the model's place."""
+    for key in settings.extra:
+        if key in _SET_BY_THE_HARNESS or key in litellm.all_litellm_params:
+            cause = f"`extra` cannot set `{key}`, which belongs to the harness or to litellm"
+            raise BadInputError(name, cause, "docs/configuration.md lists a model's settings.")
+    return {key: value for key, value in settings.extra.items() if value != OMIT}
 
 
 def _date(value: object) -> date | None:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from crossjudge import bench
 from crossjudge.adapters.models.backend import ModelSettings, Request
 from crossjudge.adapters.models.client import open_backend
-from crossjudge.manifests import IncompleteError
+from crossjudge.manifests import BadInputError, IncompleteError
 from support.datasets import longmemeval
 from support.providers import MODELS, Ending, Providers, ollama, openai, responses
 
@@ -114,11 +114,11 @@ def providers(monkeypatch):
         yield server
 
 
-def send(providers, dialect, reply):
+def send(providers, dialect, reply, asking=None, **settings):
     async def once():
-        backend = open_backend(MODELS[dialect], ModelSettings(**providers.settings(dialect)))
+        backend = open_backend(MODELS[dialect], ModelSettings(**providers.settings(dialect, **settings)))
         try:
-            return await backend.send(Request.of("Reply with OK."))
+            return await backend.send(Request.of("Reply with OK.", **asking or {}))
         finally:
             await backend.close()
 
@@ -151,6 +151,31 @@ def test_content_in_parts_is_read_without_its_reasoning(providers):
     ]
     got = send(providers, "openai", openai(parts, 9))
     assert (got.outcome, got.text, got.tokens.input) == ("ok", "In parts.", 9)
+
+
+@pytest.mark.parametrize(
+    ("dialect", "place"),
+    [
+        ("openai", None),
+        ("anthropic", None),
+        ("openrouter", None),
+        ("gemini", "generationConfig"),
+        ("ollama", "options"),
+    ],
+)
+def test_extra_parameters_are_sent_and_omitted_ones_are_not_whoever_asks(providers, dialect, place):
+    extra = {"top_k": 20, "top_p": "omit", "temperature": "omit"}
+    assert send(providers, dialect, None, {"top_p": 0.1}, extra=extra).outcome == "ok"
+    sent = providers.asked[0].body[place] if place else providers.asked[0].body
+    assert {key: sent[key] for key in extra if key in sent} == {"top_k": 20}
+    shown = open_backend(MODELS[dialect], ModelSettings(extra=extra)).info.parameters
+    assert (shown["extra"], "temperature" in shown) == (extra, False)
+
+
+@pytest.mark.parametrize("key", ["mock_response", "api_base", "max_tokens", "n"])
+def test_extra_cannot_answer_for_the_model_or_get_round_the_cap(key):
+    with pytest.raises(BadInputError, match=f"cannot set `{key}`"):
+        open_backend("openai/m", ModelSettings(extra={key: "yes"}))
 
 
 @pytest.fixture(scope="module")

@@ -154,6 +154,7 @@ print(json.dumps([refusal, *(" ".join(bench.compare(*pair).warnings) for pair in
 """
 
 
+@pytest.mark.slow
 def test_old_work_goes_on_in_a_release_with_other_prompts_limits_probes_rules_and_figures(
     corpus, server, tmp_path
 ):

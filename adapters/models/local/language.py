@@ -46,6 +46,10 @@ class LocalBackend:
     deprecation = None
 
     def __init__(self, name: str, settings: ModelSettings, usual_limit: int | None = None) -> None:
+        if settings.extra:
+            raise BadInputError(
+                name, "a local model takes no `extra`", "Remove it, or serve the model behind an endpoint."
+            )
         self.settings = settings
         self._limit = settings.max_tokens or usual_limit or _OUTPUT_LIMIT
         self._name = name
