@@ -28,10 +28,12 @@ def test_other_weights_under_the_same_name_do_not_get_the_old_vectors(tmp_path):
     assert (VectorCache("m", Model(-1), tmp_path).embed(["oak"]) == -old).all()
 
 
-@pytest.mark.parametrize("obstacle", [f"cache/{FILE}", "cache"])
-def test_a_damaged_or_unwritable_cache_changes_no_vector(tmp_path, caplog, obstacle):
+@pytest.mark.parametrize(
+    ("obstacle", "said"), [(f"cache/{FILE}", "is begun again"), ("cache", "Going on without it")]
+)
+def test_a_damaged_or_unwritable_cache_changes_no_vector(tmp_path, caplog, obstacle, said):
     (tmp_path / obstacle).parent.mkdir(exist_ok=True)
     (tmp_path / obstacle).write_text("not a database " * 100)
     vectors = VectorCache("m", Model(), tmp_path / "cache").embed(["oak"])
-    assert caplog.text.count("Going on without it") == 1
+    assert caplog.text.count(said) == 1
     assert (vectors == VectorCache("m", Model(), tmp_path / "sound").embed(["oak"])).all()

@@ -102,6 +102,7 @@ THE_PROMPTS = [
         "refused",
     ),
 ]
+pytestmark = pytest.mark.filterwarnings("ignore:Pydantic serializer warnings|Items? .* on TypedDict class")
 _folders = itertools.count()
 
 
@@ -143,7 +144,6 @@ def test_geminis_wait_is_read_from_the_body(providers):
     )
 
 
-@pytest.mark.filterwarnings("ignore:Pydantic serializer warnings")
 def test_content_in_parts_is_read_without_its_reasoning(providers):
     parts = [
         {"type": "thinking", "thinking": []},

@@ -41,6 +41,7 @@ def test_two_agreeing_audited_judges_earn_a_headline(server, tmp_path):
     assert bench.verify(tmp_path / "out").results == results
 
 
+@pytest.mark.slow
 def test_two_judges_that_accept_everything_are_stable_and_no_headline(server, tmp_path, caplog):
     server.script = lambda seen: "yes"
     overall = run(longmemeval(tmp_path, 20), tmp_path / "out").results.overall

@@ -37,6 +37,7 @@ def test_each_system_of_a_head_to_head_on_a_scenario_gets_the_window_baseline(tm
     assert "| window |" in bench.report(out, out=tmp_path / "site").markdown.read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_no_kind_of_work_takes_the_folder_of_another_or_a_folder_of_the_users(tmp_path):
     dataset = longmemeval(tmp_path, 1)
     commands = {

@@ -55,6 +55,7 @@ def register(monkeypatch, environment, target="unused.py:Memory"):
     monkeypatch.setitem(catalog.SYSTEMS, "toy", system)
 
 
+@pytest.mark.slow
 def test_a_system_runs_in_its_own_environment_and_never_holds_the_providers_key(
     environment, server, tmp_path, monkeypatch
 ):

@@ -116,6 +116,7 @@ def test_a_program_that_dies_in_a_search_costs_that_question_alone(tmp_path):
     assert "out of memory" in errors[1]
 
 
+@pytest.mark.slow
 def test_a_hung_program_and_what_it_started_do_not_outlive_the_run(tmp_path):
     body = f"""if method == 'search':
     os.fork(); open({str(tmp_path)!r} + f'/{{os.getpid()}}.pid', 'w'); time.sleep(60)"""

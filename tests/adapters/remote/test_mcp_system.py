@@ -38,6 +38,7 @@ def notes():
         yield NOTES | {"url": url}
 
 
+@pytest.mark.slow
 def test_a_real_server_completes_a_run_over_streamable_http(notes, tmp_path):
     manifest = bench.run(longmemeval(tmp_path, 2), tmp_path / "out", system="mcp", options=notes)
     assert (manifest.complete, manifest.results.overall.failed) == (True, 0)

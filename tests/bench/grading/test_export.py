@@ -30,7 +30,8 @@ ANSWERS = [
 def run(server, tmp_path):
     def script(seen):
         if seen.stage == "read":
-            return Said(ANSWERS[int(seen.question[-2])])
+            answer = ANSWERS[int(seen.question[-2])]
+            return Said(answer, "stop" if answer else "content_filter")
         return "Perhaps." if (seen.model, seen.gold) == ("judge_a", "code-5") else None
 
     server.script = script

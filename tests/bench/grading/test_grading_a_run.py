@@ -43,7 +43,7 @@ def test_a_second_judge_can_come_later_and_earn_a_headline_with_nothing_asked_tw
 def test_failed_answers_and_invalid_verdicts_get_no_second_chance(server, tmp_path):
     def script(seen):
         if seen.stage == "read" and "100" in seen.question:
-            return Said("")
+            return Said("", "content_filter")
         if seen.stage == "judge" and seen.model == "judge-a":
             return {"code-1": "Hard to say.", "code-2": "no"}.get(seen.gold)
 

@@ -10,6 +10,8 @@ from support.command import MODELS
 from support.datasets import longmemeval_item, write_json
 from support.server import ScriptedServer
 
+pytestmark = pytest.mark.slow
+
 MARKUP = (
     "</script><img src=x onerror=alert(1)><script>alert(2)</script><!-- **b** [l](javascript:x) | {{ 7*7 }}"
 )
@@ -132,7 +134,6 @@ def test_the_markdown_twin_has_the_same_rows_and_no_live_markup(site):
     assert str(site) not in twin
 
 
-@pytest.mark.slow
 def test_the_report_of_all_of_locomo_is_small_and_lists_every_question(data, tmp_path):
     bench.retrieve(data / "locomo10.json.gz", tmp_path, system="window")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")

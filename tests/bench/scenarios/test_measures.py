@@ -68,6 +68,7 @@ def test_every_scenario_can_be_answered_in_full_from_its_evidence_in_a_judged_ru
     assert {curve.half_life for curve in measures.half_life.judges.values()} == {LONGER_THAN_THE_RUN}
 
 
+@pytest.mark.slow
 def test_a_system_that_forgets_after_two_hours_has_a_half_life_near_two_hours_and_drifts(server, dev):
     measures = judged(server, dev, **knowing(dev, forgets_after=2)).measures
     assert list(measures.half_life.judges) == MODELS["judges"]
@@ -167,6 +168,7 @@ def test_a_run_that_is_killed_at_a_checkpoint_resumes_there(dev, tmp_path):
     retrieve_alone(dev, out, system=system)
     journal = (out / "journal.jsonl").read_text().splitlines(keepends=True)
     (out / "journal.jsonl").write_text("".join(journal[: 1 + 11 + 4]))
+    (out / "manifest.json").unlink()
     assert retrieve_alone(dev, out, system=system).complete
     assert turns_seen(out) == [50] * 11 + [100] * 11 + [150] * 11 + [200] * 61
 
