@@ -232,3 +232,22 @@ def test_a_local_embedder_is_served_to_a_system_that_cannot_load_it(metered, tmp
     options = metered | {"system_embedder": "local/sentence-transformers/all-MiniLM-L6-v2", "models": {}}
     assert bench.retrieve(longmemeval(tmp_path, 1), tmp_path / "out", **options).complete
     assert len(json.loads(metered.replies()[-1]["body"])["data"][0]["embedding"]) == 384
+
+
+@pytest.mark.parametrize(
+    "reply", [lambda: error(400, message="This organization has been disabled."), lambda: error(422), str]
+)
+def test_a_providers_fault_that_the_system_swallows_holds_its_history_pending(
+    server, metered, tmp_path, reply
+):
+    server.script = lambda seen: reply() if seen.prompt.startswith("Remember") else None
+    with pytest.raises(IncompleteError, match="1 question pending"):
+        bench.retrieve(longmemeval(tmp_path, 1), tmp_path / "out", **metered)
+
+
+def test_a_systems_own_oversized_request_is_its_own_affair(server, metered, tmp_path):
+    server.script = lambda seen: (
+        error(400, "context_length_exceeded") if seen.prompt.startswith("Remember") else None
+    )
+    assert bench.retrieve(longmemeval(tmp_path, 1), tmp_path / "out", **metered).complete
+    assert [reply["status"] for reply in metered.replies()] == [400, 400, 200]

@@ -10,7 +10,7 @@ from crossjudge.adapters.models.backend import ModelSettings
 from crossjudge.adapters.models.client import open_backend
 from crossjudge.manifests import BadInputError, IncompleteError
 from support.command import MODELS, lines
-from support.datasets import longmemeval
+from support.datasets import longmemeval, system_file
 from support.server import Said, error
 
 TOOL_CALL = {"id": "1", "type": "function", "function": {"name": "look_up", "arguments": "{}"}}
@@ -319,3 +319,19 @@ def test_questions_that_never_go_through_do_not_keep_a_resume_from_the_others(se
     for pending in (8, 3):
         with pytest.raises(IncompleteError, match=f"{pending} questions pending"):
             run(tmp_path, 8, concurrency=1)
+
+
+def test_fail_pending_puts_an_outage_that_the_system_reported_down_to_the_system(server, tmp_path):
+    body = "from crossjudge.adapters import UnavailableError\nclass Memory:\n    search = print\n"
+    system = system_file(tmp_path, body + "    def add(self, session): raise UnavailableError('down')")
+    finished = run(tmp_path, system=system, fail_pending=True)
+    assert finished.usage.failures == {"system-unavailable": 1}
+    assert "pending-failed" not in finished.results.overall.reasons
+
+
+def test_a_fault_during_the_audit_is_no_wrong_verdict(server, tmp_path):
+    server.script = at("audit", lambda: error(400, message="Something new."))
+    with pytest.raises(IncompleteError, match="Something new") as stopped:
+        run(tmp_path, no_audit=False)
+    assert stopped.value.manifest.audit == {}
+    assert not [event for event in lines(tmp_path / "out/events.jsonl") if event["event"] == "probe"]
