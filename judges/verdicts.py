@@ -24,16 +24,20 @@ _LABELLED = re.compile(rf"(?:(?:final |my |overall )?(?P<label>{_LABEL}) )?(?P<w
 _MARKUP = re.compile(r"```\w*$|\\(?:boxed|text\w*)|</\w+>|[\u200b-\u200d\u2060\ufeff]", re.MULTILINE)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[.!?]\*\*)\s+")
 _QUOTED = re.compile(r"\s*[>\"'\u201c\u2018]")
+# A quotation, the answer that is being graded, a question or a heading.
+_NO_OPENING = re.compile(rf"^{_QUOTED.pattern}|^\W*answer|[?:]\W*$")
 # What follows these is not the judge's own word, or answers some other question than "does it pass?".
 _NOT_ITS_OWN = re.compile(
-    r"\b(says?|said|states?|reads?|writes|wrote|claims?|contains?|includes?|with)\W*:\W*$"
+    r"\b(says?|said|states?|reads?|writes|wrote|claims?|contains?|includes?|with|correct answer is)\W*:\W*$"
 )
 _ECHO = re.compile(r"^\W*(reference|gold|question)\b[^\n]{0,10}:", re.MULTILINE)
 # After a verdict that comes first, any of these may take it back.
 _DOUBT = r"but|however|though|although|except|perhaps|maybe|wait|actually"
 _RETRACTS = {
-    Verdict.CORRECT: re.compile(rf"\b({_DOUBT}|no|not|fails?|incorrect|wrong)\b|n['\u2019]t\b"),
-    Verdict.INCORRECT: re.compile(rf"\b({_DOUBT}|yes|passes|is correct)\b"),
+    Verdict.CORRECT: re.compile(
+        rf"\b({_DOUBT}|no|not|never|fails?|incorrect|wrong|false)\b|reject|contradict|n['\u2019]t\b"
+    ),
+    Verdict.INCORRECT: re.compile(rf"\b({_DOUBT}|yes|passes|is correct|true|reflection)\b|accept"),
 }
 
 
@@ -44,11 +48,15 @@ def parse_verdict(reply: str) -> Verdict | None:
         return None
     if (as_json := _in_json(text)) is not None:
         return as_json[0] if len(set(as_json)) == 1 else None
-    if verdict := _last(lines[-1], "\n".join(lines[:-1])):
-        return verdict
     *before, last = sentences = [each for line in lines for each in _SENTENCE_END.split(line.strip())]
-    first = None if _QUOTED.match(sentences[0]) else _alone(sentences[0])
-    if before and not before[-1].endswith("?") and (verdict := _last(last, "\n".join(before))):
+    first = None if _NO_OPENING.search(sentences[0]) else _alone(sentences[0])
+    verdict = _last(lines[-1], "\n".join(lines[:-1]))
+    # The prompt asks for the verdict on the last line, so that one overrules any before it.
+    if verdict and "answer" not in lines[-1]:
+        return verdict
+    if not verdict and before and not before[-1].endswith("?"):
+        verdict = _last(last, "\n".join(before))
+    if verdict:
         return verdict if first in (None, verdict) else None
     return first if first and not _RETRACTS[first].search(" ".join(sentences[1:])) else None
 
@@ -75,6 +83,9 @@ def _in_json(text: str) -> list[Verdict | None] | None:
         fields = json.loads(text).items()
     except (ValueError, AttributeError, RecursionError):
         return None
+    # Beside a field that is true or false, "answer" is the one that is being graded.
+    if any(isinstance(value, bool) for _, value in fields):
+        fields = [(key, value) for key, value in fields if "answer" not in key]
     named = (value for key, value in fields if re.fullmatch(rf"(final )?({_LABEL})", _words(key)))
     return [_IN_A_REPLY.get(str(value).strip()) for value in named]
 

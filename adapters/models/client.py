@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_result, wait_random_exponential
 
@@ -97,7 +97,11 @@ class Order:
 
 
 class ModelClient:
-    def __init__(self, backends: Mapping[str, Backend], ledger: Ledger, cache: bool = True) -> None:
+    def __init__(
+        self, backends: Mapping[str, Backend], ledger: Ledger, cache: bool = True, last_try: bool = False
+    ) -> None:
+        """On a run's `last_try`, every question is tried, whatever came of the ones before it."""
+        self._last_try = last_try
         self.backends = backends
         self._ledger = ledger
         self._cache = ResponseCache() if cache else None
@@ -116,6 +120,11 @@ class ModelClient:
             return known, call
 
         reply, call = await self._tried(backend, order)
+        allowed = backend.settings.max_tokens or 0
+        if reply.outcome is Outcome.OUTPUT_LIMIT and order.request.body.get("max_tokens", allowed) < allowed:
+            # A system's own limit was used up, and the operator's is higher.
+            roomier = replace(order.request, body=order.request.body | {"max_tokens": allowed})
+            reply, call = await self._tried(backend, replace(order, request=roomier))
         if reply.outcome.answered:
             self._streaks[order.model] = 0
             if cache and reply.outcome is Outcome.OK and order.usable(reply):
@@ -127,7 +136,7 @@ class ModelClient:
             other, _ = await self._tried(
                 backend, Order(order.model, harmless, Purpose(stage=Stage.PREFLIGHT))
             )
-            if other.outcome.answered:
+            if other.outcome.answered or other.outcome is Outcome.EMPTY:
                 await self._ledger.store(order.keep(reply))
                 return reply, call
             reply = other
@@ -171,7 +180,8 @@ class ModelClient:
     async def _left_pending(self, order: Order, reply: Reply) -> ModelFaultError:
         # Questions that failed before come first in a resume, and must not keep the others from being tried.
         earlier = (entry for entry in order.stored if isinstance(entry, Call) and entry.model == order.model)
-        self._streaks[order.model] += all(call.outcome.answered for call in earlier)
+        if reply.outcome.transient or not self._last_try:
+            self._streaks[order.model] += all(call.outcome.answered for call in earlier)
         fault = ModelFaultError(_in_words(order.model, reply), reply.outcome)
         if reply.outcome in (Outcome.QUOTA, Outcome.DENIED) or self._streaks[order.model] >= _STREAK:
             await self._ledger.halt(str(fault))

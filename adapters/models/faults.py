@@ -31,18 +31,16 @@ _OVERFLOW = _any(
     r"context[_ ]?(length|window|size)|(prompt|input) is too long|maximum number of tokens|request_too_large",
     r"too many tokens: (total|size)",
 )
-# The prompt would fit beside a lower output limit.
-_LIMIT_TOO_HIGH = _any(r"max_(completion_)?tokens\W+(or \S+ )?is too large")
-_WINDOW_AND_PROMPT = _any(r"context length is (\d+).{0,200}?\((\d+) in (?:the|your) (?:messages|prompt)")
 _MODERATED = _any(r"content[_ ]?(policy|filter|management)|moderation|flagged|data_inspection_failed")
+_PASSING = _any(r"temporarily|unavailable|try again later")
 _PAGE = _any(r"<(!doctype|html|head|body)\b")
 _RETRY_DELAY = re.compile(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')
 
 
 def classify(status: int | None, text: str) -> Outcome:
     """`text` is the error's body, which often says more than its status. The first rule that fits holds."""
-    sizes = _WINDOW_AND_PROMPT.search(text)
-    prompt_fits = _LIMIT_TOO_HIGH.search(text) or (sizes and int(sizes[2]) < int(sizes[1]))
+    # A server that is full says that its context is exceeded too, but names no size.
+    may_overflow = status in (400, 413, 422) or (status in (None, 500) and re.search(r"\d{4}", text))
     rules = (
         (Outcome.QUOTA, status == 402 or _SPENT.search(text)),
         (Outcome.DENIED, status in (401, 404, 405, 407, 410) or _ACCOUNT.search(text)),
@@ -50,12 +48,9 @@ def classify(status: int | None, text: str) -> Outcome:
         (Outcome.QUOTA, "insufficient_quota" in text),
         (Outcome.RATE_LIMITED, status == 429),
         (Outcome.TIMED_OUT, status in (408, 504)),
-        # A gateway's page, and not the provider's word on this prompt.
-        (Outcome.UNAVAILABLE, _PAGE.match(text.lstrip())),
-        (
-            Outcome.OVERFLOW,
-            status in (None, 400, 413, 422, 500) and _OVERFLOW.search(text) and not prompt_fits,
-        ),
+        # Neither is the provider's word on this prompt.
+        (Outcome.UNAVAILABLE, _PAGE.match(text.lstrip()) or _PASSING.search(text)),
+        (Outcome.OVERFLOW, may_overflow and _OVERFLOW.search(text)),
         (Outcome.REFUSED, status in (400, 403) and _MODERATED.search(text)),
         (Outcome.RATE_LIMITED, "too many tokens" in text.lower()),
         (Outcome.UNAVAILABLE, status is None or status >= 500 or status in (409, 424, 425, 498, 499)),

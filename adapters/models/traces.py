@@ -4,12 +4,13 @@ import re
 
 _TAGS = "think|thinking|thought|reasoning"
 _OPENS = re.compile(rf"\s*(<({_TAGS})>|\[THINK\]|<\|channel\|>analysis)", re.IGNORECASE)
+_BLOCK = re.compile(rf"<({_TAGS})>.*?</\1>", re.IGNORECASE | re.DOTALL)
 # A chat template may open the trace itself, so that the reply holds only its end.
 _CLOSES = re.compile(rf"</({_TAGS})>|\[/THINK\]|<\|channel\|>final<\|message\|>", re.IGNORECASE)
 
 
 def without_trace(text: str) -> str:
     """Empty where the text is all reasoning, or was cut off inside it."""
-    ends = [found.end() for found in _CLOSES.finditer(text)]
-    said = text[ends[-1] :].lstrip() if ends else text
-    return "" if _OPENS.match(said) else said
+    rest = _BLOCK.sub("", text)
+    said = rest[max((found.end() for found in _CLOSES.finditer(rest)), default=0) :]
+    return "" if _OPENS.match(said) else text if said == text else said.strip()

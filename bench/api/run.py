@@ -10,7 +10,6 @@ from crossjudge.bench.comparison.citations import read_citations
 from crossjudge.bench.datasets.dataset import load_dataset
 from crossjudge.bench.engine.jobs import dataset_job
 from crossjudge.bench.engine.progress import Watcher
-from crossjudge.bench.engine.resume import open_ledger
 from crossjudge.bench.engine.series import Series
 from crossjudge.bench.engine.specification import check_ready
 from crossjudge.bench.engine.tasks import wait_for
@@ -79,11 +78,10 @@ def head_to_head(
         for job in jobs.values():
             check_ready(job.spec.settings, job.backends)
         with claim(Path(out), Kind.RUNS):
+            series = Series(progress, write_report, folders, "systems")
             for folder in filter(contents, folders):
                 # A folder of another run is refused before any system is paid for.
-                with open_ledger(folder, jobs[folder]):
-                    pass
-            series = Series(progress, write_report, folders, "systems")
+                series.check(jobs[folder], folder)
             for folder, job in jobs.items():
                 await series.run_with_baseline(job, loaded, folder, folder.name)
 

@@ -90,7 +90,10 @@ class _Attempt:
                 self._take_given()
                 await self._audit(worker)
             except PendingError as error:
-                return ledger.left_pending(str(error))
+                ledger.left_pending(str(error))
+                if ledger.halted or not job.spec.settings.fail_pending:
+                    return
+                self._take_given()
             if not ledger.finished.issuperset(subjects):
                 self._show("Questions", subjects)
                 await self._run_cases(worker)
@@ -111,7 +114,8 @@ class _Attempt:
 
     def shortfall(self, manifest: Manifest) -> CrossjudgeError | None:
         audited = set(audited_judges(manifest)) <= set(manifest.audit)
-        if manifest.complete and (audited or Failure.LEFT_PENDING in manifest.usage.failures):
+        given_up = self._job.spec.settings.fail_pending or Failure.LEFT_PENDING in manifest.usage.failures
+        if manifest.complete and (audited or given_up):
             return None
         left = counted(manifest.pending, "question") if manifest.pending else "the audit"
         why = self._ledger.halted or self._ledger.why_pending

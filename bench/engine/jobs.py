@@ -44,6 +44,8 @@ class Job:
     # Results from elsewhere, a question's at a time, which are journalled as if the run had made them.
     given: Callable[[], Iterable[Sequence[Entry]]] = lambda: ()
     probes: Sequence[Probe] = ()
+    # The models that used up their output limit in another run of the same series.
+    out_of_room: frozenset[str] = frozenset()
 
     def changed(self, **protocol: Any) -> Self:
         return replace(self, spec=replace(self.spec, protocol=self.spec.protocol.model_copy(update=protocol)))

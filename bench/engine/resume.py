@@ -70,8 +70,9 @@ def _resumed(job: Job, ledger: LocalLedger, earlier: Protocol, folder: Path) -> 
     ):
         # An audit that is finished stands, though a later release has other probes.
         job = replace(job.changed(audit_set=before), probes=())
+    used_up = ledger.out_of_room | job.out_of_room
     now_called, raised = {model.name: model for model in job.spec.protocol.models}, []
-    for model in {model.name: model for model in earlier.models if model.name in ledger.out_of_room}.values():
+    for model in {model.name: model for model in earlier.models if model.name in used_up}.values():
         if only_raises_the_limit(model, higher := now_called.get(model.name, model)):
             first = model.raised_from or model.parameters
             raised.append(

@@ -41,7 +41,7 @@ async def open_worker(
     """`log` takes what the system prints."""
     settings = spec.settings
     async with AsyncExitStack() as stack:
-        client = ModelClient(backends, ledger, not settings.no_cache)
+        client = ModelClient(backends, ledger, not settings.no_cache, settings.fail_pending)
         stack.push_async_callback(client.close)
         stores = (
             await stack.enter_async_context(open_stores(settings, client, log)) if spec.searches else None

@@ -10,6 +10,7 @@ from crossjudge.bench.engine.driver import carry_out
 from crossjudge.bench.engine.jobs import Job, dataset_job
 from crossjudge.bench.engine.ledger.local import LocalLedger
 from crossjudge.bench.engine.progress import Progress, Watcher
+from crossjudge.bench.engine.resume import open_ledger
 from crossjudge.bench.results.baseline import WINDOW, WINDOW_RETRIEVAL, is_window
 from crossjudge.bench.results.folders import Kind, claim
 from crossjudge.bench.scoring.differences import rule_version
@@ -33,6 +34,11 @@ class Series:
     ) -> None:
         self._watch, self._written, self._folders, self._noun = watch, written, list(folders), noun
         self._signals: list[int] = []
+
+    def check(self, job: Job, folder: Path) -> None:
+        """Raises what `run` would, if the folder holds other work."""
+        with open_ledger(folder, self._beside_the_others(job, folder)[0]):
+            pass
 
     async def run(self, job: Job, folder: Path, label: str = "") -> Manifest:
         """A run with a `label` is one of several, so its error names it and holds no manifest."""
@@ -87,7 +93,9 @@ class Series:
                 used += ledger.committed
             ledger.check_priced()
             if ledger.protocol and ledger.has_results:
-                job = job.continuing(ledger.protocol)
+                job = replace(
+                    job.continuing(ledger.protocol), out_of_room=job.out_of_room | ledger.out_of_room
+                )
         if settings.max_cost is None or not used:
             return job, ""
         left = settings.model_copy(update={"max_cost": max(settings.max_cost - used, 0)})

@@ -10,7 +10,6 @@ from crossjudge.manifests.schemas.manifest import Levels, RetrievalScores, Score
 from crossjudge.manifests.schemas.records import (
     UNKNOWN_SOURCE,
     Evidence,
-    Failure,
     Record,
     is_turn,
     session_of,
@@ -67,7 +66,7 @@ class RetrievalTally:
     def add(self, record: Record) -> None:
         self._categories.add(record.category)
         # A system that failed found nothing, which is a measurement. A question not yet searched is none.
-        if record.retrieval is None and record.failure in (None, Failure.LEFT_PENDING):
+        if record.retrieval is None and record.failure is None:
             return
         hits = record.retrieval.hits if record.retrieval else ()
         self._any_hits |= bool(hits)

@@ -13,7 +13,7 @@ from crossjudge.adapters.protocol import Endpoint
 from crossjudge.manifests import IncompleteError
 from support.command import crossjudge, lines
 from support.datasets import longmemeval, system_file
-from support.server import error
+from support.server import Said, error
 
 # It asks its model of every session and embeds every question, and makes nothing of any error.
 SWALLOWER = """
@@ -251,3 +251,10 @@ def test_a_systems_own_oversized_request_is_its_own_affair(server, metered, tmp_
     )
     assert bench.retrieve(longmemeval(tmp_path, 1), tmp_path / "out", **metered).complete
     assert [reply["status"] for reply in metered.replies()] == [400, 400, 200]
+
+
+def test_a_systems_own_limit_that_reasoning_used_up_gives_way_to_the_operators(server, metered, tmp_path):
+    server.script = lambda seen: Said("", "length") if seen.body.get("max_tokens") == 5 else None
+    metered["options"]["more"] = {"max_tokens": 5}
+    assert bench.retrieve(longmemeval(tmp_path, 1), tmp_path / "out", **metered).complete
+    assert [seen.body["max_tokens"] for seen in remembered(server)] == [5, 50, 5, 50]

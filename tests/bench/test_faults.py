@@ -86,11 +86,8 @@ def test_a_judge_that_is_readable_the_second_time_counts(server, tmp_path):
         (lambda: web.json_response({"error": {"message": "overloaded"}}), 3, "is not answering"),
         (lambda: Said("Half an ans", "error"), 3, "broken off"),
         (lambda: error(422), 1, "not known to be the prompt's"),
-        (
-            lambda: error(400, message="Context length is 4096: you asked for 8292 (100 in the messages)"),
-            1,
-            "not known",
-        ),
+        (lambda: error(500, message="Context size has been exceeded."), 3, "is not answering"),
+        (lambda: error(400, message="Moderation is temporarily unavailable."), 3, "is not answering"),
         (lambda: Said(None), 1, "an empty reply"),
         (lambda: Said(body={"choices": []}), 1, "an empty reply"),
         (lambda: Said(None, "tool_calls", {"tool_calls": [TOOL_CALL]}), 1, "an empty reply"),
@@ -335,3 +332,40 @@ def test_a_fault_during_the_audit_is_no_wrong_verdict(server, tmp_path):
         run(tmp_path, no_audit=False)
     assert stopped.value.manifest.audit == {}
     assert not [event for event in lines(tmp_path / "out/events.jsonl") if event["event"] == "probe"]
+
+
+def test_a_limit_that_one_system_of_a_head_to_head_used_up_is_raised_for_all(server, tmp_path):
+    server.script = lambda seen: (
+        Said("", "length") if seen.context and seen.body["max_tokens"] < 200 else None
+    )
+
+    def both(limit):
+        options = {"system": ["none", "bm25"], "models": {"openai/reader": {"max_tokens": limit}}, **MODELS}
+        bench.head_to_head(longmemeval(tmp_path, 2), tmp_path / "out", no_audit=True, **options)
+
+    with pytest.raises(IncompleteError, match=r"bm25: .*raise `max_tokens`"):
+        both(100)
+    both(200)
+    for name in ("none", "bm25"):
+        finished = bench.verify(tmp_path / "out" / name)
+        assert (finished.complete, finished.reader.raised_from["max_tokens"]) == (True, 100)
+
+
+def test_fail_pending_first_tries_every_question_though_the_audit_or_earlier_ones_are_stuck(server, tmp_path):
+    def script(seen):
+        stuck = seen.stage == "read" and len(server.asked("read")) <= 4
+        return error(422) if stuck or seen in server.asked("audit")[:1] else None
+
+    server.script = script
+    finished = run(
+        tmp_path, 8, no_audit=False, judges=["openai/judge-a", "builtin/overlap"], fail_pending=True
+    )
+    assert (finished.usage.failures, finished.audit) == ({"left-pending": 4}, {})
+    assert "audit-skipped" in finished.results.overall.reasons
+
+
+def test_fail_pending_finishes_a_run_on_stored_hits_whose_provider_is_gone(server, tmp_path):
+    bench.retrieve(longmemeval(tmp_path, 2), tmp_path / "hits", system="none")
+    server.script = lambda seen: error(503) if seen.model == "reader" else None
+    finished = run(tmp_path, 2, reader={"retries": 0}, hits_from=tmp_path / "hits", fail_pending=True)
+    assert finished.usage.failures == {"left-pending": 2}

@@ -46,6 +46,7 @@ def test_a_verdict_must_stand_by_itself(reply, verdict):
         "Compared.\n$$\n\\boxed{\\text{WORD}}\n$$",
         "Compared.\n<answer>WORD</answer>",
         "Let me compare.</think>WORD",
+        "<verdict>WORD</verdict>\n<reasoning>Yes, no.</reasoning>",
         "<think>\nyes\nno\n</think>\n\nWORD",
         "Compared.\nWORD\n\u200b",
         '"WORD"',
@@ -75,6 +76,15 @@ def test_a_verdict_is_read_as_models_write_it(form):
         '{"answer": "yes", "verdict": "no"}',
         '{"reason": "yes"}',
         "<think>It looks right.\nyes",
+        "**Correct:**\nFalse",
+        '{"answer": "yes", "correct": false}',
+        "Answer: No\nReference: No\nThey match.",
+        "Answer: Yes\nThe reference says otherwise.",
+        "Verdict: no\nAnswer: yes",
+        "Incorrect.\nThe correct answer is:\nYes",
+        "Correct?\nThe years differ.",
+        "Wrong? Not at all: it matches the reference.",
+        "No. On reflection it matches the reference, so I accept it.",
     ],
 )
 def test_a_reply_that_can_be_read_two_ways_or_only_quotes_a_verdict_has_none(reply):

@@ -264,9 +264,14 @@ def test_a_file_that_cannot_be_graded_is_refused_and_nothing_is_written(
 
 
 def test_a_reasoning_trace_in_an_imported_answer_is_not_graded(tmp_path):
-    answers = ["<think>Is it code-0?</think>A hairpin.", "Not a hairpin.</think>code-1", "<think>code-2, or"]
+    answers = [
+        "<think>Is it code-0?</think>A hairpin.",
+        "Not a hairpin.</think>code-1",
+        "<think>code-2, or",
+        "code-3 <reasoning>It says so.</reasoning>",
+    ]
     rows = [{"question_id": f"q{n:03d}", "prediction": text} for n, text in enumerate(answers)]
     file = write_json(tmp_path / "answers.json", rows)
-    grade(file, tmp_path / "out", dataset=longmemeval(tmp_path, 3), judges=["builtin/overlap"])
+    grade(file, tmp_path / "out", dataset=longmemeval(tmp_path, 4), judges=["builtin/overlap"])
     verdicts = [record["verdicts"]["builtin/overlap"] for record in lines(tmp_path / "out/records.jsonl")]
-    assert verdicts == ["incorrect", "correct", "failed"]
+    assert verdicts == ["incorrect", "correct", "failed", "correct"]
