@@ -155,6 +155,7 @@ def test_a_system_that_asks_for_a_stream_gets_one(server, metered, tmp_path):
 
 @pytest.mark.parametrize("fault", [(429, "insufficient_quota"), (503, "overloaded")], ids=["quota", "outage"])
 @pytest.mark.parametrize("step", ["Locker 101 opens", "What opens locker 101"], ids=["add", "search"])
+@pytest.mark.slow
 def test_a_refusal_that_the_system_swallowed_leaves_its_history_pending(
     server, metered, tmp_path, fault, step
 ):

@@ -351,6 +351,7 @@ def test_a_limit_that_one_system_of_a_head_to_head_used_up_is_raised_for_all(ser
         assert (finished.complete, finished.reader.raised_from["max_tokens"]) == (True, 100)
 
 
+@pytest.mark.slow
 def test_fail_pending_first_tries_every_question_though_the_audit_or_earlier_ones_are_stuck(server, tmp_path):
     def script(seen):
         stuck = seen.stage == "read" and len(server.asked("read")) <= 4

@@ -120,6 +120,7 @@ def test_a_model_past_its_deprecation_date_is_warned_of(tmp_path, caplog):
     assert plan.cost > 0
 
 
+@pytest.mark.slow
 def test_no_secret_reaches_a_file_the_cache_the_terminal_or_a_judge(server, tmp_path):
     key, option, login = "plain-words-used-as-a-key", "another-plain-secret", "password-in-a-url"
 

@@ -81,6 +81,7 @@ def test_ctrl_c_or_a_hang_up_keeps_the_calls_in_flight_and_exits_3(server, tmp_p
     assert paid_again(server) == 0
 
 
+@pytest.mark.slow
 def test_a_full_disk_exits_3_and_the_run_resumes(tmp_path):
     def little_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
@@ -96,6 +97,7 @@ def test_a_full_disk_exits_3_and_the_run_resumes(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow
 def test_a_journal_cut_anywhere_resumes_to_the_same_cells_unless_the_run_had_finished(tmp_path, seed):
     dataset, out = write_json(tmp_path / "d.json", [locomo_item("a"), locomo_item("b")]), tmp_path / "out"
     whole = bench.run(dataset, out, system="bm25")

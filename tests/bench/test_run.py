@@ -66,6 +66,7 @@ def test_strict_stops_at_a_failed_audit_before_anything_is_read(server, tmp_path
         ({"reader": "builtin/extractive"}, "builtin-rule"),
     ],
 )
+@pytest.mark.slow
 def test_each_fault_of_the_protocol_is_named_as_a_reason(server, tmp_path, options, reason):
     overall = run(longmemeval(tmp_path, 20), tmp_path / "out", no_audit=True, **options).results.overall
     assert overall.stable

@@ -106,9 +106,8 @@ UNFINISHED = {
 }
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name == "in-the-audit")) for name in UNFINISHED]
-)
+@pytest.mark.parametrize("name", UNFINISHED)
+@pytest.mark.slow
 def test_unfinished_work_goes_on_from_where_it_stood(corpus, server, name):
     out = Path("unfinished", name)
     (journal,) = out.rglob("journal.jsonl")

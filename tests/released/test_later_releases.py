@@ -95,6 +95,7 @@ def test_a_new_run_is_format_2_and_holds_only_the_prompts_that_it_uses(corpus, s
     assert list(judged.prompts) == ["judge.j2", "rubric-fact.j2", "rubric-update.j2"]
 
 
+@pytest.mark.slow
 def test_a_prompt_that_a_run_does_not_use_bars_neither_resuming_nor_comparing(corpus, server):
     Path("unused").mkdir()
     Path("unused/judge-local-chat.j2").write_text("{{ answer }}?")

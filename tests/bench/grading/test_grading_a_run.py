@@ -18,6 +18,7 @@ def regrade(source, out, judges, **options):
     return grade(source, out, judges=judges, **{"no_audit": True, "no_cache": True, **options})
 
 
+@pytest.mark.slow
 def test_a_second_judge_can_come_later_and_earn_a_headline_with_nothing_asked_twice(server, tmp_path):
     run = model_run(
         longmemeval(tmp_path, 20), tmp_path / "run", judges=[A], no_audit=False, conflict_of_interest="none"

@@ -94,6 +94,7 @@ def test_a_haystack_borrows_no_evidence_and_nothing_that_may_answer_its_question
     assert {len(session.id) for session in after.sessions} == {12}
 
 
+@pytest.mark.slow
 def test_a_sweep_gives_a_verified_point_for_each_size_and_data_for_charts(dev, tmp_path):
     out = tmp_path / "out"
     shown = crossjudge(
