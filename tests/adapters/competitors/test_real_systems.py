@@ -21,10 +21,22 @@ from support.server import error
 pytestmark = pytest.mark.slow
 
 
-# A system's tests take turns, since each checks that its server holds no more than before.
-@pytest.fixture(
-    params=[pytest.param(each, id=each.name, marks=pytest.mark.xdist_group(each.name)) for each in SYSTEMS]
+def systems(**marks):
+    """A system's tests take turns, since each checks that its server holds no more than before."""
+    return [
+        pytest.param(
+            each, id=each.name, marks=[pytest.mark.xdist_group(each.name), *marks.get(each.name, ())]
+        )
+        for each in SYSTEMS
+    ]
+
+
+probing = pytest.mark.parametrize(
+    "name", systems(cognee=[pytest.mark.too_heavy_for_ci("a probe takes it minutes")]), indirect=True
 )
+
+
+@pytest.fixture(params=systems())
 def name(request, server, monkeypatch):
     """An installed system. The test fails if it tried to reach anything but loopback."""
     system = request.param
@@ -90,6 +102,7 @@ def test_an_empty_quota_during_ingestion_leaves_the_history_pending(name, server
     assert (stopped.value.manifest.pending, stopped.value.manifest.usage.failures) == (4, {})
 
 
+@probing
 def test_the_erasure_probe_sees_its_canaries_and_search_loses_the_erased_ones(name, tmp_path):
     result = competitors.erased(name, tmp_path / "out")
     asked = {surface.name: surface for surface in result.reproducible.surfaces}
@@ -98,6 +111,7 @@ def test_the_erasure_probe_sees_its_canaries_and_search_loses_the_erased_ones(na
     assert result.outcome != "clean"
 
 
+@probing
 def test_the_portability_probe_measures_what_it_has_calls_for(name, tmp_path):
     results = competitors.ported(name, tmp_path / "out").results
     passed = {"hindsight": {"P4"}, "cognee": {"P1", "P2", "P3", "P4"}}.get(name, ())
