@@ -20,7 +20,7 @@ _IN_A_FILE = {
 
 _WORD = "|".join(_IN_A_REPLY)
 _LABEL = "verdict|answer|label|grade|result|judge?ment|decision|conclusion"
-_LABELLED = re.compile(rf"(?:(?:final |my |overall )?(?P<label>{_LABEL}) )?(?P<word>{_WORD})")
+_LABELLED = re.compile(rf"(?:(?:final |my |overall )?(?:{_LABEL}) )?(?P<word>{_WORD})")
 _MARKUP = re.compile(r"```\w*$|\\(?:boxed|text\w*)|</\w+>|[\u200b-\u200d\u2060\ufeff]", re.MULTILINE)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[.!?]\*\*)\s+")
 _QUOTED = re.compile(r"\s*[>\"'\u201c\u2018]")

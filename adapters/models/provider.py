@@ -101,7 +101,6 @@ class ProviderBackend:
         self._limit = settings.max_tokens or usual_limit or self._default_limit(_OUTPUT_LIMIT)
         self._parameters: dict[str, Any] = {} if embedding else self._chat_parameters()
         self._extra = _checked_extra(name, settings)
-        self._omitted = [key for key, value in settings.extra.items() if value == OMIT]
         self._key = os.environ.get(settings.key_variable, "").strip() if settings.key_variable else None
         secrets.watch([self._key])
         prefix = self._provider.upper().removesuffix("_CHAT")
@@ -143,8 +142,9 @@ class ProviderBackend:
         return self._default_limit(_SYSTEM_OUTPUT_LIMIT) if request.raw else self._limit
 
     async def send(self, request: Request) -> Reply:
-        wanted = self._parameters | request.body | self._extra
-        arguments = {key: value for key, value in wanted.items() if key not in self._omitted}
+        wanted = self._parameters | request.body
+        arguments = {key: value for key, value in wanted.items() if key not in self.settings.extra}
+        arguments |= self._extra
         arguments |= {"model": self._name, "drop_params": True}
         if self._extra:
             arguments["allowed_openai_params"] = [*wanted.get("allowed_openai_params", ()), *self._extra]

@@ -7,6 +7,7 @@ import json
 import math
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, TypeGuard
 
 import jmespath
@@ -74,7 +75,7 @@ class Wire:
     def is_known(self) -> bool:
         return not _DIALECT.isdisjoint(self.body)
 
-    @property
+    @cached_property
     def ending(self) -> str | None:
         found = _ENDING.search(self.body)
         return str(found) if found else None

@@ -10,7 +10,7 @@ _SINGLE_CALLS = 4
 
 
 class Cap:
-    """What is spent, and the most that the requests in flight can add, never exceed the limit together."""
+    """A request goes only if its worst case fits the limit, beside what is spent and in flight."""
 
     def __init__(self, limit: float | None) -> None:
         self.limit = limit
