@@ -10,6 +10,8 @@ import platformdirs
 
 from crossjudge.manifests.errors import log
 
+# Set in a system's process under `--no-cache`.
+NO_CACHE = "CROSSJUDGE_INSIDE_NO_CACHE"
 _WAIT = 30
 _DAMAGED = ("SQLITE_NOTADB", "SQLITE_CORRUPT")
 

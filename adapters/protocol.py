@@ -4,7 +4,7 @@ This file imports only the standard library, so that an adapter can use it in an
 """
 
 import math
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, is_dataclass
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -13,6 +13,8 @@ from typing import Any, Protocol
 PROTOCOL_VERSION = 1
 # The optional methods that only the probes call, always with keyword arguments. `Probed` describes them.
 PROBE_METHODS = ("get", "erase", "share", "revoke", "export", "inventory", "files", "stored_key", "anomalies")
+# An adapter that sends a request again, as its service is out, first tells these how long it will wait.
+retry_watchers: list[Callable[[float], None]] = []
 
 
 @dataclass(frozen=True)

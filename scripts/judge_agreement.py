@@ -15,7 +15,7 @@ from pathlib import Path
 
 from crossjudge.adapters.models.backend import BUILTIN, LOCAL, ModelSettings
 from crossjudge.adapters.models.cache import ResponseCache, cache_key
-from crossjudge.adapters.models.client import open_backend
+from crossjudge.adapters.models.opening import open_backend
 from crossjudge.bench.datasets.case import Question
 from crossjudge.bench.datasets.dataset import load_dataset
 from crossjudge.bench.grading.answer_file import read_answers

@@ -12,12 +12,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
-from crossjudge.adapters.protocol import PROBE_METHODS, About, Models, Scope, UnavailableError
+from crossjudge.adapters.protocol import PROBE_METHODS, About, Models, Scope, UnavailableError, retry_watchers
 
 CAVEAT = "not run against the live service; its terms may restrict publishing results"
 RETRIES = 6
-# A wrong key, an empty quota or an outage.
-_UNAVAILABLE = {401, 402, 429, 502, 503, 504}
+# A wrong key or an empty quota. Every 5xx is an outage.
+_REFUSED = {401, 402, 403, 429}
 
 T = TypeVar("T")
 
@@ -69,7 +69,10 @@ def _served() -> Iterator[None]:
     except Exception as error:
         status = status_of(error)
         kinds = {kind.__name__ for cause in _causes(error) for kind in type(cause).__mro__}
-        if status in _UNAVAILABLE or kinds & {"ConnectError", "ConnectTimeout"}:
+        if status in _REFUSED or (status or 0) >= 500 or "TransportError" in kinds:
+            for watcher in retry_watchers if status not in (401, 402, 403) else ():
+                # The client has retried it.
+                watcher(0)
             raise UnavailableError(f"{f'HTTP {status}' if status else 'no connection'}: {error}") from None
         raise
 
@@ -162,7 +165,8 @@ class Service(ABC):
             Minted(**json.loads(self._file.read_bytes())) if known else Minted(store=self._create())
         )
         self._made = True
-        self._remember()
+        # For any store: after a crash, the process that removes it needs the service's names for it.
+        self._write_ids()
 
     def close(self) -> None:
         if self._made and not self._scope.lasting:
@@ -174,7 +178,10 @@ class Service(ABC):
 
     def _remember(self) -> None:
         if self._scope.lasting:
-            self._file.write_text(json.dumps(asdict(self._minted)), encoding="utf-8")
+            self._write_ids()
+
+    def _write_ids(self) -> None:
+        self._file.write_text(json.dumps(asdict(self._minted)), encoding="utf-8")
 
     def _items(self, id: str) -> list[str]:
         return self._minted.sessions.get(id, [id])

@@ -13,10 +13,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from crossjudge.adapters.cache_file import NO_CACHE
 from crossjudge.adapters.hosting.environments import Launch
+from crossjudge.adapters.hosting.faults import (
+    SystemFaultError,
+    SystemUnavailableError,
+    fault_of,
+    fault_of_death,
+)
 from crossjudge.adapters.hosting.system import System
-from crossjudge.adapters.protocol import UnavailableError, to_wire
-from crossjudge.manifests.ledger import PendingError
+from crossjudge.adapters.protocol import to_wire
+from crossjudge.manifests.schemas.events import Outage
 from crossjudge.manifests.schemas.records import Failure
 from crossjudge.manifests.secrets import scrub_value
 
@@ -24,18 +31,8 @@ from crossjudge.manifests.secrets import scrub_value
 INSIDE_A_SYSTEM = "CROSSJUDGE_INSIDE_A_SYSTEM"
 _HOST = Path(__file__).with_name("host.py")
 _LONGEST_LINE = 256 * 2**20
-
-
-class SystemFaultError(Exception):
-    """The system raised, died or hung."""
-
-    def __init__(self, failure: Failure, detail: str) -> None:
-        super().__init__(scrub_value(detail)[:2000])
-        self.failure = failure
-
-
-class SystemUnavailableError(PendingError):
-    """The system said that a service which it needs is out."""
+# The seconds that a system has to leave its step and close its store, when a run stops.
+_CLOSING = 5
 
 
 @dataclass(frozen=True)
@@ -55,14 +52,20 @@ class Child:
         self._sent = 0
         self.unanswered = 0
         self.alive = True
-        self._last_words: deque[str] = deque(maxlen=3)
+        # Whether a fault would count against the system in a score.
+        self.scored = False
+        self._retries = 0
+        self._last_words: deque[str] = deque(maxlen=20)
         self._logging = asyncio.create_task(self._pass_on_output(log))
 
     @classmethod
-    async def start(cls, system: System, log: Callable[[str], None], options: object = None) -> "Child":
+    async def start(
+        cls, system: System, log: Callable[[str], None], options: object = None, cache: bool = True
+    ) -> "Child":
         """Of the operator's variables, those that `options` name as `env:NAME` always reach the system."""
         launch = system.launch() if system.launch else Launch(sys.executable, dict(os.environ))
         named = {name: os.environ[name] for name in _variables_in(options) if name in os.environ}
+        told = {INSIDE_A_SYSTEM: "1", NO_CACHE: "" if cache else "1"}
         theirs, ours = os.pipe()
         try:
             process = await asyncio.create_subprocess_exec(
@@ -70,7 +73,7 @@ class Child:
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=asyncio.subprocess.PIPE,
-                env={**named, **launch.environment, INSIDE_A_SYSTEM: "1"},
+                env={**named, **launch.environment, **told},
                 cwd=launch.folder,
                 pass_fds=(theirs,),
                 start_new_session=True,
@@ -78,7 +81,7 @@ class Child:
             )
         except OSError as error:
             os.close(ours)
-            raise SystemFaultError(Failure.SYSTEM_CRASHED, f"its process did not start: {error}") from None
+            raise SystemUnavailableError(Outage.MACHINE, f"its process did not start: {error}") from None
         finally:
             os.close(theirs)
         return cls(process, ours, log)
@@ -86,13 +89,50 @@ class Child:
     def send(self, method: str, **params: Any) -> None:
         assert self._process.stdin is not None
         self._sent += 1
+        fields = {"id": self._sent, "method": method, "params": params, "ahead": self.unanswered > 0}
         self.unanswered += 1
-        request = json.dumps({"id": self._sent, "method": method, "params": params}, default=to_wire)
+        request = json.dumps(fields, default=to_wire)
         if not self._process.stdin.is_closing():
             self._process.stdin.write(request.encode() + b"\n")
 
     async def receive(self, timeout: float, excused: Callable[[], float] = lambda: 0) -> Answer:
         """The next reply. `excused` gives the seconds so far that are not the system's doing."""
+        paused, before = 0.0, self._retries
+        while "pause" in (reply := await self._next_line(timeout, lambda: excused() + paused)):  # noqa: B023
+            self._retries, paused = self._retries + 1, reply["pause"]
+        self.unanswered -= 1
+        if "closed" in reply:
+            await self.end(grace=0.2)
+            raise SystemUnavailableError(Outage.MACHINE, "its process was told to stop (SIGTERM)")
+        if "error" in reply:
+            if isinstance(fault := fault_of(reply, self.scored), SystemUnavailableError):
+                fault.worth_retrying &= self._retries == before
+            # The host skips what was sent ahead of an error, since the store may now be unfit for it.
+            while self.unanswered and "skipped" in await self._next_line(timeout, excused):
+                self.unanswered -= 1
+            raise fault
+        return Answer(reply["result"], reply["seconds"])
+
+    def note_retry(self) -> None:
+        self._retries += 1
+
+    def take_retries(self) -> int:
+        """The requests that were sent again for an outage, since this was last asked."""
+        retries, self._retries = self._retries, 0
+        return retries
+
+    async def stop(self) -> bool:
+        """Has the system leave whatever it is doing and close its store. Gives whether it did."""
+        assert self._process.stdout is not None
+        with contextlib.suppress(ProcessLookupError, TimeoutError, ValueError):
+            self._process.terminate()
+            async with asyncio.timeout(_CLOSING):
+                while "closed" not in (reply := json.loads(await self._process.stdout.readline())):
+                    pass
+            return bool(reply["closed"])
+        return False
+
+    async def _next_line(self, timeout: float, excused: Callable[[], float]) -> dict[str, Any]:
         assert self._process.stdout is not None
         started = time.monotonic()
         reading = asyncio.ensure_future(self._process.stdout.readline())
@@ -103,20 +143,16 @@ class Child:
                 if left <= 0 and not reading.done():
                     await self.end()
                     raise SystemFaultError(Failure.SYSTEM_TIMED_OUT, f"no reply within {timeout:g} s")
-            reply = json.loads(reading.result())
+            return dict(json.loads(reading.result()))
         except ValueError:
             await self.end(grace=0.2)
-            detail = f"its process ended with status {self._process.returncode}. {' '.join(self._last_words)}"
-            raise SystemFaultError(Failure.SYSTEM_CRASHED, detail.strip()) from None
+            said = " ".join(line.strip() for line in list(self._last_words)[-3:])
+            detail = f"its process ended with status {self._process.returncode}. {said}"
+            raise fault_of_death(detail.strip(), "\n".join(self._last_words)) from None
         finally:
-            reading.cancel()
-        self.unanswered -= 1
-        if "error" in reply:
-            name, _, detail = scrub_value(reply["error"]).partition(": ")
-            if name == UnavailableError.__name__:
-                raise SystemUnavailableError(f"the system is unavailable: {detail[:500]}")
-            raise SystemFaultError(Failure.SYSTEM_CRASHED, reply["error"])
-        return Answer(reply["result"], reply["seconds"])
+            # The stream takes no other reader until this one has let go of it.
+            if reading.cancel():
+                await asyncio.wait([reading])
 
     async def end(self, grace: float = 0) -> None:
         """Ends the process and all that it started, after `grace` seconds in which it may exit by itself."""
@@ -139,7 +175,7 @@ class Child:
         with contextlib.suppress(ValueError):
             async for line in self._process.stderr:
                 text = scrub_value(line.decode(errors="replace"))
-                self._last_words.append(text.strip()[:300])
+                self._last_words.append(text.rstrip()[:300])
                 log(text)
 
 

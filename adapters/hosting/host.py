@@ -14,12 +14,16 @@ import signal
 import sys
 import time
 import traceback
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Callable, Coroutine, Iterable, Mapping
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, TracebackType
 from typing import Any
 
 _ADAPTERS = Path(__file__).parent.parent
+
+
+class Stop(KeyboardInterrupt):
+    """Raised in the system's own code on SIGTERM. As a KeyboardInterrupt, it gets through an event loop."""
 
 
 def _load_file(name: str, path: Path) -> ModuleType:
@@ -74,32 +78,95 @@ def _resolved(option: Any) -> Any:
     return option
 
 
+def _described(error: BaseException) -> dict[str, Any]:
+    """With all that it was raised from, by which the harness tells an outage from the system's own fault."""
+    chain = [error]
+    for link in chain:
+        grouped = link.exceptions if isinstance(link, BaseExceptionGroup) else ()
+        chain += [
+            each for each in (link.__cause__ or link.__context__, *grouped) if each and each not in chain
+        ]
+    kinds = [kind for link in chain for kind in type(link).__mro__]
+    holders = [each for link in chain for each in (link, vars(link).get("response"))]
+    statuses = (getattr(each, name, None) for each in holders for name in ("status_code", "status"))
+    return {
+        "error": f"{type(error).__name__}: {error}",
+        "kinds": [name for kind in kinds for name in (kind.__name__, kind.__module__.partition(".")[0])],
+        "status": next((each for each in statuses if isinstance(each, int) and 400 <= each < 600), None),
+        "causes": " ".join(line[:2000] for link in chain for line in traceback.format_exception_only(link)),
+        "traceback": "".join(traceback.format_exception(type(error), error, _own_frames(error))),
+    }
+
+
+def _own_frames(error: BaseException) -> TracebackType | None:
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_code.co_filename == __file__:
+        frames = frames.tb_next
+    return frames
+
+
 class Host:
     """Holds one store at a time: `open` builds it and `close` drops it."""
 
-    def __init__(self, target: str) -> None:
-        self._target = target
-        self._protocol = _load_protocol()
+    def __init__(self, target: str, tell: Callable[[str], None]) -> None:
+        self._target, self._tell = target, tell
+        self._protocol: Any = _load_protocol()
+        self._protocol.retry_watchers.append(lambda pause: tell(json.dumps({"pause": pause})))
+        self._stopping = self._closing = self._failed = False
+        self._task: Any = None
         self._methods = ("open", "add", "settle", "search", "close", *self._protocol.PROBE_METHODS)
         self._loop: Any = None
         self._class: Any = None
         self._memory: Any = None
         self._seconds = 0.0
 
-    def answer(self, request: Mapping[str, Any]) -> str:
-        self._seconds = 0.0
+    def serve(self, requests: Iterable[Mapping[str, Any]]) -> None:
+        """On SIGTERM the step in hand is left, the store is closed, and the last line says whether it was."""
+        signal.signal(signal.SIGTERM, self._stop)
+        os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
+        with contextlib.suppress(Stop):
+            for request in requests:
+                skip = self._failed and request.get("ahead")
+                reply = json.dumps({"skipped": True}) if skip else self._answer(request)
+                if self._stopping:
+                    break
+                self._tell(reply)
+        if self._stopping:
+            if self._task:
+                self._task.cancel()
+            self._answer({"id": 0, "method": "close"})
+            self._tell(json.dumps({"closed": not self._failed}))
+
+    def _stop(self, *_: object) -> None:
+        first, self._stopping = not self._stopping, True
+        if first and not self._closing:
+            raise Stop
+
+    def _answer(self, request: Mapping[str, Any]) -> str:
+        self._seconds, self._failed = 0.0, False
         try:
-            self._class = self._class or _load_class(self._target)
             result = self._dispatch(request["method"], request.get("params", {}))
             reply = {"id": request["id"], "result": result, "seconds": self._seconds}
             return json.dumps(reply, default=self._protocol.to_wire)
+        except Stop:
+            raise
         except BaseException as error:  # Not even sys.exit() in a system may cost the store.
-            traceback.print_exc()
-            return json.dumps({"id": request["id"], "error": f"{type(error).__name__}: {error}"})
+            described, self._failed = _described(error), True
+            print(described["traceback"], end="", file=sys.stderr)
+            return json.dumps({"id": request["id"], **described})
+
+    def _close(self) -> None:
+        self._closing = True
+        try:
+            self._call_if_there("close")
+            self._memory = None
+        finally:
+            self._closing = False
 
     def _dispatch(self, method: str, params: Mapping[str, Any]) -> Any:
         match method:
             case "describe":
+                self._class = self._class or _load_class(self._target)
                 return self._describe(_resolved(params["options"]), self._protocol.Models(**params["models"]))
             case "open":
                 self._memory = self._build(_resolved(params["options"]))
@@ -111,8 +178,7 @@ class Host:
             case "search":
                 return self._hits(self._call(self._memory.search, self._protocol.read_query(params["query"])))
             case "close":
-                self._call_if_there("close")
-                self._memory = None
+                self._close()
             case _ if method in self._protocol.PROBE_METHODS:
                 return self._call(getattr(self._memory, method), **params)
             case _:
@@ -161,6 +227,7 @@ class Host:
 
     def _call(self, function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Any:
         async def awaited(pending: Any) -> Any:
+            self._task = sys.modules["asyncio"].current_task()
             return await pending
 
         started = time.perf_counter()
@@ -202,10 +269,12 @@ def main() -> None:
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     sys.argv = sys.argv[:1]
-    host = Host(target)
-    for line in requests:
-        replies.write(host.answer(json.loads(line)).encode() + b"\n")
+
+    def tell(line: str) -> None:
+        replies.write(line.encode() + b"\n")
         replies.flush()
+
+    Host(target, tell).serve(map(json.loads, requests))
 
 
 if __name__ == "__main__":

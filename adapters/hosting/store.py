@@ -6,27 +6,35 @@ import tempfile
 import uuid
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic import JsonValue
 
-from crossjudge.adapters.hosting.child import Child, SystemFaultError
+from crossjudge.adapters.hosting.child import Child
+from crossjudge.adapters.hosting.faults import SystemFaultError, SystemUnavailableError
 from crossjudge.adapters.hosting.system import System
 from crossjudge.adapters.protocol import Hit, Models, Query, Scope, Session, read_hit
-from crossjudge.manifests.errors import BadInputError
-from crossjudge.manifests.ledger import PendingError
+from crossjudge.manifests.errors import BadInputError, log
+from crossjudge.manifests.ledger import Ledger, PendingError
 from crossjudge.manifests.schemas.base import Stage
-from crossjudge.manifests.schemas.events import Purpose
+from crossjudge.manifests.schemas.entries import Entry, StoreOpened, StoreRemoved
+from crossjudge.manifests.schemas.events import Outage, Purpose, Retried
 from crossjudge.manifests.text import well_formed
 
 if TYPE_CHECKING:
-    from crossjudge.adapters.models.meter import Line, Meter
+    from crossjudge.adapters.models.line import Line
+    from crossjudge.adapters.models.meter import Meter
 
 # Loading a system's libraries is no part of its time limit, however short that is.
 _LOADING_TIMEOUT = 600
 # Requests sent ahead, so that a busy event loop does not leave the system idle between them.
 _AHEAD = 16
+_PAUSE = 0.25
+
+# A store that is only opened to be removed holds up the run for no longer than this.
+_REMOVAL_TIMEOUT = 60
 
 Timed = tuple[Any, float | None]
 
@@ -42,10 +50,20 @@ class Store:
     def alive(self) -> bool:
         return self._child.alive
 
+    @property
+    def affected(self) -> bool:
+        """Whether a metered call has so far been lost to the system through no fault of its own."""
+        return bool(self._line and self._line.affected)
+
     async def ask(self, method: str, **params: Any) -> Timed:
         """Any one method of the protocol: its result, and the system's own seconds."""
         self._send(method, params, Purpose(stage=Stage.INGEST, history=self._history))
         return await self._receive()
+
+    async def close(self) -> None:
+        """A call that the meter refused earlier, or refuses now, is no fault in closing."""
+        self._send("close", {}, Purpose(stage=Stage.INGEST, history=self._history))
+        await self._child.receive(self._timeout, self._line.excused if self._line else lambda: 0)
 
     async def ingest(self, sessions: Sequence[Session]) -> float | None:
         """Adds the sessions, waits for indexing to end, and gives the seconds that both took."""
@@ -67,13 +85,29 @@ class Store:
                 self._send("search", {"query": query}, purpose)
                 sent += 1
             try:
-                found, seconds = await self._receive()
+                found, seconds = await self._hits(queries[done][1])
             except SystemFaultError as fault:
                 yield fault
                 if not self.alive:
                     return
             else:
                 yield [read_hit({**hit, "text": well_formed(hit["text"])}) for hit in found], seconds
+            # An error drops the requests behind it.
+            sent = done + 1 + self._child.unanswered
+
+    async def _hits(self, query: Query) -> Timed:
+        """A search that meets an outage is tried once more. Any fault in that is put down to the outage."""
+        try:
+            return await self._receive()
+        except SystemUnavailableError as outage:
+            if not (outage.worth_retrying and self.alive):
+                raise
+            await asyncio.sleep(_PAUSE)
+            self._child.note_retry()
+            self._child.send("search", query=query)
+            with suppress(SystemFaultError):
+                return await self._receive()
+            raise
 
     def _send(self, method: str, params: Mapping[str, Any], purpose: Purpose) -> None:
         if self._line:
@@ -86,9 +120,10 @@ class Store:
             return answer.result, answer.seconds
         try:
             answer = await self._child.receive(self._timeout, self._line.excused)
-        finally:
-            if self._line.refusal:
-                raise PendingError(self._line.refusal)
+        except (SystemFaultError, SystemUnavailableError):
+            self._line.end_step()
+            raise
+        self._line.end_step()
         return answer.result, self._line.own_seconds(answer.seconds)
 
 
@@ -105,11 +140,16 @@ class Stores:
         meter: "Meter | None" = None,
         size: int = 1,
         log: Callable[[str], None] = lambda _: None,
+        ledger: Ledger | None = None,
+        cache: bool = True,
     ) -> None:
+        """A run's `ledger` is told of each store that is made and removed, and of an adapter's retries."""
+        self._ledger, self._cache = ledger, cache
         self._system, self._options, self._timeout = system, options, timeout
         self._models, self._meter, self._log = models, meter, log
         self._free = asyncio.Semaphore(size)
         self._idle: list[Child] = []
+        self._left_by_a_death: list[StoreOpened] = []
         self._lines: dict[Child, Line] = {}
         self._about: dict[str, Any] = {}
 
@@ -121,10 +161,10 @@ class Stores:
         if not self._about:
             try:
                 self._idle.append(await self._start())
-            except SystemFaultError as fault:
+            except (SystemFaultError, SystemUnavailableError) as fault:
                 page = "competitors" if self._system.needs_models else "systems"
                 remedy = f"docs/{page}.md describes systems and their options."
-                cause = str(fault).removeprefix("ValueError: ")
+                cause = fault.detail.removeprefix("ValueError: ")
                 raise BadInputError(f"system {self._system.name}", cause, remedy) from None
         return self._about
 
@@ -132,30 +172,57 @@ class Stores:
     async def open(self, history: str, scope: Scope | None = None) -> AsyncIterator[Store]:
         """A fresh store that is removed afterwards, or the lasting one that `scope` names."""
         async with self._free:
+            with suppress(PendingError):
+                while self._left_by_a_death:
+                    await self._remove(self._left_by_a_death.pop())
+            fresh = StoreOpened(namespace=f"crossjudge_{uuid.uuid4().hex}", history=history)
             child = self._idle.pop() if self._idle else await self._start()
-            if self._meter and child not in self._lines:
-                self._lines[child] = await self._meter.open_line()
-            if line := self._lines.get(child):
-                line.refusal = None
-            folder = scope.folder if scope else Path(tempfile.mkdtemp(prefix="crossjudge-store-"))
-            namespace = scope.namespace if scope else f"crossjudge_{uuid.uuid4().hex}"
-            lasting = scope is not None and scope.lasting
-            opened = Scope(namespace, folder.absolute(), line.endpoint if line else None, lasting)
-            store = Store(child, line, opened, history, self._timeout)
+            store = None
             try:
-                await store.ask("open", options=self._options, scope=opened)
+                if scope is None:
+                    await self._note(fresh)
+                store = await self._store(child, history, scope or _scope_of(fresh), self._timeout)
+                await store.ask("open", options=self._options, scope=store.scope)
                 yield store
             finally:
-                await self._release(child, store)
-                if scope is None:
-                    shutil.rmtree(folder, ignore_errors=True)
+                died, done = not child.alive, await self._release(child, store)
+                if scope is None and (done or not self._ledger or "close" not in self._about["methods"]):
+                    await self._forget(fresh)
+                elif scope is None and died:
+                    self._left_by_a_death.append(fresh)
+                if retries := child.take_retries():
+                    await self._note(Retried(history=history, times=retries))
+
+    async def remove(self, left: StoreOpened) -> None:
+        """Of a store that was never closed. Raises PendingError if an outage keeps it from being removed."""
+        async with self._free:
+            await self._remove(left)
+
+    async def _remove(self, left: StoreOpened) -> None:
+        """It may be on a server, so it is opened once more and closed."""
+        child, store = self._idle.pop() if self._idle else await self._start(), None
+        try:
+            if "close" in self._about["methods"]:
+                timeout = min(self._timeout, _REMOVAL_TIMEOUT)
+                store = await self._store(child, left.history, _scope_of(left), timeout)
+                # Half a store may not open, and `close` can still remove it.
+                with suppress(SystemFaultError):
+                    await store.ask("open", options=self._options, scope=store.scope)
+        finally:
+            died, done = not child.alive, await self._release(child, store)
+        if died:
+            log.warning("The system could not remove its store %s, which may be left.", left.namespace)
+        elif not done:
+            raise PendingError("its `close` did not go through")
+        await self._forget(left)
 
     async def close(self) -> None:
         await asyncio.gather(*(child.end(grace=2) for child in self._idle))
         self._idle.clear()
 
     async def _start(self) -> Child:
-        child = await Child.start(self._system, self._log, self._options)
+        child = await Child.start(self._system, self._log, self._options, self._cache)
+        child.scored = self._ledger is not None
         try:
             child.send("describe", options=self._options, models=self._models)
             self._about = (await child.receive(_LOADING_TIMEOUT)).result
@@ -164,15 +231,54 @@ class Stores:
             raise
         return child
 
-    async def _release(self, child: Child, store: Store) -> None:
+    async def _store(self, child: Child, history: str, scope: Scope, timeout: float) -> Store:
+        if self._meter and child not in self._lines:
+            self._lines[child] = await self._meter.open_line()
+        if line := self._lines.get(child):
+            line.reset()
+        opened = replace(scope, folder=scope.folder.absolute(), endpoint=line.endpoint if line else None)
+        return Store(child, line, opened, history, timeout)
+
+    async def _release(self, child: Child, store: Store | None) -> bool:
+        """Closes the store, also in the middle of a step, and gives whether no more is to be done for it."""
         reusable = False
         try:
-            if child.alive and not child.unanswered:
-                with suppress(SystemFaultError, PendingError):
-                    await store.ask("close")
-                    reusable = True
+            if not child.alive:
+                return store is None
+            if child.unanswered:
+                return await child.stop()
+            if store:
+                await store.close()
+            reusable = True
+            return True
+        except SystemFaultError:
+            return child.alive
+        except SystemUnavailableError as error:
+            # A full disk is what removing the folder may mend.
+            return error.outage is Outage.MACHINE and child.alive
         finally:
             if reusable:
                 self._idle.append(child)
             else:
                 await child.end()
+
+    async def _forget(self, store: StoreOpened) -> None:
+        shutil.rmtree(_folder_of(store), ignore_errors=True)
+        await self._note(StoreRemoved(namespace=store.namespace))
+
+    async def _note(self, entry: Entry) -> None:
+        if self._ledger:
+            await self._ledger.store([entry])
+
+
+def _folder_of(store: StoreOpened) -> Path:
+    """It follows from the namespace, so that no journal can name a folder to be deleted."""
+    return Path(tempfile.gettempdir(), store.namespace.replace("_", "-store-"))
+
+
+def _scope_of(store: StoreOpened) -> Scope:
+    try:
+        (folder := _folder_of(store)).mkdir(mode=0o700, exist_ok=True)
+    except OSError as error:
+        raise SystemUnavailableError(Outage.MACHINE, f"its folder could not be made: {error}") from None
+    return Scope(store.namespace, folder)

@@ -23,7 +23,7 @@ from pydantic import (
 
 from crossjudge.adapters.tokens import count_tokens
 from crossjudge.manifests.schemas.base import Schema
-from crossjudge.manifests.schemas.events import Outcome
+from crossjudge.manifests.schemas.events import Outcome, Sent
 from crossjudge.manifests.schemas.protocol import ModelInfo
 from crossjudge.manifests.schemas.records import Tokens
 from crossjudge.manifests.secrets import looks_like_a_key
@@ -35,6 +35,8 @@ LOCAL = "local/"
 YES_OR_NO = "yes_or_no"
 # What a chat format adds round one message, and the most that a server's own template is taken to add.
 _FRAMING, _MOST_FRAMING = 7, 256
+# An image is billed by its pixels, however short its address. The dearest known is 48,169, on gpt-4o-mini.
+_MOST_FOR_AN_IMAGE = 50_000
 
 
 class ModelSettings(BaseModel):
@@ -126,17 +128,27 @@ class Request:
         return cls({"messages": [{"role": "user", "content": prompt}], **parameters})
 
     def input_tokens(self) -> int:
-        return sum(count_tokens(text) + _FRAMING for text in self._texts())
+        return sum(count_tokens(text) + _FRAMING for text in self.texts())
 
     def most_input_tokens(self) -> int:
         """No tokenizer makes more tokens than the text has bytes."""
-        return sum(len(text.encode(errors="replace")) + _FRAMING for text in self._texts()) + _MOST_FRAMING
+        text = sum(len(text.encode(errors="replace")) + _FRAMING for text in self.texts())
+        return text + _MOST_FRAMING + len(self.attachments()) * _MOST_FOR_AN_IMAGE
 
-    def _texts(self) -> list[str]:
+    def attachments(self) -> list[str]:
+        """The type of each part of a message that is not text."""
+        lists = (m["content"] for m in self.body.get("messages", []) if isinstance(m.get("content"), list))
+        return [part["type"] for parts in lists for part in parts if "text" not in part]
+
+    def texts(self) -> list[str]:
         given = self.body.get("input", [])
         parts = [*(given if isinstance(given, list) else [given])]
         for message in self.body.get("messages", []):
-            parts.append(message["content"] if message.keys() == {"role", "content"} else message)
+            if isinstance(content := message.get("content"), list):
+                content = "\n".join(part.get("text", "") for part in content)
+            parts.append(
+                content if message.keys() == {"role", "content"} else {**message, "content": content}
+            )
         parts += [self.body[key] for key in ("tools", "response_format") if key in self.body]
         return [part if isinstance(part, str) else json.dumps(part) for part in parts]
 
@@ -158,6 +170,8 @@ class Reply(Schema):
     retry_after: float = 0
     served: str | None = None
     raw: dict[str, Any] | None = None
+    # In the cache: the server is known not to have cut its prompt. Format 1 did not look.
+    checked: bool = False
 
     @classmethod
     def fault(cls, outcome: Outcome, text: str, retry_after: float = 0, unconfirmed: bool = False) -> "Reply":
@@ -183,10 +197,21 @@ class Backend(Protocol):
     @property
     def deprecation(self) -> date | None: ...
 
+    @property
+    def unbounded(self) -> bool:
+        """Whether it is known to bill for reasoning outside its output limit."""
+
+    @property
+    def modest(self) -> "Backend | None":
+        """The same model without the room to reason that it has only because nothing is known of it."""
+
     def check_ready(self) -> None:
         """Raises BadInputError when a request could not be sent, as for want of a key."""
 
     def output_limit(self, request: Request) -> int: ...
+
+    def as_sent(self, request: Request) -> Sent:
+        """Its parameters as they go to the model, without any of its text."""
 
     async def send(self, request: Request) -> Reply:
         """One attempt. A provider's fault is a Reply too, never an exception."""

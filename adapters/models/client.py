@@ -6,17 +6,18 @@ from dataclasses import dataclass, replace
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_result, wait_random_exponential
 
-from crossjudge.adapters.models.backend import LOCAL, YES_OR_NO, Backend, ModelSettings, Reply, Request
+from crossjudge.adapters.models.backend import LOCAL, YES_OR_NO, Backend, Reply, Request
 from crossjudge.adapters.models.cache import ResponseCache, cache_key
-from crossjudge.adapters.models.parameters import chosen_in, defaults_of
+from crossjudge.adapters.models.faults import blames_the_limit, in_words
+from crossjudge.adapters.models.sent import SentSoFar
 from crossjudge.adapters.models.traces import without_trace
+from crossjudge.adapters.models.window import Window
 from crossjudge.adapters.tokens import count_tokens
 from crossjudge.manifests.errors import log
 from crossjudge.manifests.ledger import Ledger, PendingError
 from crossjudge.manifests.schemas.base import Stage, figure
 from crossjudge.manifests.schemas.entries import Claim, Entry
 from crossjudge.manifests.schemas.events import Call, Outcome, Purpose
-from crossjudge.manifests.schemas.protocol import ModelInfo
 from crossjudge.manifests.schemas.records import Tokens
 
 # A provider that asks for a longer wait than this is out of service, as far as this run goes.
@@ -24,30 +25,6 @@ LONGEST_PAUSE = 300
 # So many requests in a row that were left pending are a fault of the provider, and not bad luck.
 _STREAK = 3
 _BACK_OFF = wait_random_exponential(multiplier=0.25, max=20)
-
-
-# What happened, and the remedy.
-_FAULTS = {
-    Outcome.QUOTA: ("has no quota left", "add credit, or wait until its quota is renewed"),
-    Outcome.DENIED: ("was denied", "check its name, its key, its endpoint and its account"),
-    Outcome.UNRECOGNISED: (
-        "gave an error that is not known to be the prompt's",
-        "check its account and parameters",
-    ),
-    Outcome.EMPTY: ("gave an empty reply", "check its server"),
-    Outcome.OUTPUT_LIMIT: ("used up its output limit before it answered", "raise `max_tokens` under {table}"),
-    Outcome.TIMED_OUT: (
-        "is not answering",
-        "if it is only slow, raise `timeout` under {table} or lower --concurrency",
-    ),
-    Outcome.CLIENT_FAULT: (
-        "met a fault inside litellm",
-        "check its parameters, and report it if they are sound",
-    ),
-    Outcome.REFUSED: ("refuses a harmless prompt too", "check its account"),
-    Outcome.OVERFLOW: ("finds even a short prompt too long", "lower `max_tokens` under {table}"),
-}
-_OUTAGE = ("is not answering", "wait for it to come back")
 
 
 class ModelFaultError(PendingError):
@@ -63,24 +40,6 @@ def harmless_request(model: str, embedding: bool) -> Request:
     return Request.of("Reply with OK.", **{YES_OR_NO: True} if model.startswith(LOCAL) else {})
 
 
-def open_backend(
-    name: str, settings: ModelSettings, embedding: bool = False, earlier: ModelInfo | None = None
-) -> Backend:
-    """With `earlier`, what the operator leaves open is as it was then, whatever today's defaults are."""
-    chosen, defaults = chosen_in(settings), defaults_of(earlier) if earlier else {}
-    if "temperature" in defaults and "temperature" not in chosen:
-        sent = defaults["temperature"]
-        settings = settings.model_copy(update={"temperature": "default" if sent is None else sent})
-    # Both kinds are slow to import, so each is imported only when it is named.
-    if name.startswith(LOCAL):
-        from crossjudge.adapters.models.local.language import LocalBackend
-
-        return LocalBackend(name, settings, defaults.get("max_tokens"))
-    from crossjudge.adapters.models.provider import ProviderBackend
-
-    return ProviderBackend(name, settings, embedding, defaults.get("max_tokens"))
-
-
 @dataclass(frozen=True)
 class Order:
     """A request, and what to do with its reply."""
@@ -94,6 +53,8 @@ class Order:
     usable: Callable[[Reply], bool] = lambda _: True
     # What the ledger holds of this question already.
     stored: Sequence[Entry] = ()
+    # What a system asked for, and the meter left out of the request.
+    dropped: Sequence[str] = ()
 
 
 class ModelClient:
@@ -106,41 +67,74 @@ class ModelClient:
         self._ledger = ledger
         self._cache = ResponseCache() if cache else None
         self._streaks = dict.fromkeys(backends, 0)
+        self._in_use = dict(backends)
+        self._windows = {name: Window(each.settings.context_window) for name, each in backends.items()}
+        self._sent = SentSoFar()
 
     async def call(self, order: Order) -> tuple[Reply, Call]:
         """An answer, or a failure that is known to be this prompt's own. All else raises PendingError."""
-        backend = self.backends[order.model]
+        backend = self._in_use[order.model]
         cache = self._cache if order.purpose.stage is not Stage.PREFLIGHT else None
-        key = cache_key(backend, order.request) if cache else ""
-        cached = cache.get(key) if cache else None
-        known = _too_long(backend, order.request) or (cached and _as_said(cached, order.request))
+        known = _too_long(backend, order.request) or (cache and self._cached(cache, order))
         if known and (known.outcome.answered or known.outcome.blames_the_prompt):
             call = _call(backend, order, known, cached=known.billed)
-            await self._ledger.store([call, *order.keep(known)])
+            await self._ledger.store([call, *self._kept(backend, order, known)])
             return known, call
 
-        reply, call = await self._tried(backend, order)
-        allowed = backend.settings.max_tokens or 0
-        if reply.outcome is Outcome.OUTPUT_LIMIT and order.request.body.get("max_tokens", allowed) < allowed:
-            # A system's own limit was used up, and the operator's is higher.
-            roomier = replace(order.request, body=order.request.body | {"max_tokens": allowed})
-            reply, call = await self._tried(backend, replace(order, request=roomier))
+        reply, call = await self._with_the_right_limit(backend, order)
         if reply.outcome.answered:
             self._streaks[order.model] = 0
             if cache and reply.outcome is Outcome.OK and order.usable(reply):
-                cache.put(key, reply)
+                cache.put(cache_key(backend, order.request), reply.model_copy(update={"checked": True}))
             return reply, call
         if reply.outcome.blames_the_prompt and order.purpose.stage is not Stage.PREFLIGHT:
             # A blocked account or a wrong parameter can be worded as a refusal or an overflow.
             harmless = harmless_request(order.model, order.request.kind == "embedding")
-            other, _ = await self._tried(
-                backend, Order(order.model, harmless, Purpose(stage=Stage.PREFLIGHT))
-            )
+            other, _ = await self._with_the_right_limit(backend, _trial(order.model, harmless))
             if other.outcome.answered or other.outcome is Outcome.EMPTY:
                 await self._ledger.store(order.keep(reply))
                 return reply, call
             reply = other
         raise await self._left_pending(order, reply)
+
+    async def count_as_cached(self, order: Order) -> None:
+        """For a request that a system's own cache spared it. Its tokens are counted here."""
+        spared = Reply(outcome=Outcome.OK)
+        await self._ledger.store([_call(self.backends[order.model], order, spared, cached=True)])
+
+    def _cached(self, cache: ResponseCache, order: Order) -> Reply | None:
+        """A whole reply under a lower limit is as good, and those of format 1 had the modest one."""
+        backend = self.backends[order.model]
+        for each in filter(None, (backend, backend.modest)):
+            if reply := cache.get(cache_key(each, order.request)):
+                may_be_cut = (
+                    reply.tokens
+                    and not reply.checked
+                    and self._windows[order.model].is_full(reply.tokens.input)
+                )
+                return None if may_be_cut else _as_said(reply, order.request)
+        return None
+
+    async def _with_the_right_limit(self, backend: Backend, order: Order) -> tuple[Reply, Call]:
+        """An output limit that the operator did not choose gives way, where it alone is the trouble."""
+        reply, call = await self._tried(backend, order)
+        body, limit = order.request.body, backend.output_limit(order.request)
+        if reply.outcome is Outcome.OUTPUT_LIMIT and "max_tokens" in body:
+            usual = replace(order.request, body={key: body[key] for key in body if key != "max_tokens"})
+            if backend.output_limit(usual) > limit:
+                return await self._tried(backend, replace(order, request=usual))
+        modest = backend.modest if blames_the_limit(reply, limit) else None
+        if modest and (lower := modest.output_limit(order.request)) < limit:
+            reply, call = await self._tried(modest, order)
+            if reply.outcome.answered and order.purpose.stage is Stage.PREFLIGHT:
+                self._in_use[order.model] = modest
+                log.warning("%s refuses an output limit of %d, and gets %d.", order.model, limit, lower)
+        return reply, call
+
+    def _kept(self, backend: Backend, order: Order, reply: Reply) -> list[Entry]:
+        is_a_systems = order.request.raw and order.purpose.stage is not Stage.PREFLIGHT
+        sent = self._sent.if_new(backend.as_sent(order.request), order.dropped) if is_a_systems else []
+        return [*order.keep(reply), *sent]
 
     async def close(self) -> None:
         for backend in self.backends.values():
@@ -155,17 +149,33 @@ class ModelClient:
         # Providers count a request's output limit against the token rate, whatever is then written.
         rated = request.input_tokens() + most.output if backend.settings.tokens_per_minute else 0
         claim = Claim(
-            **dict(order.purpose), model=order.model, tokens=rated, dollars=dollars, output_limit=most.output
+            **dict(order.purpose),
+            model=order.model,
+            tokens=rated,
+            dollars=dollars,
+            output_limit=most.output,
+            unbounded=backend.unbounded or any(kind != "image_url" for kind in request.attachments()),
         )
         ticket = await self._ledger.reserve(claim)
         started = time.perf_counter()
         reply = _as_said(await backend.send(request), request)
         call = _call(backend, order, reply, seconds=time.perf_counter() - started, reserved=dollars)
-        kept = order.keep(reply) if reply.outcome.answered else ()
+        window = self._windows[order.model]
+        is_trial = order.purpose.stage is Stage.PREFLIGHT or order.model.startswith(LOCAL)
+        suspect = not is_trial and window.is_suspect(request, reply)
+        window.note(request, reply)
+        kept = self._kept(backend, order, reply) if reply.outcome.answered and not suspect else ()
         pause = reply.retry_after if reply.retry_after <= LONGEST_PAUSE else 0
         await self._ledger.store([call, *kept], ticket, pause)
         if reply.outcome is Outcome.TIMED_OUT:
-            log.warning("%s.", _in_words(order.model, reply))
+            log.warning("%s.", in_words(order.model, reply))
+        if suspect:
+
+            async def trial(request: Request) -> Reply:
+                return (await self._tried(backend, _trial(order.model, request)))[0]
+
+            if (reply := await window.judged(request, reply, trial)).outcome.answered:
+                await self._ledger.store(self._kept(backend, order, reply))
         return reply, call
 
     async def _tried(self, backend: Backend, order: Order) -> tuple[Reply, Call]:
@@ -182,10 +192,14 @@ class ModelClient:
         earlier = (entry for entry in order.stored if isinstance(entry, Call) and entry.model == order.model)
         if reply.outcome.transient or not self._last_try:
             self._streaks[order.model] += all(call.outcome.answered for call in earlier)
-        fault = ModelFaultError(_in_words(order.model, reply), reply.outcome)
+        fault = ModelFaultError(in_words(order.model, reply), reply.outcome)
         if reply.outcome in (Outcome.QUOTA, Outcome.DENIED) or self._streaks[order.model] >= _STREAK:
             await self._ledger.halt(str(fault))
         return fault
+
+
+def _trial(model: str, request: Request) -> Order:
+    return Order(model, request, Purpose(stage=Stage.PREFLIGHT))
 
 
 def _as_said(reply: Reply, request: Request) -> Reply:
@@ -196,12 +210,6 @@ def _as_said(reply: Reply, request: Request) -> Reply:
         return reply if said == reply.text else reply.model_copy(update={"text": said})
     outcome = Outcome.OUTPUT_LIMIT if reply.outcome is Outcome.CUT_OFF else Outcome.EMPTY
     return reply.model_copy(update={"outcome": outcome, "text": ""})
-
-
-def _in_words(model: str, reply: Reply) -> str:
-    what, remedy = _FAULTS.get(reply.outcome, _OUTAGE)
-    said = f" ({reply.text.strip()})" if reply.text.strip() else ""
-    return f"{model} {what}{said}: " + remedy.replace("{table}", f'[models."{model}"] in the config')
 
 
 def _result(state: RetryCallState) -> tuple[Reply, Call]:

@@ -1,10 +1,11 @@
-"""Reading a provider's error: what kind it is, and how long it asks us to wait."""
+"""Reading a provider's error: what kind it is, how long it asks us to wait, and what the operator can do."""
 
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
+from crossjudge.adapters.models.backend import Reply
 from crossjudge.manifests.schemas.events import Outcome
 
 
@@ -35,6 +36,34 @@ _MODERATED = _any(r"content[_ ]?(policy|filter|management)|moderation|flagged|da
 _PASSING = _any(r"temporarily|unavailable|try again later")
 _PAGE = _any(r"<(!doctype|html|head|body)\b")
 _RETRY_DELAY = re.compile(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')
+
+# What happened, and the remedy.
+_FAULTS = {
+    Outcome.QUOTA: ("has no quota left", "add credit, or wait until its quota is renewed"),
+    Outcome.DENIED: ("was denied", "check its name, its key, its endpoint and its account"),
+    Outcome.UNRECOGNISED: (
+        "gave an error that is not known to be the prompt's",
+        "check its account and parameters",
+    ),
+    Outcome.EMPTY: ("gave an empty reply", "check its server"),
+    Outcome.OUTPUT_LIMIT: ("used up its output limit before it answered", "raise `max_tokens` under {table}"),
+    Outcome.TIMED_OUT: (
+        "is not answering",
+        "if it is only slow, raise `timeout` under {table} or lower --concurrency",
+    ),
+    Outcome.CLIENT_FAULT: (
+        "met a fault inside litellm",
+        "check its parameters, and report it if they are sound",
+    ),
+    Outcome.PROMPT_CUT: (
+        "cut a prompt short and answered all the same",
+        "give its server a larger window or lower --context-tokens. If the model can take no more, give that "
+        "size as `context_window` under {table}, and longer prompts then fail",
+    ),
+    Outcome.REFUSED: ("refuses a harmless prompt too", "check its account"),
+    Outcome.OVERFLOW: ("finds even a short prompt too long", "lower `max_tokens` under {table}"),
+}
+_OUTAGE = ("is not answering", "wait for it to come back")
 
 
 def classify(status: int | None, text: str) -> Outcome:
@@ -74,3 +103,17 @@ def retry_after(headers: Mapping[str, str], body: str) -> float:
     except (ValueError, TypeError):
         return 0
     return seconds if 0 < seconds < float("inf") else 0
+
+
+def in_words(model: str, reply: Reply) -> str:
+    what, remedy = _FAULTS.get(reply.outcome, _OUTAGE)
+    said = f" ({reply.text.strip()})" if reply.text.strip() else ""
+    return f"{model} {what}{said}: " + remedy.replace("{table}", f'[models."{model}"] in the config')
+
+
+def blames_the_limit(reply: Reply, limit: int) -> bool:
+    """Whether a server refused for the output that it was asked to leave room for, as vLLM does."""
+    named = (
+        rf"max_(new_|completion_|output_)?tokens|\b{limit} ((in|for) the (completion|output)|output tokens)"
+    )
+    return reply.outcome in (Outcome.OVERFLOW, Outcome.UNRECOGNISED) and bool(re.search(named, reply.text))

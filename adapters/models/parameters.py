@@ -54,4 +54,6 @@ def only_raises_the_limit(before: ModelInfo, now: ModelInfo) -> bool:
     if [_SETTINGS.get(key) for key in changed] != ["max_tokens"]:
         return False
     old, new = (model.parameters.get(changed[0]) for model in (before, now))
-    return isinstance(old, int) and isinstance(new, int) and new > old
+    # A default may not be what was used up: a system has limits of its own, and a server may allow less.
+    is_more = isinstance(old, int) and isinstance(new, int) and new > old
+    return is_more or (is_default(before, changed[0]) and not is_default(now, changed[0]))

@@ -2,22 +2,28 @@
 
 import asyncio
 import gc
+import json
 import logging
 import math
 import os
 import warnings
+from collections.abc import Mapping
 from contextlib import nullcontext
+from copy import deepcopy
 from datetime import date, datetime
+from functools import cached_property
 from typing import Any
 
 from crossjudge.adapters.models.backend import OMIT, ModelSettings, Reply, Request
+from crossjudge.adapters.models.claude import refused_by_claude
 from crossjudge.adapters.models.inline import first_job_inline
 from crossjudge.adapters.models.prices import price_of
 from crossjudge.adapters.models.replies import account, chat_reply, embedding_reply, fault_reply
+from crossjudge.adapters.models.sent import outline
 from crossjudge.adapters.models.wire import Wire
 from crossjudge.manifests import secrets
 from crossjudge.manifests.errors import BadInputError
-from crossjudge.manifests.schemas.events import Outcome
+from crossjudge.manifests.schemas.events import Outcome, Sent
 from crossjudge.manifests.schemas.protocol import ModelInfo
 
 # Without these, importing litellm fetches a price map and reads any .env in a parent folder.
@@ -38,7 +44,8 @@ _SET_BY_THE_HARNESS = (
     *("model", "messages", "input", "stream", "n", "timeout", "extra_body", "extra_headers"),
     *("max_tokens", "max_completion_tokens", "max_output_tokens", "num_predict", "num_ctx"),
 )
-_NOT_PARAMETERS = ("stream", "extra_body", "max_retries")
+_NOT_PARAMETERS = ("stream", "extra_body", "max_retries", "json_mode")
+_SMALLEST_WINDOW = 8192
 # In the order in which litellm reads them. Other providers have only PROVIDER_API_BASE.
 _ADDRESS_VARIABLES = {
     "OPENAI": ("OPENAI_BASE_URL", "OPENAI_API_BASE"),
@@ -82,10 +89,16 @@ class _Unlogged(litellm.Logging):  # type: ignore[misc]
 
 class ProviderBackend:
     def __init__(
-        self, name: str, settings: ModelSettings, embedding: bool = False, usual_limit: int | None = None
+        self,
+        name: str,
+        settings: ModelSettings,
+        embedding: bool = False,
+        usual_limit: int | None = None,
+        guess: bool = True,
     ) -> None:
+        """With `guess`, a model of which litellm's map does not tell is taken to reason."""
         self.settings = settings
-        self._name = name
+        self._name, self._usual_limit = name, usual_limit
         # Some servers never say how a reply ended. From one that does, a reply without it was broken off.
         self._names_endings = False
         try:
@@ -96,7 +109,14 @@ class ProviderBackend:
         self.price = price_of(settings, self._provider, listed)
         self.deprecation = _date(listed.get("deprecation_date"))
         reasons = bool(listed.get("supports_reasoning") or settings.reasoning_effort)
-        self._reasoning_room = _REASONING_OUTPUT_LIMIT if reasons else 0
+        unknown = "mode" not in listed or self._provider.startswith(("ollama", "openrouter"))
+        self._guessed = guess and unknown and not (reasons or embedding or settings.max_tokens)
+        # A guess leaves most of a small window to the prompt.
+        room = min(_REASONING_OUTPUT_LIMIT, (settings.context_window or 2**30) // 4) * self._guessed
+        self._reasoning_room = _REASONING_OUTPUT_LIMIT if reasons else room
+        self.unbounded = "grok" in name.lower() and (reasons or unknown)
+        self._model, self._window = model, _SMALLEST_WINDOW
+        self._sent: dict[str, Sent] = {}
         self._most_output = listed.get("max_output_tokens") or math.inf
         self._limit = settings.max_tokens or usual_limit or self._default_limit(_OUTPUT_LIMIT)
         self._parameters: dict[str, Any] = {} if embedding else self._chat_parameters()
@@ -113,14 +133,22 @@ class ProviderBackend:
         # The whole address tells endpoints apart in the cache; the manifest gets its public part.
         self.address = settings.endpoint or from_environment or default_endpoint
         usual_key = f"{prefix}_API_KEY" if os.environ.get(f"{prefix}_API_KEY") else None
-        usual = {key: value for key, value in self._parameters.items() if key not in settings.extra}
-        extra = {"extra": secrets.public_option("extra", settings.extra)} if settings.extra else {}
+        self._shown_extra = (
+            {"extra": secrets.public_option("extra", settings.extra)} if settings.extra else {}
+        )
         self.info = ModelInfo(
             name=name,
-            parameters=_really_sent(name, model, self._provider, usual) | extra,
+            parameters=self._translated(self._wanted({})) | self._shown_extra,
             endpoint=secrets.public_url(self.address) if self.address else None,
             key_variable=settings.key_variable or usual_key,
         )
+
+    @cached_property
+    def modest(self) -> "ProviderBackend | None":
+        if not self._guessed:
+            return None
+        limit = min(self._usual_limit or _OUTPUT_LIMIT, _OUTPUT_LIMIT)
+        return ProviderBackend(self._name, self.settings, usual_limit=limit, guess=False)
 
     def check_ready(self) -> None:
         if self.settings.key_variable:
@@ -141,10 +169,32 @@ class ProviderBackend:
             return int(min(int(request.body["max_tokens"]), self._most_output))
         return self._default_limit(_SYSTEM_OUTPUT_LIMIT) if request.raw else self._limit
 
+    def as_sent(self, request: Request) -> Sent:
+        given = {
+            key: value for key, value in request.body.items() if key not in ("messages", "input", "user")
+        }
+        if request.kind == "embedding":
+            return Sent(model=self._name, parameters=self.info.parameters | given)
+        given["max_tokens"] = self.output_limit(request)
+        # litellm takes milliseconds to say, and a system has only a few shapes of request.
+        shape = json.dumps({key: outline(value) for key, value in given.items()})
+        if shape not in self._sent:
+            wanted = self._wanted(given)
+            sent = self._translated(wanted)
+            asked = given.keys() - {"max_tokens", *self._extra}
+            dropped = sorted(key for key in asked if not self._changes_anything(key, wanted))
+            ours = self.info.parameters
+            shown = {key: value if value == ours.get(key) else outline(value) for key, value in sent.items()}
+            self._sent[shape] = Sent(
+                model=self._name, parameters=shown | self._shown_extra, dropped=tuple(dropped)
+            )
+        return self._sent[shape]
+
     async def send(self, request: Request) -> Reply:
-        wanted = self._parameters | request.body
-        arguments = {key: value for key, value in wanted.items() if key not in self.settings.extra}
-        arguments |= self._extra
+        wanted = self._wanted(request.body)
+        arguments = wanted | self._extra
+        if self._provider.startswith("ollama") and request.kind == "chat":
+            arguments.setdefault("num_ctx", self._window_for(request))
         arguments |= {"model": self._name, "drop_params": True}
         if self._extra:
             arguments["allowed_openai_params"] = [*wanted.get("allowed_openai_params", ()), *self._extra]
@@ -168,6 +218,7 @@ class ProviderBackend:
                 return fault_reply(error, call.wire).model_copy(update=call.wire.charges)
             response = litellm.ModelResponse(**joined)
         self._names_endings |= call.wire.ending is not None
+        self.unbounded |= call.wire.reasons_past_its_output
         return chat_reply(response, call.wire, request, self._names_endings).model_copy(
             update=call.wire.charges
         )
@@ -176,6 +227,43 @@ class ProviderBackend:
         # litellm keeps its connections, and its logging task, on the event loop that is about to end.
         await litellm.close_litellm_async_clients()
         litellm.in_memory_llm_clients_cache.flush_cache()
+
+    def _wanted(self, body: Mapping[str, Any]) -> dict[str, Any]:
+        """A request's parameters over the model's, less what `extra` replaces or the model would refuse."""
+        wanted, refused = {**self._parameters, **body}, {*self.settings.extra}
+        if self._provider == "anthropic" or "claude" in self._name.lower():
+            refused |= refused_by_claude(wanted.keys() - refused, body.keys() - refused, self.settings)
+        return {key: value for key, value in wanted.items() if key not in refused}
+
+    def _changes_anything(self, key: str, wanted: dict[str, Any]) -> bool:
+        try:
+            return self._translated({k: wanted[k] for k in wanted if k != key}) != self._translated(wanted)
+        except BadInputError:
+            return True
+
+    def _translated(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
+        """As litellm renames and drops them for this provider."""
+        if not parameters:
+            return {}
+        try:
+            sent = litellm.get_optional_params(
+                model=self._model,
+                custom_llm_provider=self._provider,
+                drop_params=True,
+                **deepcopy(parameters),
+            )
+        except Exception as error:
+            cause = f"litellm refuses its parameters ({account(str(error))})"
+            remedy = f'Mend them under [models."{self._name}"] in the config.'
+            raise BadInputError(self._name, cause, remedy) from None
+        return {key: value for key, value in sorted(sent.items()) if key not in _NOT_PARAMETERS}
+
+    def _window_for(self, request: Request) -> int:
+        """Ollama's own is 4,096 tokens. It loads the model anew for each size, so this only doubles."""
+        # Its tokenizer may make half as many tokens again as ours.
+        while self._window < 1.5 * request.input_tokens() + self.output_limit(request):
+            self._window *= 2
+        return self._window
 
     def _default_limit(self, usual: int) -> int:
         return self.settings.max_tokens or int(min(max(usual, self._reasoning_room), self._most_output))
@@ -186,7 +274,6 @@ class ProviderBackend:
             "temperature": None if settings.temperature == "default" else settings.temperature,
             "max_tokens": self._limit,
             "reasoning_effort": settings.reasoning_effort,
-            # Ollama silently drops the start of a prompt that is longer than this.
             "num_ctx": settings.context_window if self._provider.startswith("ollama") else None,
         }
         chosen: dict[str, Any] = {key: value for key, value in parameters.items() if value is not None}
@@ -224,16 +311,3 @@ def _date(value: object) -> date | None:
         return date.fromisoformat(str(value))
     except ValueError:
         return None
-
-
-def _really_sent(name: str, model: str, provider: str, parameters: dict[str, Any]) -> dict[str, Any]:
-    if not parameters:
-        return {}
-    try:
-        sent = litellm.get_optional_params(
-            model=model, custom_llm_provider=provider, drop_params=True, **parameters
-        )
-    except Exception as error:
-        cause = f"litellm refuses its parameters ({account(str(error))})"
-        raise BadInputError(name, cause, f'Mend them under [models."{name}"] in the config.') from None
-    return {key: value for key, value in sorted(sent.items()) if key not in _NOT_PARAMETERS}

@@ -18,7 +18,8 @@ from crossjudge.manifests.schemas.records import Tokens
 
 # Each is where OpenAI's two APIs, Anthropic, Bedrock, Gemini and Ollama put one thing.
 _ENDING = jmespath.compile(
-    "((choices[0].error || error) && 'error') || (done == `false` && 'unfinished')"
+    "((choices[0].error || (error.* | [?@]) || (type(error) != 'object' && error)) && 'error')"
+    " || (done == `false` && 'unfinished')"
     " || (promptFeedback.blockReason && 'safety') || choices[0].finish_reason || stop_reason || stopReason"
     " || candidates[0].finishReason || done_reason || (done && 'stop') || incomplete_details.reason || status"
 )
@@ -88,6 +89,12 @@ class Wire:
         return Tokens(
             input=read, output=max(_count(_OUTPUT.search(self.body)), _count(_TOTAL.search(self.body)) - read)
         )
+
+    @property
+    def reasons_past_its_output(self) -> bool:
+        """As xAI's do: tokens that are not counted as output are not held to the output's limit either."""
+        tokens = self.tokens
+        return "choices" in self.body and bool(tokens and tokens.output > _count(_OUTPUT.search(self.body)))
 
     @property
     def charges(self) -> dict[str, Any]:

@@ -54,7 +54,7 @@ class Description(Table, extra="ignore"):
 class Process:
     def __init__(self, program: Program, namespace: str, folder: Path) -> None:
         words, variables, cwd = program.started_as({"namespace": namespace, "folder": folder})
-        self._output, self._sent = Output(), 0
+        self._output, self._sent, self._awaited = Output(), 0, False
         self._process = subprocess.Popen(
             words,
             stdin=subprocess.PIPE,
@@ -69,12 +69,16 @@ class Process:
 
     def ask(self, method: str, params: Mapping[str, Any], timeout: float | None = None) -> Any:
         assert self._process.stdin is not None
-        self._sent += 1
+        # A step that was left when the run stopped is still answered.
+        if self._awaited:
+            self._next_reply("its last request", timeout)
+        self._sent, self._awaited = self._sent + 1, True
         request = json.dumps({"id": self._sent, "method": method, "params": params}, default=to_wire)
         with contextlib.suppress(BrokenPipeError):
             self._process.stdin.write(request.encode() + b"\n")
             self._process.stdin.flush()
         reply = self._next_reply(method, timeout)
+        self._awaited = False
         if reply.get("id", self._sent) != self._sent:
             self.end(grace=0)
             cause = (

@@ -8,7 +8,7 @@ import httpx
 import tenacity
 from pydantic import NonNegativeInt, model_validator
 
-from crossjudge.adapters.protocol import About, Models, UnavailableError
+from crossjudge.adapters.protocol import About, Models, UnavailableError, retry_watchers
 from crossjudge.adapters.remote.mapping.address import OUTAGE, address, check_address, path_part
 from crossjudge.adapters.remote.mapping.memory import Mapped
 from crossjudge.adapters.remote.mapping.replies import (
@@ -102,6 +102,7 @@ class Http(Mapped):
             | tenacity.retry_if_result(lambda response: response.status_code in statuses),
             stop=tenacity.stop_after_attempt(self._mapping.retries + 1),
             wait=_wait,
+            before_sleep=_report,
             retry_error_callback=lambda state: state.outcome and state.outcome.result(),
         )(self._client.send, request)
 
@@ -110,3 +111,9 @@ def _wait(state: tenacity.RetryCallState) -> float:
     assert state.outcome is not None
     asked = "" if state.outcome.failed else state.outcome.result().headers.get("retry-after", "")
     return min(int(asked) if asked.isdecimal() else 2.0 ** (state.attempt_number - 1), _LONGEST_WAIT)
+
+
+def _report(state: tenacity.RetryCallState) -> None:
+    """So that the retry is counted, and the wait is not taken for a system that hangs."""
+    for watcher in retry_watchers:
+        watcher(state.upcoming_sleep)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from crossjudge.adapters.cache_file import CacheFile
-from crossjudge.adapters.vectors.embedders import Embedder, Vectors
+from crossjudge.adapters.vectors.embedders import Embedder, Vectors, count_as_cached
 
 FILE = "embeddings-v1.sqlite"
 _SCHEMA = """
@@ -45,6 +45,7 @@ class VectorCache:
             asked = "select text, vector from vectors where model = ? and text = ?"
             found = dict(file.execute(asked, *((self._model, key) for key in keys.values())))
             missing = [text for text, key in keys.items() if key not in found]
+            count_as_cached(self._embedder, [text for text, key in keys.items() if key in found])
             for start in range(0, len(missing), _STEP):
                 batch = missing[start : start + _STEP]
                 vectors = unit(self._embedder.embed(batch)).astype("<f4")

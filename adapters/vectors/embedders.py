@@ -22,18 +22,24 @@ class Embedder(Protocol):
 
 class EndpointEmbedder:
     def __init__(self, name: str, endpoint: Endpoint) -> None:
-        self._name, self._endpoint = name, endpoint
+        self._name, self.endpoint = name, endpoint
 
     def embed(self, texts: Sequence[str], *, query: bool = False) -> Vectors:
         rows: list[list[float]] = []
         for start in range(0, len(texts), _BATCH):
             batch = list(texts[start : start + _BATCH])
             body = {"model": self._name, "input": batch, "encoding_format": "float"}
-            data = post(self._endpoint, "embeddings", body)["data"]
+            data = post(self.endpoint, "embeddings", body)["data"]
             if len(data) != len(batch):
                 raise RuntimeError(f"{self._name} gave {len(data)} embeddings for {len(batch)} texts")
             rows += [row["embedding"] for row in sorted(data, key=lambda row: row.get("index", 0))]
         return np.array(rows, dtype=np.float32)
+
+
+def count_as_cached(embedder: Embedder, texts: Sequence[str]) -> None:
+    """Tells the meter what the cache spared, so that no system looks cheaper for having run second."""
+    if isinstance(embedder, EndpointEmbedder) and texts:
+        post(embedder.endpoint, "embeddings/cached", {"input": list(texts)})
 
 
 def embedder_name(option: object, models: Models) -> str | None:

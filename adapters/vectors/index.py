@@ -1,9 +1,11 @@
 """Cosine similarity over a growing list of texts."""
 
+import os
+
 import numpy as np
 from numpy.typing import NDArray
 
-from crossjudge.adapters.cache_file import cache_folder
+from crossjudge.adapters.cache_file import NO_CACHE, cache_folder
 from crossjudge.adapters.protocol import Endpoint
 from crossjudge.adapters.vectors.cache import VectorCache, unit
 from crossjudge.adapters.vectors.embedders import Vectors, open_embedder
@@ -15,7 +17,7 @@ _BACKLOG = 1024
 class VectorIndex:
     def __init__(self, name: str, endpoint: Endpoint | None = None) -> None:
         self._embedder = open_embedder(name, endpoint)
-        self._cache = VectorCache(name, self._embedder, cache_folder())
+        self._cache = None if os.environ.get(NO_CACHE) else VectorCache(name, self._embedder, cache_folder())
         self._waiting: list[str] = []
         self.vectors: Vectors = np.zeros((0, 0), dtype=np.float32)
 
@@ -26,7 +28,9 @@ class VectorIndex:
 
     def build(self) -> None:
         if self._waiting:
-            new = self._cache.embed(self._waiting)
+            new = (
+                self._cache.embed(self._waiting) if self._cache else unit(self._embedder.embed(self._waiting))
+            )
             self.vectors = np.concatenate([self.vectors, new]) if len(self.vectors) else new
             self._waiting = []
 

@@ -31,6 +31,7 @@ class QuestionResult:
     # Empty while the question is pending.
     verdicts: Mapping[str, Verdict]
     recall: Mapping[Level, Fraction]
+    affected: bool = False
 
 
 @dataclass(frozen=True)
@@ -83,4 +84,6 @@ def _outcome(record: Record) -> QuestionResult:
             if wanted := wanted_sources(record.evidence, level):
                 recall[level] = Fraction(len(wanted & set(ranked_sources(hits, level)[:k])), len(wanted))
     failed = record.failure is not None or Verdict.FAILED in record.verdicts.values()
-    return QuestionResult(record.history, record.category, record.aside, failed, record.verdicts, recall)
+    return QuestionResult(
+        record.history, record.category, record.aside, failed, record.verdicts, recall, bool(record.affected)
+    )

@@ -1,6 +1,6 @@
 """Two runs' questions side by side, and the paired difference in each score."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -34,6 +34,9 @@ class Pairing:
         return replace(
             self, rows=[(one, other) for one, other in self.rows if not (one.failed or other.failed)]
         )
+
+    def without_histories(self, histories: Container[str]) -> Self:
+        return replace(self, rows=[(one, other) for one, other in self.rows if one.history not in histories])
 
     def differences(self, scores: Mapping[str, Score]) -> dict[str, Difference]:
         """A score that no question has on both sides is left out."""

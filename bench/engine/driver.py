@@ -5,6 +5,7 @@ from collections.abc import Callable, Coroutine, Sequence
 from pathlib import Path
 from typing import Any
 
+from crossjudge.adapters.hosting.faults import SystemFaultError
 from crossjudge.bench.datasets.case import Case
 from crossjudge.bench.engine.audit import audit_judges, audited_judges, failure_notice
 from crossjudge.bench.engine.cluster.coordinator import open_cluster
@@ -94,11 +95,25 @@ class _Attempt:
                 if ledger.halted or not job.spec.settings.fail_pending:
                     return
                 self._take_given()
+            await self._remove_left_stores(worker)
             if not ledger.finished.issuperset(subjects):
                 self._show("Questions", subjects)
                 await self._run_cases(worker)
+                if ledger.finished.issuperset(subjects) or not ledger.halted:
+                    await self._remove_left_stores(worker)
+
+    async def _remove_left_stores(self, worker: Worker) -> None:
+        try:
+            for left in list(self._ledger.stores.values()):
+                assert worker.stores is not None
+                await worker.stores.remove(left)
+        except (PendingError, SystemFaultError) as error:
+            stores = counted(len(self._ledger.stores), "store")
+            log.warning("The system's %s could not be removed (%s). A resume tries again.", stores, error)
 
     def abandon_the_rest(self) -> None:
+        if self._ledger.finished.issuperset(map(question_subject, self._job.questions)):
+            return
         self._take_given()
         for case in self._job.cases():
             for question in case.questions:
@@ -119,7 +134,10 @@ class _Attempt:
             return None
         left = counted(manifest.pending, "question") if manifest.pending else "the audit"
         why = self._ledger.halted or self._ledger.why_pending
-        return IncompleteError(f"Stopped with {left} pending: {why}. Run the same command again to resume.")
+        traceback = f"\n\n{self._ledger.traceback.strip()}" if self._ledger.traceback else ""
+        return IncompleteError(
+            f"Stopped with {left} pending: {why}. Run the same command again to resume.{traceback}"
+        )
 
     async def _audit(self, worker: Worker) -> None:
         job, probes = self._job, self._job.spec.protocol.audit_set

@@ -44,7 +44,9 @@ async def open_worker(
         client = ModelClient(backends, ledger, not settings.no_cache, settings.fail_pending)
         stack.push_async_callback(client.close)
         stores = (
-            await stack.enter_async_context(open_stores(settings, client, log)) if spec.searches else None
+            await stack.enter_async_context(open_stores(settings, client, log, ledger))
+            if spec.searches
+            else None
         )
         judging = Judging(client, ledger, spec.templates())
         open_questions = asyncio.Semaphore(settings.concurrency + settings.concurrency // 4)

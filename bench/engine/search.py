@@ -1,10 +1,11 @@
 """The system's half of a Case: ingest its history, pausing at checkpoints, and search for each question."""
 
+import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from itertools import takewhile
 
-from crossjudge.adapters.hosting.child import SystemFaultError, SystemUnavailableError
+from crossjudge.adapters.hosting.faults import SystemFaultError, SystemUnavailableError
 from crossjudge.adapters.hosting.store import Store, Stores
 from crossjudge.adapters.protocol import Hit, Query
 from crossjudge.bench.datasets.case import Case, Question
@@ -12,10 +13,15 @@ from crossjudge.bench.engine.context import Contexts
 from crossjudge.bench.results.records import searched
 from crossjudge.manifests.ledger import Ledger
 from crossjudge.manifests.schemas.base import figure
-from crossjudge.manifests.schemas.entries import Found
-from crossjudge.manifests.schemas.events import Ingested
+from crossjudge.manifests.schemas.entries import Found, Postponed
+from crossjudge.manifests.schemas.events import Ingested, Outage, Retried
 from crossjudge.manifests.schemas.protocol import Protocol
 from crossjudge.manifests.schemas.records import Failure
+
+# The seconds before each new store, when an outage has spoilt one.
+_PAUSES = (0.5, 2)
+# Each death costs an ingestion. After so many in a row, the history's other questions are not asked.
+_MOST_DEATHS = 3
 
 
 class Search:
@@ -32,30 +38,45 @@ class Search:
         assert protocol.budgets is not None and protocol.system is not None
         self._case, self._budgets, self._ledger, self._then = case, protocol.budgets, ledger, then
         self._waiting = deque(sorted(questions, key=case.seen))
+        self._store: Store | None = None
+        self._searching = False
+        self._deaths = 0
         self._contexts = Contexts(case.sessions, None if protocol.system.control else protocol.budgets)
 
     async def run(self, stores: Stores, fail_pending: bool) -> None:
-        # A second round is needed only when a search took the store down with it.
+        """Another store is needed when a search took one down with it, or an outage may have damaged one."""
+        pauses = list(_PAUSES)
         while self._waiting:
+            self._store, self._searching = None, False
             try:
-                async with stores.open(self._case.id) as store:
-                    await self._fill_and_ask(store)
+                async with stores.open(self._case.id) as self._store:
+                    await self._fill_and_ask(self._store)
             except SystemFaultError as fault:
                 return await self._fail_the_rest(fault)
             except SystemUnavailableError as error:
-                if not fail_pending:
+                await self._ledger.store([Retried(history=self._case.id, times=1)])
+                if pauses and error.worth_retrying:
+                    await asyncio.sleep(pauses.pop(0))
+                elif fail_pending and error.outage is Outage.SERVICE:
+                    await self._give_up(SystemFaultError(Failure.SYSTEM_UNAVAILABLE, str(error)))
+                else:
+                    await self._ledger.store([Postponed(history=self._case.id, why=str(error))])
                     raise
-                return await self._fail_the_rest(SystemFaultError(Failure.SYSTEM_UNAVAILABLE, str(error)))
+
+    async def _give_up(self, fault: SystemFaultError) -> None:
+        await (self._take(fault, died=True) if self._searching else self._fail_the_rest(fault))
 
     async def _fail_the_rest(self, fault: SystemFaultError) -> None:
-        event = Ingested(history=self._case.id, sessions=0, seconds=None, failure=fault.failure)
-        await self._ledger.store([event, *(self._failed(question, fault) for question in self._waiting)])
+        filling = Ingested(history=self._case.id, sessions=0, seconds=None, failure=fault.failure)
+        failed = [self._failed(self._waiting.popleft(), fault) for _ in range(len(self._waiting))]
+        await self._ledger.store(failed if self._searching else [filling, *failed])
 
     async def _fill_and_ask(self, store: Store) -> None:
         added = 0
         times: list[float | None] = []
         while self._waiting and store.alive:
             reach = self._case.seen(self._waiting[0])
+            self._searching = False
             times.append(await store.ingest(self._case.sessions[added:reach]))
             added = reach
             if reach == self._case.seen(self._waiting[-1]):
@@ -64,20 +85,36 @@ class Search:
             await self._ask(store, reach)
 
     async def _ask(self, store: Store, reach: int) -> None:
+        self._searching = True
         due = takewhile(lambda question: self._case.seen(question) == reach, self._waiting)
         k, tokens = self._budgets.top_k, self._budgets.context_tokens
         async for result in store.search([(q.id, Query(q.text, q.time, k, tokens)) for q in due]):
-            question = self._waiting.popleft()
-            found = (
-                self._failed(question, result)
-                if isinstance(result, Exception)
-                else self._found(question, *result)
-            )
-            await self._ledger.store([found])
-            await self._then(found)
+            await self._take(result, died=not store.alive)
+
+    async def _take(self, result: tuple[list[Hit], float | None] | SystemFaultError, died: bool) -> None:
+        """The next question's result."""
+        question = self._waiting.popleft()
+        if isinstance(result, SystemFaultError):
+            found = self._failed(question, result)
+        else:
+            found = self._found(question, *result)
+        await self._ledger.store([found])
+        await self._then(found)
+        self._deaths = self._deaths + 1 if died else 0
+        if self._deaths == _MOST_DEATHS and isinstance(result, SystemFaultError):
+            why = f"not asked, as the {_MOST_DEATHS} searches before it each lost the store: {result}"
+            await self._fail_the_rest(SystemFaultError(result.failure, why))
 
     def _found(self, question: Question, hits: Sequence[Hit], seconds: float | None) -> Found:
-        return searched(self._case, question, *self._contexts.build(hits, question.evidence), seconds)
+        retrieval, context = self._contexts.build(hits, question.evidence)
+        return searched(self._case, question, retrieval, context, seconds, affected=self._affected)
+
+    @property
+    def _affected(self) -> bool:
+        return self._store is not None and self._store.affected
 
     def _failed(self, question: Question, fault: SystemFaultError) -> Found:
-        return searched(self._case, question, failure=fault.failure, error=str(fault))
+        found = searched(
+            self._case, question, failure=fault.failure, error=str(fault), affected=self._affected
+        )
+        return found.model_copy(update={"traceback": fault.traceback})

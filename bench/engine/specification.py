@@ -16,8 +16,9 @@ from crossjudge.adapters.hosting.child import INSIDE_A_SYSTEM
 from crossjudge.adapters.hosting.store import Stores
 from crossjudge.adapters.hosting.system import System
 from crossjudge.adapters.models.backend import BUILTIN, LOCAL, Backend
-from crossjudge.adapters.models.client import ModelClient, open_backend
+from crossjudge.adapters.models.client import ModelClient
 from crossjudge.adapters.models.local.language_models import Kind, kind_of
+from crossjudge.adapters.models.opening import open_backend
 from crossjudge.adapters.models.parameters import chosen_in
 from crossjudge.adapters.protocol import Models
 from crossjudge.bench.engine.extractive import READER_VERSION
@@ -27,6 +28,7 @@ from crossjudge.bench.settings import KEYLESS_READER, Settings
 from crossjudge.judges.rules import RULES, VERSIONS
 from crossjudge.judges.templates import Templates, described, shipped_templates
 from crossjudge.manifests.errors import BadInputError, log
+from crossjudge.manifests.ledger import Ledger
 from crossjudge.manifests.schemas.protocol import ModelInfo, Prompt, Protocol, SystemInfo
 from crossjudge.manifests.secrets import public_option, scrub
 
@@ -80,7 +82,10 @@ def open_backends(
 
 @asynccontextmanager
 async def open_stores(
-    settings: Settings, client: ModelClient | None = None, log: Callable[[str], None] = lambda _: None
+    settings: Settings,
+    client: ModelClient | None = None,
+    log: Callable[[str], None] = lambda _: None,
+    ledger: Ledger | None = None,
 ) -> AsyncIterator[Stores]:
     """The settings' system, its own calls metered through `client`."""
     if os.environ.get(INSIDE_A_SYSTEM):
@@ -96,7 +101,15 @@ async def open_stores(
         meter = Meter(client, models)
     size = settings.histories or system.histories
     stores = Stores(
-        system, options, timeout=settings.system_timeout, models=models, meter=meter, size=size, log=log
+        system,
+        options,
+        timeout=settings.system_timeout,
+        models=models,
+        meter=meter,
+        size=size,
+        log=log,
+        ledger=ledger,
+        cache=not settings.no_cache,
     )
     try:
         yield stores

@@ -29,6 +29,7 @@ NO_WIN = {
     NoWin.JUDGES_DISAGREE: "the judges put different sides ahead",
     NoWin.INVALID: "the lead is not significant with the invalid verdicts counted against it",
     NoWin.FAILED: "the lead is not significant on the questions that neither side failed",
+    NoWin.AFFECTED: "the lead is not significant on the histories that were affected on neither side",
 }
 UNPUBLISHABLE = {
     Unpublishable.NO_HEADLINE: "it needs a headline cell on both sides",

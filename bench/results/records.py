@@ -24,6 +24,7 @@ def searched(
     seconds: float | None = None,
     failure: Failure | None = None,
     error: str | None = None,
+    affected: bool = False,
 ) -> Found:
     """With no `retrieval` and no `failure`, no search was made, as for an answer that is imported."""
     sessions = [session for session in case.sessions if session.id in question.evidence.sessions]
@@ -32,6 +33,7 @@ def searched(
     record = Record(
         **dict(case.listing(question)),
         failure=failure,
+        affected=affected or None,
         # Otherwise an answer that failed would count as a search that found nothing.
         evidence=question.evidence if retrieval or failure else None,
         age_hours=None if age is None else figure(age.total_seconds() / 3600),

@@ -38,7 +38,10 @@ def protocol_changes(before: Protocol, now: Protocol) -> Iterator[tuple[str, str
     for protocol in (earlier, later):
         for model in filter(None, (protocol["reader"], *protocol["judges"])):
             model["version"] = rule_version(ModelInfo(**model))
-    return (change for change in differences(earlier, later) if not _INCIDENTAL.fullmatch(change[0]))
+    for where, was, is_now in differences(earlier, later):
+        # Stating Ollama's window only tells which prompts could never have fitted.
+        if not (_INCIDENTAL.fullmatch(where) or (where.endswith(".num_ctx") and was == "absent")):
+            yield where, was, is_now
 
 
 def judging_changes(one: Protocol, other: Protocol) -> Iterator[tuple[str, str, str]]:

@@ -1,6 +1,7 @@
 """The scorer: a run folder's records and events in, its manifest out. Nothing else writes one."""
 
 import hashlib
+import json
 from collections.abc import Iterable, Mapping, Sequence
 
 from crossjudge.bench.scoring.causes import count_misses
@@ -13,9 +14,19 @@ from crossjudge.judges.audit.scoring import score_audits
 from crossjudge.manifests.errors import CheckFailedError
 from crossjudge.manifests.folder import EVENTS, RECORDS
 from crossjudge.manifests.schemas.base import Verdict
-from crossjudge.manifests.schemas.events import Call, Declared, Event, Ingested, Opened, Probed, Raised
+from crossjudge.manifests.schemas.events import (
+    Call,
+    Declared,
+    Event,
+    Ingested,
+    Opened,
+    Probed,
+    Raised,
+    Retried,
+    Sent,
+)
 from crossjudge.manifests.schemas.manifest import Manifest, StatedRules
-from crossjudge.manifests.schemas.protocol import Protocol
+from crossjudge.manifests.schemas.protocol import ModelInfo, Protocol
 from crossjudge.manifests.schemas.records import Failure, Record
 from crossjudge.manifests.schemas.results import Reason
 
@@ -83,6 +94,7 @@ def _read_events(
     """The protocol and the statement as they last stood, the audit's verdicts, and the served names."""
     statement, probed = rules.not_declared, []
     served: dict[str, str] = {}
+    sent: list[Sent] = []
     for event in events:
         match event:
             case Call():
@@ -90,6 +102,10 @@ def _read_events(
                 served |= {event.model: event.served} if event.served else {}
             case Ingested():
                 usage.add_ingestion(event)
+            case Retried():
+                usage.retries += event.times
+            case Sent():
+                sent.append(event)
             case Probed():
                 probed.append(event)
             case Raised():
@@ -98,7 +114,24 @@ def _read_events(
                 statement = event.statement
             case Opened():
                 raise CheckFailedError(f"{EVENTS} holds two protocols.")
+    if system := protocol.system:
+        models = {"model": _as_sent(system.model, sent), "embedder": _as_sent(system.embedder, sent)}
+        protocol = protocol.model_copy(update={"system": system.model_copy(update=models)})
     return protocol, statement, probed, served
+
+
+def _as_sent(model: ModelInfo | None, events: Sequence[Sent]) -> ModelInfo | None:
+    """A parameter that went with several values has the list of them."""
+    if model is None or not (own := [event for event in events if event.model == model.name]):
+        return model
+    values: dict[str, set[str]] = {}
+    for event in own:
+        for name, value in event.parameters.items():
+            values.setdefault(name, set()).add(json.dumps(value))
+    lists = {name: [*map(json.loads, sorted(values[name]))] for name in sorted(values)}
+    parameters = {name: each if len(each) > 1 else each[0] for name, each in lists.items()}
+    dropped = tuple(sorted({name for event in own for name in event.dropped}))
+    return model.model_copy(update={"parameters": parameters, "dropped": dropped or None})
 
 
 def _check_whole(protocol: Protocol, records: Sequence[Record]) -> None:

@@ -85,12 +85,14 @@ class UsageTally:
         self._fillings: Counter[str] = Counter()
         self._contexts: list[tuple[int, int, bool, bool]] = []
         self._unconfirmed = 0.0
-        self._estimated = 0
+        self._estimated = self.retries = 0
+        self._affected: set[str] = set()
 
     def add_record(self, record: Record) -> None:
         self._category[record.id] = record.category
         self._asked_of[record.history][record.category] += 1
         self._failures.update([record.failure] if record.failure else [])
+        self._affected.update([record.history] if record.affected else [])
         if Stage.SEARCH in record.seconds:
             self._time(Stage.SEARCH, [record.category], record.seconds[Stage.SEARCH])
         if found := record.retrieval:
@@ -136,6 +138,8 @@ class UsageTally:
             requests=requests,
             failures={failure: self._failures[failure] for failure in Failure if self._failures[failure]},
             rebuilt_histories=sum(fillings > 1 for fillings in self._fillings.values()),
+            system_retries=self.retries or None,
+            affected_histories=len(self._affected) or None,
             context=self._context(),
             stages=self._by_stage(None),
             categories={name: self._by_stage(name) for name in sorted(set(self._category.values()))},

@@ -26,6 +26,7 @@ class NoWin(StrEnum):
     JUDGES_DISAGREE = "judges-disagree"
     INVALID = "rests-on-invalid-verdicts"
     FAILED = "rests-on-failed-questions"
+    AFFECTED = "rests-on-affected-histories"
 
 
 class Unpublishable(StrEnum):

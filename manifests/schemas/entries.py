@@ -16,6 +16,8 @@ class Claim(Purpose):
     tokens: int
     output_limit: int = 0
     dollars: float | None
+    # It may be billed past `dollars`, as the model or the request has a part that no limit bounds.
+    unbounded: bool = False
 
 
 class Reserved(Schema):
@@ -37,6 +39,29 @@ class Found(Schema):
     event: Literal["found"] = "found"
     record: Record
     transcript: Transcript
+    # Where the system failed.
+    traceback: Omitted[str] = None
+
+
+class Postponed(Schema):
+    """A history that is left for a resume, as an outage around its system outlasted the retries."""
+
+    event: Literal["postponed"] = "postponed"
+    history: str
+    why: str
+
+
+class StoreOpened(Schema):
+    """Written before a store is made, so that a resume can remove one that a crash left."""
+
+    event: Literal["store-opened"] = "store-opened"
+    namespace: str = Field(pattern=r"^crossjudge_[0-9a-f]{32}$")
+    history: str
+
+
+class StoreRemoved(Schema):
+    event: Literal["store-removed"] = "store-removed"
+    namespace: str
 
 
 class Answered(Schema):
@@ -65,7 +90,16 @@ class Graded(Schema):
 
 
 Entry = Annotated[
-    Event | Reserved | Settled | Found | Answered | Abandoned | Graded,
+    Event
+    | Reserved
+    | Settled
+    | Found
+    | Answered
+    | Abandoned
+    | Graded
+    | Postponed
+    | StoreOpened
+    | StoreRemoved,
     Field(discriminator="event"),
 ]
 

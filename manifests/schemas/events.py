@@ -4,7 +4,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt
+from pydantic import Field, JsonValue, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from crossjudge.manifests.schemas.base import Omitted, Schema, Stage, Verdict
 from crossjudge.manifests.schemas.protocol import ModelInfo, Protocol
@@ -29,6 +29,8 @@ class Outcome(StrEnum):
     UNRECOGNISED = "unrecognised"
     # Reasoning used up the output limit, and no answer followed.
     OUTPUT_LIMIT = "output-limit"
+    # The server read only a part of the prompt, and answered all the same. That is known only afterwards.
+    PROMPT_CUT = "prompt-cut"
     # No request will be answered until the operator acts.
     QUOTA = "quota"
     DENIED = "denied"
@@ -113,6 +115,35 @@ class Ingested(Schema):
     failure: Omitted[Failure] = None
 
 
+class Outage(StrEnum):
+    """What was out, around a system."""
+
+    # Such as a full disk.
+    MACHINE = "machine"
+    # A refused key or an empty quota.
+    ACCOUNT = "account"
+    # A refused or dropped connection, or a service that says it is down.
+    SERVICE = "service"
+
+
+class Retried(Schema):
+    """Steps of a system that met an outage, and were tried again at once or left for a resume."""
+
+    event: Literal["retried"] = "retried"
+    history: str
+    times: PositiveInt
+
+
+class Sent(Schema):
+    """Parameters of a system's own call as they went to the provider, noted when any of them is new."""
+
+    event: Literal["sent"] = "sent"
+    model: str
+    parameters: dict[str, JsonValue]
+    # What the system asked for, and the meter or litellm left out.
+    dropped: tuple[str, ...] = ()
+
+
 class Probed(Schema):
     """A judge's verdict on an audit answer whose truth is known."""
 
@@ -124,5 +155,7 @@ class Probed(Schema):
     verdict: Verdict
 
 
-EVENTS = (Opened, Declared, Raised, Call, Ingested, Probed)
-Event = Annotated[Opened | Declared | Raised | Call | Ingested | Probed, Field(discriminator="event")]
+EVENTS = (Opened, Declared, Raised, Call, Ingested, Retried, Sent, Probed)
+Event = Annotated[
+    Opened | Declared | Raised | Call | Ingested | Retried | Sent | Probed, Field(discriminator="event")
+]

@@ -73,6 +73,9 @@ class Usage(Spend):
     requests: Requests
     failures: dict[Failure, int]
     rebuilt_histories: int
+    # Steps of the system that met an outage around it, and were tried again.
+    system_retries: Omitted[int] = None
+    affected_histories: Omitted[int] = None
     context: ContextUsage | NotMeasured
     stages: dict[Stage, StageUsage]
     categories: dict[str, dict[Stage, StageUsage]]

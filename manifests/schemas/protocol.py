@@ -56,6 +56,8 @@ class ModelInfo(Schema):
     chosen: Omitted[tuple[str, ...]] = None
     # The parameters that the run was begun with, where its output limit was raised on a resume.
     raised_from: Omitted[dict[str, JsonValue]] = None
+    # In a manifest, of a system's model: what the system asked for, and was not sent.
+    dropped: Omitted[tuple[str, ...]] = None
 
 
 class SystemInfo(Schema):

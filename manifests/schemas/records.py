@@ -76,6 +76,8 @@ class Record(Listing):
     # Not finished: it has no verdicts yet and is in no denominator.
     pending: bool = False
     failure: Omitted[Failure] = None
+    # Its store had by then lost a model call through no fault of the system's own.
+    affected: Omitted[bool] = None
     verdicts: dict[str, Verdict] = {}
     # What an imported file's own judges said, when the answers were graded afresh.
     claimed: Omitted[dict[str, Verdict]] = None

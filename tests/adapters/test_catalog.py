@@ -4,7 +4,7 @@ import pytest
 
 from crossjudge.adapters.catalog import SYSTEMS
 from crossjudge.adapters.models.backend import ModelSettings, Request
-from crossjudge.adapters.models.client import open_backend
+from crossjudge.adapters.models.opening import open_backend
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from crossjudge.adapters.models.backend import ModelSettings, Request
-from crossjudge.adapters.models.client import open_backend
+from crossjudge.adapters.models.opening import open_backend
 
 REQUEST = Request.of("Reply with OK.")
 

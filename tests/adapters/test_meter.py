@@ -13,6 +13,7 @@ from crossjudge.adapters.protocol import Endpoint
 from crossjudge.manifests import IncompleteError
 from support.command import crossjudge, lines
 from support.datasets import longmemeval, system_file
+from support.providers import Providers
 from support.server import Said, error
 
 # It asks its model of every session and embeds every question, and makes nothing of any error.
@@ -172,12 +173,13 @@ def test_a_refusal_that_the_system_swallowed_leaves_its_history_pending(
 
 @pytest.mark.slow
 def test_a_cap_that_the_system_swallowed_is_held_and_exits_3(server, metered, tmp_path):
+    inner = "openai/gpt-4o"
     config = "".join(
-        f'[models."{name}"]\ninput_price = 10\noutput_price = 30\n' for name in (INNER, EMBEDDER)
+        f'[models."{name}"]\ninput_price = 10\noutput_price = 30\n' for name in (inner, EMBEDDER)
     )
     (tmp_path / "prices.toml").write_text(config)
-    flags = ["--system-model", INNER, "--system-embedder", EMBEDDER, "--config", tmp_path / "prices.toml"]
-    # Enough for the preflight, and not for a call that may write 4,096 tokens.
+    flags = ["--system-model", inner, "--system-embedder", EMBEDDER, "--config", tmp_path / "prices.toml"]
+    # Enough for the preflight, and not for a system's call, which may write 4,096 tokens.
     flags += ["--system", metered["system"], "--max-cost", 0.1, "--json"]
     done = crossjudge("retrieve", longmemeval(tmp_path, 2), "--out", tmp_path / "out", *flags, exits=3)
     assert "raise --max-cost" in done.stderr
@@ -259,3 +261,125 @@ def test_a_systems_own_limit_that_reasoning_used_up_gives_way_to_the_operators(s
     metered["options"]["more"] = {"max_tokens": 5}
     assert bench.retrieve(longmemeval(tmp_path, 1), tmp_path / "out", **metered).complete
     assert [seen.body["max_tokens"] for seen in remembered(server)] == [5, 50, 5, 50]
+
+
+def test_the_operators_limit_is_the_limit_of_a_systems_calls(server, metered, tmp_path):
+    metered["options"]["more"], metered["models"][INNER]["max_tokens"] = {"max_tokens": 2000}, 9000
+    bench.retrieve(longmemeval(tmp_path, 1), tmp_path / "out", **metered)
+    assert {seen.body["max_tokens"] for seen in remembered(server)} == {9000}
+
+
+@pytest.mark.parametrize(
+    ("asked", "reply", "affected"),
+    [
+        ({}, Said("half", "length"), 1),
+        ({"max_tokens": 2000}, Said("half", "length"), 1),
+        ({}, Said("", "content_filter"), 1),
+        ({"max_tokens": 30}, Said("half", "length"), None),
+    ],
+)
+def test_a_call_lost_to_our_limit_or_a_refusal_marks_its_history(
+    server, metered, tmp_path, asked, reply, affected
+):
+    server.script = lambda seen: reply if "Locker 101 opens" in seen.prompt else None
+    metered["options"]["more"] = asked
+    manifest = bench.retrieve(longmemeval(tmp_path, 2), tmp_path / "out", **metered)
+    assert manifest.usage.affected_histories == affected
+    assert [record.get("affected") for record in lines(tmp_path / "out/records.jsonl")] == [None, affected]
+
+
+def test_a_call_that_the_system_stopped_waiting_for_marks_its_history(server, metered, tmp_path):
+    async def script(seen):
+        await asyncio.sleep(1 if "Locker 100 opens" in seen.prompt else 0)
+
+    server.script = script
+    impatient = SWALLOWER.replace(".open(request)", ".open(request, timeout=0.5)").replace(
+        "except urllib.error.HTTPError as refusal:", "except TimeoutError as refusal:"
+    )
+    options = metered | {"system": system_file(tmp_path, impatient), "options": {}}
+    assert bench.retrieve(longmemeval(tmp_path, 1), tmp_path / "out", **options).usage.affected_histories == 1
+
+
+def test_claude_is_not_sent_what_it_refuses_and_the_manifest_shows_the_wire(server, metered, tmp_path):
+    claude, asked = "anthropic/claude-sonnet-4-5", {"temperature": 0.1, "top_p": 0.1, "max_tokens": 2000}
+    asked |= {"response_format": {"type": "json_object"}, "logprobs": True, "n": 2, "stop": ["Locker 100"]}
+    metered["options"]["more"] = asked
+    with Providers() as providers:
+        providers.fault = lambda seen: (
+            (400, "not both") if {"temperature", "top_p"} <= set(seen.body) else None
+        )
+        metered["models"][claude] = providers.settings("anthropic")
+        manifest = bench.retrieve(
+            longmemeval(tmp_path, 1), tmp_path / "out", **metered | {"system_model": claude}
+        )
+    assert manifest.system.model.dropped == ("logprobs", "n", "response_format", "top_p")
+    assert manifest.system.model.parameters == {
+        "max_tokens": 2000,
+        "temperature": 0.1,
+        "stop_sequences": "given",
+    }
+    assert (providers.asked[-1].body["temperature"], providers.asked[-1].body["max_tokens"]) == (0.1, 2000)
+    assert "not sent to anthropic/claude-sonnet-4-5: logprobs" in (tmp_path / "out/report.html").read_text()
+
+
+RESPONDER = """
+import json, openai, pydantic
+
+class Fact(pydantic.BaseModel):
+    fact: str
+
+class Memory:
+    def open(self, scope):
+        self.ask = openai.OpenAI(base_url=scope.endpoint.url, api_key=scope.endpoint.token).responses
+    def add(self, session): pass
+    def search(self, query):
+        tool = {"type": "function", "name": "look", "parameters": {"type": "object", "properties": {}}}
+        tools = [tool, {"type": "web_search"}]
+        first = self.ask.create(model="m", instructions="Be brief.", input="call", tools=tools)
+        result = {"type": "function_call_output", "call_id": first.output[0].call_id, "output": "seen"}
+        second = self.ask.create(model="m", previous_response_id=first.id, input=[result])
+        parsed = self.ask.parse(model="m", input="parse", text_format=Fact)
+        with self.ask.stream(model="m", input="stream") as stream:
+            said = "".join(event.delta for event in stream if event.type == "response.output_text.delta")
+            whole = stream.get_final_response().output_text
+        return [Hit(" ".join([second.output_text, parsed.output_parsed.fact, said, whole]))]
+"""
+
+
+@pytest.mark.slow
+def test_openais_own_client_gets_tools_schemas_and_streams_from_the_responses_api(server, metered, tmp_path):
+    call = {"id": "c1", "type": "function", "function": {"name": "look", "arguments": "{}"}}
+    said = {"call": Said(None, "tool_calls", {"tool_calls": [call]}), "seen": "one", "stream": "three"}
+    server.script = lambda seen: {**said, "parse": '{"fact": "two"}'}.get(seen.prompt.split("\n")[-1])
+    options = metered | {"system": system_file(tmp_path, RESPONDER), "options": {}}
+    manifest = bench.retrieve(longmemeval(tmp_path, 1), tmp_path / "out", **options)
+    assert lines(tmp_path / "out/transcripts.jsonl")[0]["context"][0].endswith("one two three three")
+    first, second, third, _ = (seen.body for seen in server.asked("other") if "messages" in seen.body)
+    assert [message["role"] for message in first["messages"]] == ["system", "user"]
+    assert [message["role"] for message in second["messages"]] == ["user", "assistant", "tool"]
+    assert third["response_format"]["json_schema"]["name"] == "Fact"
+    assert (manifest.usage.stages["search"].calls, manifest.system.model.dropped) == (
+        4,
+        ("tools.web_search",),
+    )
+
+
+def test_an_image_is_reserved_for_whatever_the_length_of_its_address(server, metered, tmp_path):
+    image = {"type": "image_url", "image_url": {"url": "https://images.invalid/a.png"}}
+    metered["options"]["more"] = {"messages": [{"role": "user", "content": [image] * 3}]}
+    with pytest.raises(IncompleteError, match=r"the next call could cost \$1.8"):
+        bench.retrieve(longmemeval(tmp_path, 1), tmp_path / "out", max_cost=1, **metered)
+    assert "image" not in str([seen.body for seen in server.seen])
+
+
+def test_cached_embeddings_count_in_uncached_and_no_cache_pays_for_them_again(server, tmp_path):
+    options = {"system": "rag", "system_embedder": EMBEDDER, "models": {EMBEDDER: PRICES}}
+    first, second, fresh = (
+        bench.retrieve(longmemeval(tmp_path, 1), tmp_path / str(n), no_cache=n == 2, **options).usage.stages[
+            "ingest"
+        ]
+        for n in range(3)
+    )
+    assert second.spent == 0 and first.uncached <= second.uncached < 2 * first.uncached
+    assert fresh.spent == fresh.uncached > 0
+    assert sum("opens with" in str(seen.body["input"]) for seen in server.seen) == 2

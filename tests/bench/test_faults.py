@@ -7,7 +7,7 @@ from aiohttp import web
 
 from crossjudge import bench
 from crossjudge.adapters.models.backend import ModelSettings
-from crossjudge.adapters.models.client import open_backend
+from crossjudge.adapters.models.opening import open_backend
 from crossjudge.manifests import BadInputError, IncompleteError
 from support.command import MODELS, lines
 from support.datasets import longmemeval, system_file

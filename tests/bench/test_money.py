@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
+from aiohttp import web
 
 from crossjudge import bench
 from crossjudge.adapters.models.backend import ModelSettings
@@ -254,3 +255,33 @@ def test_a_model_that_bills_past_its_limit_is_found_out_by_single_calls(server, 
         bench.run(longmemeval(tmp_path, 30), tmp_path / "out", max_cost=0.5, concurrency=16, **OPTIONS)
     assert 0.3 < billed(server) <= 0.5
     assert stopped.value.manifest.usage.spent == pytest.approx(billed(server))
+
+
+def test_a_model_whose_reasoning_is_outside_its_limit_passes_the_cap_by_one_call_at_most(server, tmp_path):
+    """At first it reasons little, and only its way of counting gives it away."""
+
+    async def script(seen):
+        await asyncio.sleep(0.02)
+        reasoning = 5000 if len(server.replies) > 20 else 2
+        usage = {"prompt_tokens": 100, "completion_tokens": 1, "total_tokens": 101 + reasoning}
+        return billing(lambda seen: usage)(seen)
+
+    server.script = script
+    with pytest.raises(IncompleteError, match="raise --max-cost") as stopped:
+        bench.run(longmemeval(tmp_path, 30), tmp_path / "out", max_cost=0.1, concurrency=16, **OPTIONS)
+    bill = sum(10 * 100 + 30 * (body["usage"]["total_tokens"] - 100) for _, body in server.replies) / 1e6
+    assert 0.1 < bill <= 0.1 + (10 * 100 + 30 * 5001) / 1e6
+    assert stopped.value.manifest.usage.spent == pytest.approx(bill)
+
+
+def test_replies_that_were_billed_and_never_came_stay_within_the_cap_and_are_shown(server, tmp_path):
+    async def script(seen):
+        if seen.stage == "read":
+            server.replies.append((seen, {"usage": {"prompt_tokens": 300, "completion_tokens": 50}}))
+            return web.Response(text='{"choices": [{"mess', content_type="application/json")
+
+    server.script = script
+    with pytest.raises(IncompleteError, match="more may have been billed") as stopped:
+        bench.run(longmemeval(tmp_path, 30), tmp_path / "out", max_cost=0.1, **OPTIONS)
+    usage = stopped.value.manifest.usage
+    assert usage.spent < billed(server) <= usage.spent + usage.unconfirmed <= 0.1

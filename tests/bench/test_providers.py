@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from crossjudge import bench
 from crossjudge.adapters.models.backend import ModelSettings, Request
-from crossjudge.adapters.models.client import open_backend
+from crossjudge.adapters.models.opening import open_backend
 from crossjudge.manifests import BadInputError, IncompleteError
 from support.datasets import longmemeval
 from support.providers import MODELS, Ending, Providers, ollama, openai, responses

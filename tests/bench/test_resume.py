@@ -122,7 +122,8 @@ def test_a_finished_history_is_not_ingested_again_and_an_unfinished_one_is_rebui
     dataset, out = write_json(tmp_path / "d.json", [locomo_item("a"), locomo_item("b")]), tmp_path / "out"
     whole = bench.retrieve(dataset, out, system=system)
     assert bench.retrieve(dataset, out, system=system) == whole
-    (out / "journal.jsonl").write_bytes((out / "journal.jsonl").read_bytes()[:-5])
+    journal = (out / "journal.jsonl").read_bytes()
+    (out / "journal.jsonl").write_bytes(journal[: journal.rindex(b'"event":"found"')])
     (out / "manifest.json").unlink()
     resumed = bench.retrieve(dataset, out, system=system)
     assert (resumed.retrieval, resumed.usage.rebuilt_histories) == (whole.retrieval, 1)

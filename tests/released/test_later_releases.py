@@ -203,9 +203,9 @@ def test_a_limit_in_format_1_is_a_default_only_if_it_was_that_models(name, limit
 
 def test_a_limit_chosen_for_the_systems_model_must_be_given_again(corpus, server):
     options = {"system": "none", "system_model": "openai/own", "sample": 1}
-    bench.retrieve("inputs/own.json", "new", models={"openai/own": {"max_tokens": 8192}}, **options)
+    bench.retrieve("inputs/own.json", "new", models={"openai/own": {"max_tokens": 1024}}, **options)
     assert bench.verify("new").system.model.chosen == ("max_tokens",)
-    with pytest.raises(BadInputError, match="max_tokens was 8192 and is now 1024"):
+    with pytest.raises(BadInputError, match="max_tokens was 1024 and is now 8192"):
         bench.retrieve("inputs/own.json", "new", **options)
 
 
@@ -214,4 +214,4 @@ def test_a_runs_reader_becomes_a_judge_with_parameters_of_its_own(corpus, server
     for _ in ("graded", "resumed"):
         graded = bench.grade("folders/own-prompts", "graded", **options)
     assert graded.reader.parameters == {"max_tokens": 200, "temperature": 0.3}
-    assert graded.judges[0].parameters == {"max_tokens": 1024, "temperature": 1}
+    assert graded.judges[0].parameters == {"max_tokens": 8192, "temperature": 1}

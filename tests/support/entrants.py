@@ -28,7 +28,9 @@ def folder(path, *arguments, **changes):
     return path
 
 
-def _run(name, first, second=None, *, per_history=1, found=None, system=None, aside=0, **protocol):
+def _run(
+    name, first, second=None, *, per_history=1, found=None, system=None, aside=0, affected=(), **protocol
+):
     """A mark a question for each judge: + right, - wrong, ? invalid, ! failed, . pending.
 
     `found` marks the questions whose evidence was retrieved. With `first` None, there is nothing else.
@@ -46,6 +48,7 @@ def _run(name, first, second=None, *, per_history=1, found=None, system=None, as
             category="adversarial" if at >= size - aside else ("temporal", "multi-hop")[at % 2],
             aside=at >= size - aside,
             pending="." in said,
+            affected=at in affected or None,
             failure="system-crashed" if failed else None,
             verdicts={j: _VERDICTS[mark] for j, mark in zip(names, said, strict=False) if mark != "."},
             evidence={"turns": ["s1-001"], "sessions": ["s1"]} if found else None,

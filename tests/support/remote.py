@@ -41,3 +41,11 @@ def serving(*command):
             yield process.stdout.readline().strip()
         finally:
             process.kill()
+
+
+ADD = {"request": "POST /{namespace}/add", "body": {"text": "{text}"}}
+SEARCH = {"request": "GET /{namespace}/search", "params": {"q": "{query}"}}
+
+
+def mapping(url, **changes):
+    return {"url": url, "add": ADD, "search": SEARCH} | changes

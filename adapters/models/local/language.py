@@ -13,7 +13,7 @@ from crossjudge.adapters.models.backend import FREE, YES_OR_NO, ModelSettings, R
 from crossjudge.adapters.models.local import runtime
 from crossjudge.adapters.models.local.language_models import Kind, LanguageModel, Written, kind_of
 from crossjudge.manifests.errors import BadInputError
-from crossjudge.manifests.schemas.events import Outcome
+from crossjudge.manifests.schemas.events import Outcome, Sent
 from crossjudge.manifests.schemas.protocol import ModelInfo
 from crossjudge.manifests.schemas.records import Tokens
 from crossjudge.manifests.text import brief, well_formed
@@ -43,7 +43,8 @@ class LocalBackend:
     """Building one reads the model's configuration alone. The weights are loaded for the first request."""
 
     price = FREE
-    deprecation = None
+    deprecation = modest = None
+    unbounded = False
 
     def __init__(self, name: str, settings: ModelSettings, usual_limit: int | None = None) -> None:
         if settings.extra:
@@ -78,6 +79,11 @@ class LocalBackend:
         if request.body.get(YES_OR_NO):
             return 0
         return int(request.body.get("max_tokens") or self._limit)
+
+    def as_sent(self, request: Request) -> Sent:
+        dropped = tuple(sorted(request.body.keys() - {"messages", "max_tokens", "user"}))
+        parameters = self.info.parameters | {"max_tokens": self.output_limit(request)}
+        return Sent(model=self._name, parameters=parameters, dropped=dropped)
 
     async def send(self, request: Request) -> Reply:
         if request.kind != "chat" or request.body.get("tools"):

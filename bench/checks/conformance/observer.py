@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AsyncExitStack, contextmanager
 from dataclasses import dataclass, field
 
-from crossjudge.adapters.hosting.child import SystemFaultError
+from crossjudge.adapters.hosting.faults import SystemFaultError
 from crossjudge.adapters.hosting.store import Store, Stores
 from crossjudge.adapters.protocol import Hit, Query
 from crossjudge.bench.checks.conformance.histories import (

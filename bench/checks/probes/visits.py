@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from crossjudge.adapters.hosting.child import SystemFaultError
+from crossjudge.adapters.hosting.faults import SystemFaultError
 from crossjudge.adapters.hosting.store import Store, Stores
 from crossjudge.adapters.protocol import (
     PROBE_METHODS,

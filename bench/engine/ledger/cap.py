@@ -2,11 +2,13 @@
 
 from collections import Counter
 
+from crossjudge.manifests.errors import log
+from crossjudge.manifests.schemas.base import Stage
 from crossjudge.manifests.schemas.entries import Claim
 from crossjudge.manifests.schemas.events import Call
 
-# A model's first calls show whether it keeps to its output limit. The very first is a trivial one.
-_SINGLE_CALLS = 4
+# A model's first calls at each kind of work show whether it keeps to its output limit.
+_SINGLE_CALLS = 3
 
 
 class Cap:
@@ -20,9 +22,10 @@ class Cap:
         self.unpriced = False
         # How far a model has ever billed past the worst case, as a gateway that adds its own prompt can.
         self._excess: dict[str, float] = {}
-        self._calls: Counter[str] = Counter()
+        self._calls: Counter[tuple[str, Stage]] = Counter()
         # The models that have billed for more output than they were allowed, as some do for reasoning.
         self._past_limit: set[str] = set()
+        self._slowed: set[str] = set()
 
     def most(self, claim: Claim) -> float:
         return (claim.dollars or 0) + self._excess.get(claim.model, 0)
@@ -30,7 +33,12 @@ class Cap:
     def allows(self, claim: Claim, in_flight: list[Claim]) -> bool:
         if self.limit is None or not self.most(claim):
             return True
-        if any(self._is_unbounded(each.model) for each in in_flight) and self._is_unbounded(claim.model):
+        if self._is_unbounded(claim) and any(map(self._is_unbounded, in_flight)):
+            if self._calls[claim.model, claim.stage] >= _SINGLE_CALLS and claim.model not in self._slowed:
+                self._slowed.add(claim.model)
+                log.warning(
+                    "%s can bill past its limit, so under a cap its calls go one at a time.", claim.model
+                )
             return False
         return self.spent + self.unconfirmed + sum(map(self.most, [claim, *in_flight])) <= self.limit
 
@@ -43,19 +51,20 @@ class Cap:
         if claim and claim.dollars is not None and call.cost is not None:
             self._excess[call.model] = max(self._excess.get(call.model, 0), call.cost - claim.dollars)
         if claim and call.tokens.input:
-            self._calls[call.model] += 1
+            self._calls[call.model, call.stage] += 1
             if claim.output_limit and call.tokens.output > claim.output_limit:
                 self._past_limit.add(call.model)
 
-    def _is_unbounded(self, model: str) -> bool:
+    def _is_unbounded(self, claim: Claim) -> bool:
         """Such calls go one at a time, so that only one of them can pass the cap."""
-        return (
-            model in self._past_limit or self._excess.get(model, 0) > 0 or self._calls[model] < _SINGLE_CALLS
-        )
+        model = claim.model
+        has_passed = model in self._past_limit or self._excess.get(model, 0) > 0
+        return claim.unbounded or has_passed or self._calls[model, claim.stage] < _SINGLE_CALLS
 
     def refusal(self, claim: Claim) -> str:
         unconfirmed = f" and ${self.unconfirmed:.4f} more may have been billed" if self.unconfirmed else ""
+        limit = f" at its `max_tokens` of {claim.output_limit:,}" if claim.output_limit else ""
         return (
             f"the cap of ${self.limit:g} is reached: ${self.spent:.4f} is spent{unconfirmed}, "
-            f"and the next call could cost ${self.most(claim):.4f}, so raise --max-cost"
+            f"and the next call could cost ${self.most(claim):.4f}{limit}, so raise --max-cost"
         )

@@ -31,6 +31,11 @@ async def until_interrupted(work: Coroutine[Any, Any, None], ledger: LocalLedger
         while not ledger.idle and len(signals) < 2 and loop.time() < deadline:
             await asyncio.sleep(0.02)
         task.cancel()
+        # The systems now close their stores, and a further signal does not wait for that either.
+        seen = len(signals)
+        while len(signals) == seen:
+            await asyncio.sleep(0.02)
+        task.cancel()
 
     before = {}
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -43,7 +48,7 @@ async def until_interrupted(work: Coroutine[Any, Any, None], ledger: LocalLedger
     try:
         await task
     except asyncio.CancelledError:
-        if not watcher.done():
+        if not signals:
             raise
     finally:
         watcher.cancel()

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from crossjudge.bench.engine.audit import audited_judges
 from crossjudge.bench.engine.ledger.cap import Cap
+from crossjudge.bench.engine.ledger.health import Health
 from crossjudge.bench.engine.ledger.pace import Pace
 from crossjudge.bench.scoring.rules import BY_VERSION, LATEST
 from crossjudge.bench.settings import Settings
@@ -24,14 +25,19 @@ from crossjudge.manifests.schemas.entries import (
     Entry,
     Found,
     Graded,
+    Postponed,
     Reserved,
     Settled,
+    StoreOpened,
+    StoreRemoved,
     question_subject,
     subject_of,
 )
-from crossjudge.manifests.schemas.events import Call, Declared, Opened, Outcome, Probed, Raised
+from crossjudge.manifests.schemas.events import Call, Declared, Opened, Outcome, Probed, Raised, Retried, Sent
 from crossjudge.manifests.schemas.protocol import Protocol
 from crossjudge.manifests.secrets import scrub
+
+_NO_RESULTS = (Opened, Declared, Reserved, Settled, Call, StoreOpened, StoreRemoved, Retried, Postponed, Sent)
 
 
 class LocalLedger:
@@ -57,6 +63,11 @@ class LocalLedger:
         self.has_results = False
         # The questions and probes that need nothing more.
         self.finished: set[str] = set()
+        # The stores that were made and not yet removed, by namespace.
+        self.stores: dict[str, StoreOpened] = {}
+        # Of the system, where its failures halted the run.
+        self.traceback: str | None = None
+        self._health = Health()
         self.on_change: Callable[[], None] = lambda: None
         self._path, self._settings = path, settings
         self._offsets: dict[str, list[int]] = defaultdict(list)
@@ -70,6 +81,8 @@ class LocalLedger:
         try:
             for offset, entries in self.journal:
                 self._note(offset, entries)
+                for entry in entries:
+                    self._health.reason_to_stop(entry)
         except BaseException:
             self.close()
             raise
@@ -136,6 +149,13 @@ class LocalLedger:
             if pace := self._paces.get(call.model):
                 pace.end(ticket, call.outcome, time.monotonic() + pause)
         self._append(entries)
+        # Given results say nothing of how the system is now, and `--fail-pending` tries every question.
+        reasons = [*filter(None, map(self._health.reason_to_stop, entries))]
+        if reasons and not (
+            self.halted or self._settings.fail_pending or (self.protocol and self.protocol.origin)
+        ):
+            self.halted, self.traceback = reasons[0], self._health.traceback
+            self._admit()
         if ticket is not None:
             self._admit()
         self.on_change()
@@ -160,7 +180,8 @@ class LocalLedger:
         for subject in set(filter(None, map(subject_of, entries))):
             self._offsets[subject].append(offset)
         for entry in entries:
-            self.has_results |= not isinstance(entry, Opened | Declared | Reserved | Settled | Call)
+            self.has_results |= not isinstance(entry, _NO_RESULTS)
+            self.rules = LATEST if _is_past_format_1(entry) else self.rules
             match entry:
                 case Reserved():
                     self._in_flight[entry.ticket] = entry.claim
@@ -175,16 +196,23 @@ class LocalLedger:
                 case Opened():
                     self.protocol, self.rules = entry.protocol, BY_VERSION[entry.format_version]
                 case Raised() if self.protocol:
-                    self.protocol, self.rules = self.protocol.with_model(entry.model), LATEST
+                    self.protocol = self.protocol.with_model(entry.model)
                 case Abandoned():
-                    self.rules = LATEST
                     self.finished.add(question_subject(entry.question))
+                case StoreOpened() | StoreRemoved():
+                    self._note_store(entry)
                 case Probed():
                     self.probed.append(entry)
                 case Declared():
                     self.statement = entry.statement
                 case Found() | Answered() | Graded():
                     self._note_step(entry, str(subject_of(entry)))
+
+    def _note_store(self, entry: StoreOpened | StoreRemoved) -> None:
+        if isinstance(entry, StoreOpened):
+            self.stores[entry.namespace] = entry
+        else:
+            self.stores.pop(entry.namespace, None)
 
     def _note_step(self, step: Found | Answered | Graded, subject: str) -> None:
         if isinstance(step, Graded):
@@ -231,3 +259,9 @@ class LocalLedger:
         pace.start(claim, self._tickets, now)
         granted.set_result(self._tickets)
         return True
+
+
+def _is_past_format_1(entry: Entry) -> bool:
+    """Whether it puts something in the result files that format 1 has no place for."""
+    affected = isinstance(entry, Found) and entry.record.affected
+    return bool(affected) or isinstance(entry, Raised | Abandoned | Retried | Sent)

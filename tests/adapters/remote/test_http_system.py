@@ -10,15 +10,9 @@ from crossjudge.bench.api.systems import check_system
 from crossjudge.manifests import BadInputError, IncompleteError
 from support.datasets import longmemeval
 from support.loopback import Loopback
-from support.remote import EXAMPLES, WHEN, needs_node, opened, query, serving, session
+from support.remote import ADD, EXAMPLES, SEARCH, WHEN, mapping, needs_node, opened, query, serving, session
 
-ADD = {"request": "POST /{namespace}/add", "body": {"text": "{text}"}}
-SEARCH = {"request": "GET /{namespace}/search", "params": {"q": "{query}"}}
 AWKWARD = '{namespace} {{k}} "\\ ../?a=b&c#d %2F $(id) env:HOME \U0001f30a\n'
-
-
-def mapping(url, **changes):
-    return {"url": url, "add": ADD, "search": SEARCH} | changes
 
 
 @pytest.fixture(scope="module")

@@ -139,3 +139,10 @@ def test_retrieval_only_runs_are_compared_on_recall_and_are_never_publishable():
     assert (result.measure, found.winner, found.publishable) == ("retrieval", "a", False)
     assert found.retrieval["turn recall@10"].points == 40
     assert [run.retrieval.turn["recall@10"] for run in result.runs] == [0.8, 0.4]
+
+
+def test_a_win_must_hold_on_the_histories_that_no_lost_call_affected():
+    good = entrant("good", marks(160, 200))
+    found = pair(good, entrant("starved", marks(80, 200), affected=range(80, 158)))
+    assert (found.winner, found.reasons) == (None, ("rests-on-affected-histories",))
+    assert pair(good, entrant("poor", marks(80, 200), affected=range(80, 100))).winner == "good"

@@ -1,0 +1,87 @@
+"""Telling a system's own fault, which fails a question, from one of its surroundings, which does not."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from crossjudge.adapters.protocol import UnavailableError
+from crossjudge.manifests.ledger import PendingError
+from crossjudge.manifests.schemas.events import Outage
+from crossjudge.manifests.schemas.records import Failure
+from crossjudge.manifests.secrets import scrub_value
+
+# As the C library, Node.js, SQLite and libpq word them. Native code often passes on no more than the words.
+_MACHINE = re.compile(
+    r"no space left on device|disk quota exceeded|database or disk is full|\b(ENOSPC|EDQUOT)\b", re.IGNORECASE
+)
+_CONNECTION = re.compile(
+    r"connection (refused|reset by peer)|server closed the connection|socket hang up"
+    r"|\bECONN(REFUSED|RESET)\b",
+    re.IGNORECASE,
+)
+_ACCOUNT = re.compile(r"\bHTTP (40[123]|429)\b|quota", re.IGNORECASE)
+# The standard library's, httpx's and aiohttp's. Other clients wrap one of these.
+_CONNECTION_ERRORS = frozenset(
+    {"ConnectionError", "gaierror", "IncompleteRead", "NetworkError", "ConnectTimeout"}
+    | {"RemoteProtocolError", "ClientConnectorError", "ServerDisconnectedError"}
+)
+_ACCOUNT_STATUSES = (401, 402, 429)
+_PROVIDERS_CLIENTS = frozenset(("openai", "anthropic", "litellm"))
+
+
+class SystemFaultError(Exception):
+    """The system raised, died or hung."""
+
+    def __init__(self, failure: Failure, detail: str, traceback: str | None = None) -> None:
+        self.failure, self.detail = failure, scrub_value(detail)[:2000]
+        super().__init__(self.detail)
+        self.traceback = scrub_value(traceback)[-4000:] if traceback else None
+
+
+class SystemUnavailableError(PendingError):
+    """Something that the system needs is out."""
+
+    def __init__(self, outage: Outage, detail: str) -> None:
+        self.outage, self.detail = outage, scrub_value(detail)[:2000]
+        # Not for a refused key or an unpaid bill, nor once the system's adapter has itself tried again.
+        self.worth_retrying = not re.search(r"\bHTTP 40[12]\b", detail)
+        super().__init__(f"the system is unavailable: {self.detail[:500]}")
+
+
+def fault_of(reply: Mapping[str, Any], scored: bool) -> SystemFaultError | SystemUnavailableError:
+    """Of an exception, as the host describes it with all that it was raised from.
+
+    Where nothing is `scored`, as in a probe, any error but an UnavailableError is itself the finding.
+    """
+    outage = _outage(reply["error"], set(reply["kinds"]), reply["status"], reply["causes"])
+    if outage and (scored or UnavailableError.__name__ in reply["kinds"]):
+        return SystemUnavailableError(outage, reply["error"].removeprefix(f"{UnavailableError.__name__}: "))
+    return SystemFaultError(Failure.SYSTEM_CRASHED, reply["error"], reply["traceback"])
+
+
+def fault_of_death(detail: str, log: str) -> SystemFaultError | SystemUnavailableError:
+    if outage := _named_in(detail):
+        return SystemUnavailableError(outage, detail)
+    return SystemFaultError(Failure.SYSTEM_CRASHED, detail, log)
+
+
+def _outage(error: str, kinds: set[str], status: int | None, causes: str) -> Outage | None:
+    if UnavailableError.__name__ in kinds:
+        return _named_in(causes) or (Outage.ACCOUNT if _ACCOUNT.search(error) else Outage.SERVICE)
+    # A system that is a service has replied, and whatever its reply quotes is its own trouble.
+    if "ReplyError" in kinds:
+        return None
+    if "ProgramEndedError" in kinds:
+        return _named_in(error)
+    if status in _ACCOUNT_STATUSES:
+        return Outage.ACCOUNT
+    if status:
+        return Outage.SERVICE if status > 501 or (status == 500 and kinds & _PROVIDERS_CLIENTS) else None
+    # These errors quote the data that they failed on, and a history may speak of a full disk.
+    quotes_data = kinds & {"LookupError", "ValueError", "AssertionError"}
+    named = None if quotes_data and "OSError" not in kinds else _named_in(causes)
+    return named or (Outage.SERVICE if kinds & _CONNECTION_ERRORS else None)
+
+
+def _named_in(text: str) -> Outage | None:
+    return Outage.MACHINE if _MACHINE.search(text) else Outage.SERVICE if _CONNECTION.search(text) else None

@@ -1,0 +1,93 @@
+"""One system process's connection to the meter."""
+
+import json
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from crossjudge.adapters.models.backend import Request
+from crossjudge.adapters.protocol import Endpoint
+from crossjudge.manifests.ledger import PendingError
+from crossjudge.manifests.schemas.base import Stage
+from crossjudge.manifests.schemas.events import Purpose
+
+Span = tuple[float, float]
+
+
+class Line:
+    """What happened on it during the current store, and the current step."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
+        # When each began, and how to tell that the system has stopped waiting for it.
+        self._open_calls: list[tuple[float, Callable[[], bool]]]
+        self.reset()
+
+    def reset(self) -> None:
+        """For a new store."""
+        # Why a call was refused for a reason that a resume could mend, even if the system swallowed it.
+        self.refusal: str | None = None
+        # A call was lost to the system for good, and not by its own fault.
+        self.affected = False
+        # By the id of a reply in the Responses API, the conversation up to its end.
+        self.conversations: dict[str, list[dict[str, Any]]] = {}
+        self._open_calls = []
+        self.begin(Purpose(stage=Stage.INGEST))
+
+    def begin(self, purpose: Purpose) -> None:
+        self.purpose = purpose
+        self.began = time.monotonic()
+        self.cached = False
+        # Time in the harness's queues and back-off, and time with the provider.
+        self.waits: list[Span] = []
+        self.wires: list[Span] = []
+        self._asked: Counter[int] = Counter()
+
+    def end_step(self) -> None:
+        self.affected |= any(given_up() for _, given_up in self._open_calls)
+        if self.refusal:
+            raise PendingError(self.refusal)
+
+    @contextmanager
+    def calling(self, given_up: Callable[[], bool]) -> Iterator[float]:
+        """Gives the time at which the call began."""
+        calls, call = self._open_calls, (time.monotonic(), given_up)
+        calls.append(call)
+        try:
+            yield call[0]
+        finally:
+            calls.remove(call)
+            self.affected |= calls is self._open_calls and given_up()
+
+    def told_apart(self, request: Request) -> Request:
+        """A system that asks again disliked the reply, so the cache must not give it that reply again."""
+        key = hash(json.dumps(request.body))
+        self._asked[key] += 1
+        if request.kind != "chat" or self._asked[key] == 1:
+            return request
+        return replace(request, body={**request.body, "user": f"try-{self._asked[key]}"})
+
+    def answered(self, start: float, seconds: float) -> None:
+        """A call that came at `start` has just ended, its last `seconds` spent with the model."""
+        end = time.monotonic()
+        self.waits.append((start, end - seconds))
+        self.wires.append((end - seconds, end))
+
+    def excused(self) -> float:
+        """The seconds of this step that do not count towards the system's time-out."""
+        return self._covered([*self.waits, *((start, time.monotonic()) for start, _ in self._open_calls)])
+
+    def own_seconds(self, seconds: float) -> float | None:
+        """A step's time without the harness's part; None when the cache made it meaningless."""
+        overhead = self._covered([*self.waits, *self.wires]) - self._covered(self.wires)
+        return None if self.cached else max(seconds - overhead, 0)
+
+    def _covered(self, spans: Iterable[Span]) -> float:
+        total, reached = 0.0, self.began
+        for start, end in sorted(spans):
+            total += max(end - max(start, reached), 0)
+            reached = max(reached, end)
+        return total

@@ -1,0 +1,23 @@
+"""From a model's name to its backend."""
+
+from crossjudge.adapters.models.backend import LOCAL, Backend, ModelSettings
+from crossjudge.adapters.models.parameters import chosen_in, defaults_of
+from crossjudge.manifests.schemas.protocol import ModelInfo
+
+
+def open_backend(
+    name: str, settings: ModelSettings, embedding: bool = False, earlier: ModelInfo | None = None
+) -> Backend:
+    """With `earlier`, what the operator leaves open is as it was then, whatever today's defaults are."""
+    chosen, defaults = chosen_in(settings), defaults_of(earlier) if earlier else {}
+    if "temperature" in defaults and "temperature" not in chosen:
+        sent = defaults["temperature"]
+        settings = settings.model_copy(update={"temperature": "default" if sent is None else sent})
+    # Both kinds are slow to import, so each is imported only when it is named.
+    if name.startswith(LOCAL):
+        from crossjudge.adapters.models.local.language import LocalBackend
+
+        return LocalBackend(name, settings, defaults.get("max_tokens"))
+    from crossjudge.adapters.models.provider import ProviderBackend
+
+    return ProviderBackend(name, settings, embedding, defaults.get("max_tokens"))

@@ -1,0 +1,92 @@
+"""Noticing, from the usage that a server reports, that it read only a part of a prompt.
+
+A low count may be only its tokenizer's. So it is a suspicion, which a longer prompt then proves or clears.
+"""
+
+import asyncio
+import math
+from collections.abc import Awaitable, Callable
+
+from crossjudge.adapters.models.backend import Reply, Request
+from crossjudge.manifests.schemas.events import Outcome
+
+_SMALLEST, _SMALLEST_WINDOW = 256, 2048
+# A count under this share of what the server is expected to report is suspect.
+_LOW = 0.8
+# Prose has about four bytes to a token. With fewer than this, nothing much is missing and nothing is counted.
+_BYTES_A_TOKEN = 5
+
+
+class Window:
+    """What has been learnt of one server's."""
+
+    def __init__(self, stated: int | None) -> None:
+        self._stated = stated
+        self._least: int | None = None
+        self._most = 0
+        # Its tokens for one of ours, once a low count has been cleared.
+        self._ratio = 1.0
+        self._cuts_at: int | None = None
+        self._testing = asyncio.Lock()
+
+    def note(self, request: Request, reply: Reply) -> None:
+        if reply.tokens and request.kind == "chat":
+            self._most = max(self._most, reply.tokens.input)
+            if sum(map(len, request.texts())) < _SMALLEST:
+                self._least = reply.tokens.input
+
+    def is_suspect(self, request: Request, reply: Reply) -> bool:
+        read = reply.tokens.input if reply.tokens and request.kind == "chat" else 0
+        # Some gateways report one figure for every prompt.
+        if read < _SMALLEST or _alike(read, self._least) or request.attachments():
+            return False
+        if _alike(read, self._cuts_at) or (self.is_full(read) and _alike(read, max(read, self._most))):
+            return request.input_tokens() > read / 2
+        may_be_low = request.most_input_tokens() > _BYTES_A_TOKEN * read
+        return may_be_low and read < _LOW * self._ratio * request.input_tokens()
+
+    def is_full(self, read: int) -> bool:
+        """Whether a count is that of a full window, as servers size them."""
+        sizes = (2 ** round(math.log2(max(read, _SMALLEST_WINDOW))), self._stated or 0)
+        return any(0 <= size - read <= 1 for size in sizes)
+
+    async def judged(
+        self, request: Request, reply: Reply, send: Callable[[Request], Awaitable[Reply]]
+    ) -> Reply:
+        """A suspect reply, or the fault in its place. `send` makes a call that decides nothing."""
+        assert reply.tokens is not None
+        read = reply.tokens.input
+        async with self._testing:
+            if self._least is None:
+                await send(Request.of("Reply with OK.", max_tokens=16))
+            if not self.is_suspect(request, reply):
+                return reply
+            if not _alike(read, self._cuts_at):
+                longer = await send(_longer(request))
+                if not (longer.tokens or longer.outcome.answered or longer.outcome.blames_the_prompt):
+                    return longer
+                if not (longer.tokens and self._has_stopped_growing(request, read, longer.tokens.input)):
+                    self._ratio = min(self._ratio, read / request.input_tokens())
+                    self._most = max(self._most, 2 * read)
+                    return reply
+                self._cuts_at = read
+        # The operator has said that the model takes no more, so the prompt is too long for it.
+        outcome = Outcome.OVERFLOW if self._stated and read >= 0.45 * self._stated else Outcome.PROMPT_CUT
+        return Reply.fault(
+            outcome,
+            f"it read {read:,} tokens, and reads no more than that of a longer prompt",
+        )
+
+    def _has_stopped_growing(self, request: Request, read: int, of_longer: int) -> bool:
+        # From a conversation a server may drop whole messages, and so read less than its window.
+        return _alike(read, of_longer) or (self.is_full(of_longer) and of_longer < request.input_tokens())
+
+
+def _alike(count: int, other: int | None) -> bool:
+    return other is not None and abs(count - other) <= 2 + other // 500
+
+
+def _longer(request: Request) -> Request:
+    """The same words and half as many again, in an order that asks nothing."""
+    words = " ".join(reversed(" ".join(request.texts()).split()))
+    return Request.of(f"{words} {words[: len(words) // 2]}\nReply with OK.", max_tokens=16)
