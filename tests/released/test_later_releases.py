@@ -128,7 +128,7 @@ CHANGES = {
         '[[fact]]\nquestion = "Who?"\ngold = "Ida"\nverbatim = "Ida"\n[[fact]]',
     ),
     "judges/rules/__init__.py": ('"facts": "', '"facts": "later-than-'),
-    "adapters/models/provider.py": ("_SYSTEM_OUTPUT_LIMIT = ", "_SYSTEM_OUTPUT_LIMIT = 777, 8192, 4096  # "),
+    "adapters/models/provider.py": ("_SYSTEM_OUTPUT_LIMIT = ", "_SYSTEM_OUTPUT_LIMIT = 777, 777, 4096  # "),
 }
 IN_THE_LATER_RELEASE = """
 import json, pathlib
