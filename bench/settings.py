@@ -24,6 +24,7 @@ from crossjudge.bench.files.fields import fold
 from crossjudge.bench.files.text import TextFile
 from crossjudge.bench.files.toml import toml_table
 from crossjudge.manifests import secrets
+from crossjudge.manifests.disclosure import watch_options
 from crossjudge.manifests.errors import BadInputError, unreadable
 from crossjudge.manifests.schemas.protocol import Sample
 
@@ -34,6 +35,7 @@ _STRICT = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_bui
 _PATHS = ("prompts", "errata", "hits_from")
 _FLAGS = {"judges": "judge", "options": "option"}
 _DOCS = "docs/configuration.md lists the options."
+_Names = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 
 
 class NamedSystem(BaseModel):
@@ -55,8 +57,9 @@ class Settings(BaseModel):
 
     system: str | None = None
     options: dict[str, JsonValue] = {}
+    public: _Names = ()
     reader: str = KEYLESS_READER
-    judges: Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)] = ()
+    judges: _Names = ()
     context_tokens: PositiveInt = 4000
     top_k: PositiveInt = 100
     sample: PositiveInt | None = None
@@ -98,6 +101,9 @@ class Settings(BaseModel):
             settings = cls.model_validate(given)
         except ValidationError as error:
             raise _refusal(error, options) from None
+        # Now, as any message from here on could quote one.
+        for own in (settings.options, *(named.options for named in settings.systems.values())):
+            watch_options(own, settings.public)
         if settings.sample and settings.per_category:
             raise BadInputError("--sample", "it cannot go with --per-category", "Give one of the two.")
         if settings.workers and settings.scheduler:

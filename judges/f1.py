@@ -12,9 +12,9 @@ _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _DROPPED = frozenset(("a", "an", "the", "and"))
 
 
-def token_f1(answer: str, gold_parts: Sequence[str]) -> float:
-    """Of a gold with several parts, each takes its best match among the answer's comma-separated parts."""
-    candidates = [_stems(part) for part in (answer.split(",") if len(gold_parts) > 1 else [answer])]
+def token_f1(answer: str, gold_parts: Sequence[str], listed: bool = False) -> float:
+    """Each part of a gold that is `listed`, or has several, takes its best among the answer's parts."""
+    candidates = [_stems(part) for part in (answer.split(",") if listed or len(gold_parts) > 1 else [answer])]
     return fmean(max(_f1(given, gold) for given in candidates) for gold in map(_stems, gold_parts))
 
 

@@ -32,9 +32,13 @@ def described(template: str) -> Prompt:
 
 
 def is_shipped(name: str, prompt: Prompt) -> bool:
-    """Whether this release or an earlier one shipped it under that name."""
-    released = (_SHIPPED / "released.txt").read_text(encoding="utf-8").splitlines()
-    return f"{prompt.sha256}  {name}" in released or prompt.template == shipped_templates().get(name)
+    """Whether it is a default, of this copy of crossjudge or of a release."""
+    return is_released(name, prompt) or prompt.template == shipped_templates().get(name)
+
+
+def is_released(name: str, prompt: Prompt) -> bool:
+    """By its hash, so that a prompt that was edited in a checkout is not."""
+    return f"{prompt.sha256}  {name}" in (_SHIPPED / "released.txt").read_text(encoding="utf-8").splitlines()
 
 
 def prompts_used(

@@ -31,11 +31,15 @@ _NOT_ITS_OWN = re.compile(
     r"\b(says?|said|states?|reads?|writes|wrote|claims?|contains?|includes?|with|correct answer is)\W*:\W*$"
 )
 _ECHO = re.compile(r"^\W*(reference|gold|question)\b[^\n]{0,10}:", re.MULTILINE)
+_ASKS_THE_OPPOSITE = re.compile(
+    r"(contradict|conflict|wrong|incorrect|fail|miss|omit|differ|error|mistake|\bnot\b)[^.?\n]*\?\W*$"
+)
 # After a verdict that comes first, any of these may take it back.
 _DOUBT = r"but|however|though|although|except|perhaps|maybe|wait|actually"
 _RETRACTS = {
     Verdict.CORRECT: re.compile(
-        rf"\b({_DOUBT}|no|not|never|fails?|incorrect|wrong|false)\b|reject|contradict|n['\u2019]t\b"
+        rf"\b({_DOUBT}|no|not|never|fails?|incorrect|wrong|false)\b|reject|contradict|"
+        r"inaccurate|omit|n['\u2019]t\b"
     ),
     Verdict.INCORRECT: re.compile(rf"\b({_DOUBT}|yes|passes|is correct|true|reflection)\b|accept"),
 }
@@ -73,6 +77,9 @@ def _alone(text: str) -> Verdict | None:
 def _last(text: str, before: str) -> Verdict | None:
     if before and (_QUOTED.match(text) or _NOT_ITS_OWN.search(before[-80:])):
         return None
+    is_bare = _words(text) in ("yes", "no")
+    if re.search(r"\?\W*$", text) or (is_bare and _ASKS_THE_OPPOSITE.search(before[-200:])):
+        return None
     # Beside the reference, "Answer: yes" is the answer that is being graded.
     return None if _words(text).startswith("answer") and _ECHO.search(before) else _alone(text)
 
@@ -87,7 +94,13 @@ def _in_json(text: str) -> list[Verdict | None] | None:
     if any(isinstance(value, bool) for _, value in fields):
         fields = [(key, value) for key, value in fields if "answer" not in key]
     named = (value for key, value in fields if re.fullmatch(rf"(final )?({_LABEL})", _words(key)))
-    return [_IN_A_REPLY.get(str(value).strip()) for value in named]
+    found = [_IN_A_REPLY.get(str(value).strip()) for value in named]
+    flags = (
+        value
+        for key, value in fields
+        if isinstance(value, bool) and re.search(r"\b(correct|pass)", _words(key))
+    )
+    return found and [*found, *map(verdict_named, flags)]
 
 
 def verdict_named(value: object) -> Verdict | None:

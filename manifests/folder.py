@@ -12,7 +12,6 @@ from typing import Any, TextIO, TypeVar
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from crossjudge.manifests.errors import BadInputError, CheckFailedError, IncompleteError, unreadable
-from crossjudge.manifests.secrets import scrub_json
 
 MANIFEST = "manifest.json"
 RECORDS = "records.jsonl"
@@ -108,12 +107,12 @@ def unwritable(path: Path, error: OSError) -> IncompleteError:
 
 def as_line(model: BaseModel) -> str:
     """One line of JSON Lines, also for a reader that splits on Unicode's other line breaks."""
-    line = scrub_json(model.model_dump_json())
+    line = model.model_dump_json()
     return line.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").replace("\x85", "\\u0085") + "\n"
 
 
 def as_document(model: BaseModel) -> str:
-    return scrub_json(model.model_dump_json(indent=2), indent=2) + "\n"
+    return model.model_dump_json(indent=2) + "\n"
 
 
 def write_manifest(folder: Path, manifest: M) -> M:

@@ -12,7 +12,6 @@ from pydantic import TypeAdapter, ValidationError
 
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.entries import Entry
-from crossjudge.manifests.secrets import scrub_json
 
 _ENTRIES = TypeAdapter(list[Entry])
 # A line is {"check":"<8 hex digits>","entries":[...]}. The check is a CRC-32 over every line so far.
@@ -41,7 +40,7 @@ class Journal:
 
     def append(self, entries: Sequence[Entry]) -> int:
         """When this returns, the line outlives the process; the disk has it a moment later."""
-        body = scrub_json(f"[{','.join(entry.model_dump_json() for entry in entries)}]").encode()
+        body = f"[{','.join(entry.model_dump_json() for entry in entries)}]".encode()
         check = zlib.crc32(body, self._check)
         line = _line(check, body)
         try:

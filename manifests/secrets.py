@@ -1,83 +1,94 @@
-"""The last guard: nothing is written or shown before the secrets in use and known key shapes are removed."""
+"""The guard: text from outside loses the secrets in use, and anything shaped like a key, as it comes in.
 
-import hashlib
+It is never applied to a stored structure or to a dataset, so no variable's value can change a result.
+"""
+
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
-from urllib.parse import parse_qsl, quote, unquote, urlsplit, urlunsplit
-
-from pydantic import JsonValue
+from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
 
 from crossjudge.manifests.text import well_formed
 
 REDACTED = "[redacted]"
+# Whether a piece of text is known to be no secret here, as when the dataset itself holds it.
+Spared = Callable[[str], bool]
+
 # A shorter value is a placeholder, such as "none" or "ollama", and would match ordinary words.
 _SHORTEST = 8
-# Longer ones that guard nothing. Removing them from a history would make a score depend on the environment.
+# Longer ones that guard nothing.
 _PLACEHOLDERS = frozenset(
-    (
-        "anything",
-        "changeme",
-        "crossjudge",
-        "disabled",
-        "password",
-        "placeholder",
-        "postgres",
-        "required",
-        "something",
-        "whatever",
-    )
+    {"anything", "changeme", "crossjudge", "disabled", "password"}
+    | {"placeholder", "postgres", "required", "something", "whatever"}
 )
 _SECRET_NAME = re.compile(
     r"(api.?key|(?<![a-z])key|token|secret|passw(or)?d|passphrase|credentials?|auth(orization)?|cookie|bearer"
     r"|(?<![a-z])(pass|pwd|pat|sig|signature)|(access|private|secret).?key(.?id)?)(.?\d+)?$",
     re.IGNORECASE,
 )
+_KEY_OF_A_TABLE = re.compile(
+    r"(?<![a-z])(sort|order|group|partition|primary|foreign|index|id|field|text|content|name).?key$",
+    re.IGNORECASE,
+)
 # As in AWS_BEARER_TOKEN_BEDROCK and OPENAI_API_KEY_PROD, but also in API_KEY_HEADER: the value decides.
 _SECRET_WITHIN_NAME = re.compile(r"(api.?key|token|secret|password)_", re.IGNORECASE)
-# Each shape stands behind its literal start, which is much quicker to look for than the pattern.
+# By its literal start, which is much quicker to look for: the rest of a shape, and what that must hold.
+# No pattern looks ahead or can fail late, so the time is linear whatever the text.
 _SHAPES = {
-    start: re.compile(rf"(?<![A-Za-z0-9]){re.escape(start)}{rest}")
-    for start, rest in {
-        "sk-": r"(?=[\w-]*[\dA-Z])[\w-]{20,}",
-        "sk_": r"(?=\w*\d)\w{20,}",
-        "AIza": r"[\w-]{30,}",
-        "AKIA": r"[A-Z0-9]{16}",
-        "ASIA": r"[A-Z0-9]{16}",
-        "gsk_": r"\w{20,}",
-        "xai-": r"\w{30,}",
-        "hf_": r"[A-Za-z0-9]{30,}",
-        "m0-": r"[A-Za-z0-9]{30,}",
-        "ghp_": r"\w{30,}",
-        "github_pat_": r"\w{30,}",
-        "xox": r"[abps]-[\w-]{20,}",
-        "eyJ": r"[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,}",
-        "Bearer ": r"(?=[\w.~+/-]*\d)[\w.~+/-]{20,}=*",
-        "-----BEGIN ": r"[A-Z ]*PRIVATE KEY-----[^-]*(-----END [A-Z ]*-----)?",
+    start: (re.compile(rf"(?<![A-Za-z0-9]){re.escape(start)}{rest}"), re.compile(holds))
+    for start, (rest, holds) in {
+        "sk-": (r"[\w-]{20,}", r"[\dA-Z]"),
+        "sk_": (r"\w{20,}", r"\d"),
+        "AIza": (r"[\w-]{30,}", ""),
+        "AKIA": (r"[A-Z0-9]{16}", ""),
+        "ASIA": (r"[A-Z0-9]{16}", ""),
+        "gsk_": (r"\w{20,}", ""),
+        "xai-": (r"\w{30,}", ""),
+        "hf_": (r"[A-Za-z0-9]{30,}", ""),
+        "m0-": (r"[A-Za-z0-9]{30,}", ""),
+        "ghp_": (r"\w{30,}", ""),
+        "github_pat_": (r"\w{30,}", ""),
+        "xox": (r"[abps]-[\w-]{20,}", ""),
+        "eyJ": (r"[\w.-]{30,}", r"\.eyJ"),
+        "Bearer ": (r"[\w.~+/-]{20,}=*", r"\d"),
+        "-----BEGIN ": (r"[A-Z ]{0,40}PRIVATE KEY-----[^-]*(-----END [A-Z ]{0,60}-----)?", ""),
     }.items()
 }
-_URL_LOGIN = re.compile(r"://[^\s/:@\"]{0,200}:[^\s/@\"]{1,400}@")
-_URL = re.compile(r"[a-z][a-z0-9+.-]{0,30}://[^\s\"']+", re.IGNORECASE)
-_RANDOM_LOOKING = re.compile(r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{16,}")
+_URL_LOGIN = re.compile(r"(?<=://)[^\s/:@\"]{0,200}:[^\s/@\"]{1,400}(?=@)")
+URL = re.compile(r"[a-z][a-z0-9+.-]{0,30}://[^\s\"']+", re.IGNORECASE)
+_RUN = re.compile(r"[A-Za-z0-9]{16,}|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+_ONE_WORD = re.compile(r"[A-Za-z][a-z]{,15}")
 _in_use: list[str] = []
 
 
 def is_secret_name(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name))
+    return bool(_SECRET_NAME.search(name)) and not _KEY_OF_A_TABLE.search(name)
+
+
+def random_parts(text: str) -> list[str]:
+    return [run for run in _RUN.findall(text) if not (run.isalpha() or run.isdigit())]
 
 
 def looks_like_a_key(text: str) -> bool:
-    return bool(_RANDOM_LOOKING.search(text)) or any(shape.search(text) for shape in _SHAPES.values())
+    return bool(random_parts(text)) or _without_shapes(text, _never) != text
 
 
-def watch(secrets: Iterable[str | None]) -> None:
-    """From now on this process removes these values, in each spelling that a file could give them."""
-    for secret in secrets:
-        if secret and len(secret := secret.strip()) >= _SHORTEST and secret.lower() not in _PLACEHOLDERS:
-            spellings = {secret, quote(secret, safe=""), json.dumps(well_formed(secret))[1:-1]}
-            _in_use[:] = sorted({*_in_use, *spellings}, key=len, reverse=True)
+def is_one_word(text: str) -> bool:
+    return bool(_ONE_WORD.fullmatch(text))
+
+
+def watch(secrets: Iterable[str | None], shortest: int = _SHORTEST) -> None:
+    """From now on this process removes these values, in each spelling that a program could give them."""
+    for given in filter(None, secrets):
+        # A log is scrubbed line by line.
+        for secret in map(str.strip, {well_formed(given), *well_formed(given).splitlines()}):
+            if len(secret) >= shortest and secret.lower() not in _PLACEHOLDERS:
+                spellings = {secret, quote(secret), quote(secret, safe=""), quote_plus(secret)}
+                spellings |= {json.dumps(secret)[1:-1], repr(secret)[1:-1]}
+                if not spellings.issubset(_in_use):
+                    _in_use[:] = sorted({*_in_use, *spellings}, key=len, reverse=True)
 
 
 def watch_environment() -> None:
@@ -90,87 +101,74 @@ def watch_environment() -> None:
 
 
 def watch_urls(text: str) -> None:
-    for url in _URL.findall(text):
+    for url in URL.findall(text):
         try:
             parts = urlsplit(url)
         except ValueError:
             continue
-        # A login with no password is a token, unless it is a plain name that a history could hold too.
+        # A login with no password is a token, unless it is a plain name.
         user = parts.username or ""
-        login = parts.password or ("" if user.isalpha() and len(user) < 16 else user)
-        watch([login, unquote(login), *(v for name, v in parse_qsl(parts.query) if is_secret_name(name))])
+        login = parts.password or ("" if is_one_word(user) else user)
+        keys = (value for name, value in parse_qsl(parts.query) if is_secret_name(name))
+        watch([login, unquote(login), *keys, *random_parts(f"{parts.path} {parts.query}")])
 
 
-def scrub(text: str) -> str:
-    for secret in _in_use:
-        text = text.replace(secret, REDACTED)
-    for start, shape in _SHAPES.items():
-        if start in text:
-            text = shape.sub(REDACTED, text)
-    return _URL_LOGIN.sub(f"://{REDACTED}@", text) if "@" in text else text
+def _never(_: str) -> bool:
+    return False
 
 
-def holds_a_secret(json_text: str) -> bool:
-    plain = json_text.replace("\\n", " ").replace("\\t", " ").replace("\\r", " ")
-    return scrub(plain) != plain or any(secret in json_text for secret in _in_use)
+def scrub(text: str, spared: Spared = _never) -> str:
+    text = well_formed(text)
+    if present := [secret for secret in _in_use if secret in text and not spared(secret)]:
+        text = re.sub("|".join(map(re.escape, present)), REDACTED, text)
+    text = _without_shapes(text, spared)
+    if "@" in text:
+        text = _URL_LOGIN.sub(lambda login: login.group() if spared(login.group()) else REDACTED, text)
+    return text
 
 
-def scrub_json(text: str, indent: int | None = None) -> str:
-    """Scrubs the strings of a JSON text one by one, so that no match can damage its structure."""
-    if not holds_a_secret(text):
-        return text
-    separators = None if indent else (",", ":")
-    return json.dumps(scrub_value(json.loads(text)), ensure_ascii=False, indent=indent, separators=separators)
+def scrub_in_use(text: str) -> str:
+    return scrub(text, lambda found: found not in _in_use)
 
 
-def scrub_value(value: Any) -> Any:
+def scrub_keys(text: str, source: Callable[[], str] = str, own: Iterable[str | None] = ()) -> str:
+    """For text that will be read or judged, in which an ordinary word stays even if some variable holds it.
+
+    It loses only what looks like a key, or is part of its writer's `own` secrets, and is not in its `source`.
+    """
+
+    def spared(found: str) -> bool:
+        is_own = any(found in secret for secret in filter(None, own)) and not is_one_word(found)
+        return not (is_own or looks_like_a_key(found)) or found.casefold() in source().casefold()
+
+    return scrub(text, spared)
+
+
+def each_string(value: Any, change: Callable[[str], str]) -> Any:
+    """A JSON value with its strings changed. The names of its fields stay."""
     if isinstance(value, str):
-        return scrub(well_formed(value))
+        return change(value)
     if isinstance(value, list):
-        return [scrub_value(item) for item in value]
+        return [each_string(item, change) for item in value]
     if isinstance(value, dict):
-        return {scrub(key): scrub_value(item) for key, item in value.items()}
+        return {key: each_string(item, change) for key, item in value.items()}
     return value
 
 
-def public_url(url: str) -> str:
-    """A URL without its login, query and fragment."""
-    watch_urls(url)
-    try:
-        parts = urlsplit(url)
-    except ValueError:
-        return REDACTED
-    return scrub(urlunsplit((parts.scheme, parts.netloc.rpartition("@")[2], parts.path, "", "")))
+def holds_a_secret(json_text: str) -> bool:
+    """An ordinary word is none, as it could be the name of a field or a category."""
+    plain = json_text.replace("\\n", " ").replace("\\t", " ").replace("\\r", " ")
+    return any(scrub(text, is_one_word) != text for text in {plain, json_text})
 
 
-def public_option(name: str, value: JsonValue, secret: bool = False) -> JsonValue:
-    """An option as a manifest may show it. What is held back for its name is also watched for.
+def _without_shapes(text: str, spared: Spared) -> str:
+    for start, (shape, holds) in _SHAPES.items():
+        if start in text:
 
-    Numbers, switches and plain words pass. Text with a random-looking part is shown by its hash alone,
-    which still tells whether it changed.
-    """
-    secret = secret or is_secret_name(name)
-    if isinstance(value, dict):
-        return {key: public_option(key, item, secret) for key, item in value.items()}
-    if isinstance(value, list):
-        names = [name, *(item if isinstance(item, str) and item[:1] == "-" else name for item in value)]
-        return [public_option(before, item, secret) for before, item in zip(names, value, strict=False)]
-    if value is None or isinstance(value, bool):
-        return value
-    if str(value).startswith("env:"):
-        held = os.environ.get(str(value).removeprefix("env:"), "")
-        if secret or (looks_like_a_key(held) and "/" not in held):
-            watch([held, held.rpartition(" ")[2]])
-        return value
-    if secret:
-        watch([str(value), str(value).rpartition(" ")[2]])
-        return REDACTED
-    if not isinstance(value, str):
-        return value
-    shown = scrub(_URL.sub(lambda url: public_url(url.group()), well_formed(value)))
-    return _RANDOM_LOOKING.sub(_withhold, shown)
+            def unless_spared(found: re.Match[str], holds: re.Pattern[str] = holds) -> str:
+                return (
+                    REDACTED if holds.search(found.group()) and not spared(found.group()) else found.group()
+                )
 
-
-def _withhold(found: re.Match[str]) -> str:
-    watch([found.group()])
-    return f"[withheld, sha256 {hashlib.sha256(found.group().encode()).hexdigest()[:8]}]"
+            text = shape.sub(unless_spared, text)
+    return text

@@ -25,7 +25,7 @@ from crossjudge.adapters.hosting.system import System
 from crossjudge.adapters.protocol import to_wire
 from crossjudge.manifests.schemas.events import Outage
 from crossjudge.manifests.schemas.records import Failure
-from crossjudge.manifests.secrets import scrub_value
+from crossjudge.manifests.secrets import scrub
 
 # Set in a system's process, so that a script that is imported there does not start its run again.
 INSIDE_A_SYSTEM = "CROSSJUDGE_INSIDE_A_SYSTEM"
@@ -90,6 +90,8 @@ class Child:
         assert self._process.stdin is not None
         self._sent += 1
         fields = {"id": self._sent, "method": method, "params": params, "ahead": self.unanswered > 0}
+        if not self.unanswered:
+            self._last_words.clear()
         self.unanswered += 1
         request = json.dumps(fields, default=to_wire)
         if not self._process.stdin.is_closing():
@@ -110,6 +112,9 @@ class Child:
             # The host skips what was sent ahead of an error, since the store may now be unfit for it.
             while self.unanswered and "skipped" in await self._next_line(timeout, excused):
                 self.unanswered -= 1
+            if self.scored and "ProgramEndedError" in reply["kinds"]:
+                # Its store was not closed, and only a new program can do that.
+                await self.end(grace=0.2)
             raise fault
         return Answer(reply["result"], reply["seconds"])
 
@@ -174,7 +179,7 @@ class Child:
         assert self._process.stderr is not None
         with contextlib.suppress(ValueError):
             async for line in self._process.stderr:
-                text = scrub_value(line.decode(errors="replace"))
+                text = scrub(line.decode(errors="replace"))
                 self._last_words.append(text.rstrip()[:300])
                 log(text)
 

@@ -8,15 +8,19 @@ from crossjudge.adapters.protocol import UnavailableError
 from crossjudge.manifests.ledger import PendingError
 from crossjudge.manifests.schemas.events import Outage
 from crossjudge.manifests.schemas.records import Failure
-from crossjudge.manifests.secrets import scrub_value
+from crossjudge.manifests.secrets import scrub
 
 # As the C library, Node.js, SQLite and libpq word them. Native code often passes on no more than the words.
 _MACHINE = re.compile(
-    r"no space left on device|disk quota exceeded|database or disk is full|\b(ENOSPC|EDQUOT)\b", re.IGNORECASE
+    r"no space left on device|disk quota exceeded|database or disk is full|read-only file system"
+    r"|input/output error|too many open files|cannot allocate memory|\bE(NOSPC|DQUOT|ROFS|[MN]FILE|NOMEM)\b",
+    re.IGNORECASE,
 )
+# A process or a program that the machine, as it shuts down, told to stop.
+_TERMINATED = re.compile(r"ended with status (143|-15)\b")
 _CONNECTION = re.compile(
-    r"connection (refused|reset by peer)|server closed the connection|socket hang up"
-    r"|\bECONN(REFUSED|RESET)\b",
+    r"connection (refused|reset by peer|timed out)|server closed the connection|socket hang up"
+    r"|network is unreachable|no route to host|\bE(CONNREFUSED|CONNRESET|NETUNREACH|HOSTUNREACH)\b",
     re.IGNORECASE,
 )
 _ACCOUNT = re.compile(r"\bHTTP (40[123]|429)\b|quota", re.IGNORECASE)
@@ -33,16 +37,16 @@ class SystemFaultError(Exception):
     """The system raised, died or hung."""
 
     def __init__(self, failure: Failure, detail: str, traceback: str | None = None) -> None:
-        self.failure, self.detail = failure, scrub_value(detail)[:2000]
+        self.failure, self.detail = failure, scrub(detail)[:2000]
         super().__init__(self.detail)
-        self.traceback = scrub_value(traceback)[-4000:] if traceback else None
+        self.traceback = scrub(traceback)[-4000:] if traceback else None
 
 
 class SystemUnavailableError(PendingError):
     """Something that the system needs is out."""
 
     def __init__(self, outage: Outage, detail: str) -> None:
-        self.outage, self.detail = outage, scrub_value(detail)[:2000]
+        self.outage, self.detail = outage, scrub(detail)[:2000]
         # Not for a refused key or an unpaid bill, nor once the system's adapter has itself tried again.
         self.worth_retrying = not re.search(r"\bHTTP 40[12]\b", detail)
         super().__init__(f"the system is unavailable: {self.detail[:500]}")
@@ -60,7 +64,9 @@ def fault_of(reply: Mapping[str, Any], scored: bool) -> SystemFaultError | Syste
 
 
 def fault_of_death(detail: str, log: str) -> SystemFaultError | SystemUnavailableError:
-    if outage := _named_in(detail):
+    outage = _named_in(detail)
+    # What it said of a connection before it aborted is no cause of that.
+    if outage is Outage.MACHINE or (outage and "ended with status -" not in detail):
         return SystemUnavailableError(outage, detail)
     return SystemFaultError(Failure.SYSTEM_CRASHED, detail, log)
 
@@ -68,9 +74,9 @@ def fault_of_death(detail: str, log: str) -> SystemFaultError | SystemUnavailabl
 def _outage(error: str, kinds: set[str], status: int | None, causes: str) -> Outage | None:
     if UnavailableError.__name__ in kinds:
         return _named_in(causes) or (Outage.ACCOUNT if _ACCOUNT.search(error) else Outage.SERVICE)
-    # A system that is a service has replied, and whatever its reply quotes is its own trouble.
+    # A system that is a service has replied, and what it quotes is its own trouble, unless that is our disk.
     if "ReplyError" in kinds:
-        return None
+        return Outage.MACHINE if _MACHINE.search(error) and " got HTTP " not in error else None
     if "ProgramEndedError" in kinds:
         return _named_in(error)
     if status in _ACCOUNT_STATUSES:
@@ -84,4 +90,10 @@ def _outage(error: str, kinds: set[str], status: int | None, causes: str) -> Out
 
 
 def _named_in(text: str) -> Outage | None:
-    return Outage.MACHINE if _MACHINE.search(text) else Outage.SERVICE if _CONNECTION.search(text) else None
+    return (
+        Outage.MACHINE
+        if _MACHINE.search(text) or _TERMINATED.search(text)
+        else Outage.SERVICE
+        if _CONNECTION.search(text)
+        else None
+    )

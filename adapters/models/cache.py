@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from crossjudge.adapters.cache_file import CacheFile, cache_folder
 from crossjudge.adapters.models.backend import Backend, Reply, Request
-from crossjudge.manifests.secrets import scrub_json
+from crossjudge.manifests.secrets import holds_a_secret
 
 _SCHEMA = """
 PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
@@ -33,4 +33,6 @@ class ResponseCache(CacheFile):
             return None
 
     def put(self, key: str, reply: Reply) -> None:
-        self.execute("REPLACE INTO replies VALUES (?, ?)", [key, scrub_json(reply.model_dump_json())])
+        # A system may put its secret in a prompt, and gets the echo of it whole.
+        if not (reply.raw and holds_a_secret(json.dumps(reply.raw.get("choices")))):
+            self.execute("REPLACE INTO replies VALUES (?, ?)", [key, reply.model_dump_json()])

@@ -10,7 +10,7 @@ from crossjudge.adapters.models.backend import LOCAL, YES_OR_NO, Backend, Reply,
 from crossjudge.adapters.models.cache import ResponseCache, cache_key
 from crossjudge.adapters.models.faults import blames_the_limit, in_words
 from crossjudge.adapters.models.sent import SentSoFar
-from crossjudge.adapters.models.traces import without_trace
+from crossjudge.adapters.models.traces import is_opened_by_the_template, without_trace
 from crossjudge.adapters.models.window import Window
 from crossjudge.adapters.tokens import count_tokens
 from crossjudge.manifests.errors import log
@@ -70,6 +70,7 @@ class ModelClient:
         self._in_use = dict(backends)
         self._windows = {name: Window(each.settings.context_window) for name, each in backends.items()}
         self._sent = SentSoFar()
+        self._always_reason: set[str] = set()
 
     async def call(self, order: Order) -> tuple[Reply, Call]:
         """An answer, or a failure that is known to be this prompt's own. All else raises PendingError."""
@@ -158,7 +159,9 @@ class ModelClient:
         )
         ticket = await self._ledger.reserve(claim)
         started = time.perf_counter()
-        reply = _as_said(await backend.send(request), request)
+        reply = await backend.send(request)
+        self._always_reason.update([order.model] * is_opened_by_the_template(reply.text))
+        reply = _as_said(reply, request, order.model in self._always_reason)
         call = _call(backend, order, reply, seconds=time.perf_counter() - started, reserved=dollars)
         window = self._windows[order.model]
         is_trial = order.purpose.stage is Stage.PREFLIGHT or order.model.startswith(LOCAL)
@@ -190,7 +193,8 @@ class ModelClient:
     async def _left_pending(self, order: Order, reply: Reply) -> ModelFaultError:
         # Questions that failed before come first in a resume, and must not keep the others from being tried.
         earlier = (entry for entry in order.stored if isinstance(entry, Call) and entry.model == order.model)
-        if reply.outcome.transient or not self._last_try:
+        # A system's calls are counted by the history, in the ledger.
+        if reply.outcome.transient if self._last_try else not order.request.raw:
             self._streaks[order.model] += all(call.outcome.answered for call in earlier)
         fault = ModelFaultError(in_words(order.model, reply), reply.outcome)
         if reply.outcome in (Outcome.QUOTA, Outcome.DENIED) or self._streaks[order.model] >= _STREAK:
@@ -202,11 +206,13 @@ def _trial(model: str, request: Request) -> Order:
     return Order(model, request, Purpose(stage=Stage.PREFLIGHT))
 
 
-def _as_said(reply: Reply, request: Request) -> Reply:
+def _as_said(reply: Reply, request: Request, always_reasons: bool = False) -> Reply:
     """Without any reasoning trace. A system's own calls get their replies whole."""
     if request.raw or not reply.outcome.answered:
         return reply
-    if (said := without_trace(reply.text)).strip():
+    said = without_trace(reply.text)
+    is_all_trace = always_reasons and reply.outcome is Outcome.CUT_OFF and said == reply.text
+    if said.strip() and not is_all_trace:
         return reply if said == reply.text else reply.model_copy(update={"text": said})
     outcome = Outcome.OUTPUT_LIMIT if reply.outcome is Outcome.CUT_OFF else Outcome.EMPTY
     return reply.model_copy(update={"outcome": outcome, "text": ""})

@@ -24,6 +24,10 @@ _DEFAULTS = {"n": 1, "frequency_penalty": 0, "presence_penalty": 0, "include": [
 _TRANSLATED = ("input", "instructions", "previous_response_id", "max_output_tokens", "text")
 
 
+class NotServedError(ValueError):
+    """A request that OpenAI would take, and the meter cannot."""
+
+
 def passed_on(body: Json, fields: tuple[str, ...]) -> tuple[Json, list[str]]:
     """What of a request goes to the model, and the names of what does not."""
     body = {**body, "max_tokens": body.get("max_completion_tokens") or body.get("max_tokens")}
@@ -143,7 +147,7 @@ def _messages(items: list[Json]) -> list[Json]:
             case "reasoning":
                 pass
             case other:
-                raise ValueError(f"the meter takes no input of the type {other!r}")
+                raise NotServedError(f"the meter takes no input of the type {other!r}")
     return messages
 
 
@@ -163,4 +167,6 @@ def _part(part: Json) -> Json:
             "type": "image_url",
             "image_url": {"url": part["image_url"], "detail": part.get("detail", "auto")},
         }
-    raise ValueError(f"the meter takes no content of the type {part['type']!r}")
+    if part["type"] == "input_file" and "file_data" in part:
+        return {"type": "file", "file": {key: part[key] for key in ("filename", "file_data") if key in part}}
+    raise NotServedError(f"the meter takes no content of the type {part['type']!r}")

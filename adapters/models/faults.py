@@ -30,7 +30,8 @@ _ACCOUNT = _any(
 )
 _OVERFLOW = _any(
     r"context[_ ]?(length|window|size)|(prompt|input) is too long|maximum number of tokens|request_too_large",
-    r"too many tokens: (total|size)",
+    r"too many tokens: (total|size)|maximum input length|tokens per request",
+    r"input .{0,20}too large to process",
 )
 _MODERATED = _any(r"content[_ ]?(policy|filter|management)|moderation|flagged|data_inspection_failed")
 _PASSING = _any(r"temporarily|unavailable|try again later")

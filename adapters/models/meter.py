@@ -53,6 +53,8 @@ class Meter:
         line = self._lines.get(http.headers.get("Authorization", "").removeprefix("Bearer "))
         if line is None:
             return _error(401, "invalid_api_key", "This endpoint accepts only this run's token.")
+        if line.refusal:
+            return _error(402, "run_paused", line.refusal)
         kind = http.match_info["kind"]
         embedding = kind.startswith("embeddings")
         model = self._models.embedder if embedding else self._models.chat
@@ -70,6 +72,7 @@ class Meter:
             request = Request(given, "embedding" if embedding else "chat", raw=True)
             request.most_input_tokens()
         except (ValueError, TypeError, KeyError, AttributeError) as error:
+            line.affected |= isinstance(error, dialects.NotServedError)
             return _error(400, "invalid_request", f"This is no request in OpenAI's form: {error!r}")
         order = Order(model, request, line.purpose, dropped=dropped)
         try:
@@ -86,22 +89,13 @@ class Meter:
             if line.purpose.history == order.purpose.history:
                 line.refusal = str(error)
             return _error(402, "run_paused", str(error))
-        if reply.raw is None or not reply.outcome.answered:
-            code = "context_length_exceeded" if reply.outcome is Outcome.OVERFLOW else "refused"
-            return _error(400, code, reply.text)
-        raw, streamed = reply.raw, dialects.chat_stream
-        if kind == "responses":
-            raw, streamed = dialects.as_response(raw, body), dialects.response_stream
-            if body.get("store") is not False:
-                line.conversations[raw["id"]] = [*items, *raw["output"]]
-        if body.get("stream") and not embedding:
-            return web.Response(text=streamed(raw), content_type="text/event-stream")
-        return web.json_response(raw)
+        return _response(reply, line, body, items if kind == "responses" else None)
 
     async def _embed_here(self, line: Line, model: str, given: Any, start: float) -> web.Response:
         """A `local/` embedder costs nothing. It is served for systems whose environment cannot load it."""
         texts = given if isinstance(given, list) else [given]
         if not all(isinstance(text, str) for text in texts):
+            line.affected = True
             return _error(400, "invalid_request", "A local embedder takes text, not token ids.")
         async with self._embedding:
             vectors, seconds = await asyncio.to_thread(_embed, model, texts)
@@ -124,6 +118,23 @@ class Meter:
             reply.outcome is Outcome.CUT_OFF and is_our_limit
         )
         return reply
+
+
+def _response(
+    reply: Reply, line: Line, body: dict[str, Any], items: list[dict[str, Any]] | None
+) -> web.Response:
+    """`items` are the conversation of a request to the Responses API."""
+    if reply.raw is None or not reply.outcome.answered:
+        code = "context_length_exceeded" if reply.outcome is Outcome.OVERFLOW else "refused"
+        return _error(400, code, reply.text)
+    raw, streamed = reply.raw, dialects.chat_stream
+    if items is not None:
+        raw, streamed = dialects.as_response(raw, body), dialects.response_stream
+        if body.get("store") is not False:
+            line.conversations[raw["id"]] = [*items, *raw["output"]]
+    if body.get("stream") and "choices" in reply.raw:
+        return web.Response(text=streamed(raw), content_type="text/event-stream")
+    return web.json_response(raw)
 
 
 def _embed(model: str, texts: list[str]) -> tuple[list[list[float]], float]:

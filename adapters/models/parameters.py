@@ -26,7 +26,11 @@ def defaults_of(model: ModelInfo) -> dict[str, Any]:
     if model.chosen is not None:
         return {name: value for name, value in sent.items() if name not in model.chosen}
     # Format 1 does not say what was chosen, so whatever is not its release's default was.
-    first = {"temperature": 0, "max_tokens": _first_limit(model, sent["max_tokens"]), "context_window": None}
+    first = {
+        "temperature": 0.0,
+        "max_tokens": _first_limit(model, sent["max_tokens"]),
+        "context_window": None,
+    }
     return {name: value for name, value in first.items() if sent[name] == value}
 
 

@@ -14,6 +14,8 @@ from datetime import date, datetime
 from functools import cached_property
 from typing import Any
 
+from pydantic import JsonValue
+
 from crossjudge.adapters.models.backend import OMIT, ModelSettings, Reply, Request
 from crossjudge.adapters.models.claude import refused_by_claude
 from crossjudge.adapters.models.inline import first_job_inline
@@ -22,6 +24,7 @@ from crossjudge.adapters.models.replies import account, chat_reply, embedding_re
 from crossjudge.adapters.models.sent import outline
 from crossjudge.adapters.models.wire import Wire
 from crossjudge.manifests import secrets
+from crossjudge.manifests.disclosure import public_options, public_url, secrets_in, watch_options
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.events import Outcome, Sent
 from crossjudge.manifests.schemas.protocol import ModelInfo
@@ -133,13 +136,17 @@ class ProviderBackend:
         # The whole address tells endpoints apart in the cache; the manifest gets its public part.
         self.address = settings.endpoint or from_environment or default_endpoint
         usual_key = f"{prefix}_API_KEY" if os.environ.get(f"{prefix}_API_KEY") else None
-        self._shown_extra = (
-            {"extra": secrets.public_option("extra", settings.extra)} if settings.extra else {}
+        watch_options(settings.extra)
+        given_to_it = (secret for _, secret in secrets_in({"extra": settings.extra, "url": self.address}))
+        self._own_secrets = [self._key or os.environ.get(f"{prefix}_API_KEY"), self.address, *given_to_it]
+        # Its salt is fixed, as the cache and comparisons go by these parameters.
+        self._shown_extra: dict[str, JsonValue] = (
+            {"extra": public_options(settings.extra, salt=name.encode().hex())} if settings.extra else {}
         )
         self.info = ModelInfo(
             name=name,
             parameters=self._translated(self._wanted({})) | self._shown_extra,
-            endpoint=secrets.public_url(self.address) if self.address else None,
+            endpoint=public_url(self.address) if self.address else None,
             key_variable=settings.key_variable or usual_key,
         )
 
@@ -219,7 +226,7 @@ class ProviderBackend:
             response = litellm.ModelResponse(**joined)
         self._names_endings |= call.wire.ending is not None
         self.unbounded |= call.wire.reasons_past_its_output
-        return chat_reply(response, call.wire, request, self._names_endings).model_copy(
+        return chat_reply(response, call.wire, request, self._names_endings, self._own_secrets).model_copy(
             update=call.wire.charges
         )
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import httpx
@@ -11,7 +12,7 @@ from crossjudge.adapters.models.faults import classify, retry_after
 from crossjudge.adapters.models.wire import Wire, outcome_of
 from crossjudge.manifests.schemas.events import Outcome
 from crossjudge.manifests.schemas.records import Tokens
-from crossjudge.manifests.secrets import scrub_value
+from crossjudge.manifests.secrets import each_string, scrub, scrub_keys
 
 _NO_CONNECTION = re.compile(r"Connect(?!ionError)|ClientConnector|Proxy|SSL|Certificate|gaierror")
 # The request went out, and then the connection broke or the reply could not be read.
@@ -25,23 +26,32 @@ def embedding_reply(response: Any) -> Reply:
     return Reply(outcome=outcome, tokens=_usage(response), raw=response.model_dump(mode="json"))
 
 
-def chat_reply(response: Any, wire: Wire, request: Request, names_endings: bool) -> Reply:
+def chat_reply(
+    response: Any, wire: Wire, request: Request, names_endings: bool, own: Sequence[str | None]
+) -> Reply:
+    """`own` are the secrets that this server was given, and could echo."""
+
+    def clean(text: str) -> str:
+        return scrub_keys(text, lambda: " ".join(request.texts()), own)
+
     choice = response.choices[0] if response.choices else None
     ending = wire.ending or ("no finish reason" if names_endings and choice else "stop")
     if choice and not wire.is_known:
         extra = getattr(choice, "provider_specific_fields", None) or {}
         ending = str(extra.get("native_finish_reason") or choice.finish_reason)
     outcome, message = outcome_of(ending), choice.message if choice else None
-    text, refusal = scrub_value(message.content or "" if message else ""), getattr(message, "refusal", None)
+    text, refusal = clean(message.content or "" if message else ""), getattr(message, "refusal", None)
     tokens = wire.tokens or (None if "done" in wire.body else _usage(response))
     if not outcome.answered:
         text = f"the reply {'was broken off, and ' * outcome.transient}ended in {account(ending)}"
     elif refusal and not text.strip():
-        text, outcome = scrub_value(refusal), Outcome.REFUSED
+        text, outcome = scrub(refusal), Outcome.REFUSED
     elif not (text.strip() or (request.raw and message and (message.tool_calls or _after_a_tool(request)))):
         outcome = Outcome.OUTPUT_LIMIT if outcome is Outcome.CUT_OFF else Outcome.EMPTY
-    whole = scrub_value(response.model_dump(mode="json")) if request.raw and outcome.answered else None
-    return Reply(outcome=outcome, text=text, tokens=tokens, served=response.model, raw=whole)
+    whole = each_string(response.model_dump(mode="json"), clean) if request.raw and outcome.answered else None
+    return Reply(
+        outcome=outcome, text=text, tokens=tokens, served=response.model and clean(response.model), raw=whole
+    )
 
 
 def fault_reply(error: Exception, wire: Wire) -> Reply:
@@ -66,7 +76,7 @@ def fault_reply(error: Exception, wire: Wire) -> Reply:
 
 def account(text: str) -> str:
     # Scrubbed before it is cut, so that no part of an echoed key is left.
-    return " ".join(scrub_value(text).replace("litellm.", "").split())[:400]
+    return " ".join(scrub(text).replace("litellm.", "").split())[:400]
 
 
 def _from_a_good_status(error: Exception, wire: Wire) -> Reply:

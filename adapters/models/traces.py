@@ -14,3 +14,8 @@ def without_trace(text: str) -> str:
     rest = _BLOCK.sub("", text)
     said = rest[max((found.end() for found in _CLOSES.finditer(rest)), default=0) :]
     return "" if _OPENS.match(said) else text if said == text else said.strip()
+
+
+def is_opened_by_the_template(text: str) -> bool:
+    """Then a reply that is cut off before the closing mark has no mark at all."""
+    return bool(_CLOSES.search(text)) and not _OPENS.match(text)

@@ -40,7 +40,8 @@ class Window:
         # Some gateways report one figure for every prompt.
         if read < _SMALLEST or _alike(read, self._least) or request.attachments():
             return False
-        if _alike(read, self._cuts_at) or (self.is_full(read) and _alike(read, max(read, self._most))):
+        is_round = self.is_full(read) or (read > _SMALLEST_WINDOW and 0 in (read % 500, read % 512))
+        if _alike(read, self._cuts_at) or (is_round and _alike(read, max(read, self._most))):
             return request.input_tokens() > read / 2
         may_be_low = request.most_input_tokens() > _BYTES_A_TOKEN * read
         return may_be_low and read < _LOW * self._ratio * request.input_tokens()
@@ -71,15 +72,19 @@ class Window:
                     return reply
                 self._cuts_at = read
         # The operator has said that the model takes no more, so the prompt is too long for it.
-        outcome = Outcome.OVERFLOW if self._stated and read >= 0.45 * self._stated else Outcome.PROMPT_CUT
+        outcome = Outcome.OVERFLOW if self._stated and read >= 0.9 * self._stated else Outcome.PROMPT_CUT
         return Reply.fault(
             outcome,
             f"it read {read:,} tokens, and reads no more than that of a longer prompt",
         )
 
     def _has_stopped_growing(self, request: Request, read: int, of_longer: int) -> bool:
-        # From a conversation a server may drop whole messages, and so read less than its window.
-        return _alike(read, of_longer) or (self.is_full(of_longer) and of_longer < request.input_tokens())
+        # A count as low as a short prompt's is made up.
+        if of_longer < _SMALLEST or _alike(of_longer, self._least):
+            return False
+        # From a conversation a server may drop whole messages, and so have read less than its window.
+        is_at_a_ceiling = self.is_full(of_longer) and of_longer < request.input_tokens()
+        return is_at_a_ceiling or of_longer - read < 0.2 * min(read, request.input_tokens())
 
 
 def _alike(count: int, other: int | None) -> bool:

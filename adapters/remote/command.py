@@ -138,6 +138,10 @@ class Process:
         self._replies.put(None)
 
     @property
+    def was_terminated(self) -> bool:
+        return self._process.returncode in (-signal.SIGTERM, 128 + signal.SIGTERM)
+
+    @property
     def alive(self) -> bool:
         return self._process.returncode is None
 
@@ -195,6 +199,8 @@ class Command:
                     self._process.ask_optional("close", {})
         finally:
             self._process.end()
+        if self._process.was_terminated:
+            raise ProgramEndedError("the program was told to stop before it had closed its store")
 
     def share(self, **params: Any) -> Grant:
         return Grant(**self._probed("share", dict | None, **params) or {})

@@ -8,7 +8,7 @@ import httpx
 import tenacity
 from pydantic import NonNegativeInt, model_validator
 
-from crossjudge.adapters.protocol import About, Models, UnavailableError, retry_watchers
+from crossjudge.adapters.protocol import PROBE_METHODS, About, Models, UnavailableError, retry_watchers
 from crossjudge.adapters.remote.mapping.address import OUTAGE, address, check_address, path_part
 from crossjudge.adapters.remote.mapping.memory import Mapped
 from crossjudge.adapters.remote.mapping.replies import (
@@ -18,7 +18,7 @@ from crossjudge.adapters.remote.mapping.replies import (
 )
 from crossjudge.adapters.remote.mapping.steps import Mapping, Step
 from crossjudge.adapters.remote.placeholders import filled, filled_text
-from crossjudge.manifests.secrets import public_url
+from crossjudge.manifests.disclosure import public_url
 
 _REQUEST = re.compile(r"(GET|POST|PUT|PATCH|DELETE) +(/[^\s?#]*)")
 # The service has not acted on these, so even an `add` can be sent again.
@@ -89,8 +89,9 @@ class Http(Mapped):
             return reply
         moved = f" to {public_url(response.headers['location'])}" if response.has_redirect_location else ""
         refusal = _REFUSALS.get(status, ReplyError)(name, f"({step.request}) got HTTP {status}{moved}", reply)
-        # A wrong key is the operator's to mend; only for `get` is a refusal an answer.
-        if status in OUTAGE or (status == 401 and name != "get"):
+        # A wrong key or a used-up plan is the operator's to mend; only in a probe is a refusal an answer.
+        is_denied = (status == 401 and name != "get") or (status == 403 and name not in PROBE_METHODS)
+        if status in OUTAGE or is_denied:
             raise UnavailableError(str(refusal))
         raise refusal
 

@@ -17,7 +17,8 @@ from crossjudge.adapters.remote.mapping.steps import Mapping, Search, Step
 from crossjudge.adapters.remote.options import Program
 from crossjudge.adapters.remote.output import Output, ProgramEndedError
 from crossjudge.adapters.remote.placeholders import filled
-from crossjudge.manifests.secrets import public_url, scrub
+from crossjudge.manifests.disclosure import public_url
+from crossjudge.manifests.secrets import scrub
 
 try:
     import anyio
@@ -140,7 +141,7 @@ class Mcp(Mapped):
         try:
             return self._portal.call(call)
         except MCPError as error:
-            if error.code == CONNECTION_CLOSED or self._status in {401, *OUTAGE}:
+            if error.code == CONNECTION_CLOSED or self._status in {401, 403, *OUTAGE}:
                 raise self._lost("during a call", error) from None
             raise
 

@@ -13,6 +13,8 @@ from typing import Annotated, Any, Self, get_args
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PositiveFloat, ValidationError
 
 from crossjudge.adapters.remote.placeholders import check_names, filled_text, names_in
+from crossjudge.manifests.disclosure import watch_options
+from crossjudge.manifests.secrets import watch_environment
 
 STORE = {"namespace", "folder"}
 _SUPERVISOR = Path(__file__).with_name("supervisor.py")
@@ -32,6 +34,9 @@ class Table(BaseModel):
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:
         """A refusal leaves out the value, which may be a key."""
+        # This process cuts what a service says short, and must not leave half of a secret in it.
+        watch_environment()
+        watch_options({key: options[key] for key in ("url", "api_key", "headers", "env") if key in options})
         try:
             return cls.model_validate(options)
         except ValidationError as error:

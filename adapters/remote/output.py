@@ -6,6 +6,8 @@ import threading
 from collections import deque
 from typing import NoReturn
 
+from crossjudge.manifests.secrets import scrub
+
 
 class Output:
     """Give the program `stream`. Its lines go to the run's log, and the last are kept for a message."""
@@ -27,7 +29,7 @@ class Output:
             for line in lines:
                 # The indented lines of a stack trace would crowd out its cause.
                 if line.strip() and not line[0].isspace():
-                    self._last.append(line.strip()[:300])
+                    self._last.append(scrub(line.strip())[:300])
                 print(line, end="", file=sys.stderr)
 
 

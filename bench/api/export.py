@@ -16,7 +16,6 @@ from crossjudge.bench.results.run import verified_run
 from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.folder import EVENTS, JOURNAL, MANIFEST, RECORDS, TRANSCRIPTS
 from crossjudge.manifests.schemas.base import Schema
-from crossjudge.manifests.secrets import scrub_value, watch_environment
 from crossjudge.manifests.text import counted
 
 Table = Sequence[dict[str, Any]]
@@ -36,7 +35,6 @@ def export(
     folder: str | Path, out: str | Path | None = None, *, format: str | None = None, force: bool = False
 ) -> Exported:
     """Writes a verified run's finished questions. With no `format`, the ending of `out` gives it."""
-    watch_environment()
     folder = run_folder(folder)
     format = _format(format, out)
     path = Path(out or f"{folder.resolve().name}{_SUFFIXES[format] or '-dataset'}")
@@ -55,7 +53,7 @@ def export(
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".crossjudge-", dir=path.parent) as scratch:
-            _WRITERS[format](scrub_value(table), made := Path(scratch, "new"))
+            _WRITERS[format](table, made := Path(scratch, "new"))
             if path.exists() and not _same(made, path):
                 _check_replaceable(path, made, force)
             if path.is_dir():

@@ -154,10 +154,15 @@ def _within_limits(value: object, field: str, depth: int) -> Any:
     if isinstance(value, dict | list | tuple) and depth >= MAX_DEPTH:
         value = json.dumps(value)
     if isinstance(value, dict):
-        return {_within_limits(k, "", depth): _within_limits(v, k, depth + 1) for k, v in value.items()}
+        return {spelled_out("", k)[:MAX_TEXT]: _within_limits(v, k, depth + 1) for k, v in value.items()}
     if isinstance(value, list | tuple):
         return [_within_limits(item, field, depth + 1) for item in value]
-    return spelled_out(field, scrub(value))[:MAX_TEXT] if isinstance(value, str) else value
+    return spelled_out(field, scrub(value, _is_the_formats))[:MAX_TEXT] if isinstance(value, str) else value
+
+
+def _is_the_formats(text: str) -> bool:
+    """A variable may hold one of the words that a record is made of."""
+    return any(text in json.dumps(kind.model_json_schema()) for kind in KINDS.values())
 
 
 def _steps(progress: Watcher | None, total: int) -> Callable[[], None]:

@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
@@ -18,6 +18,7 @@ from crossjudge.bench.results.kinds import layout_of, verified
 from crossjudge.bench.results.questions import has_transcripts, stored_rows
 from crossjudge.bench.results.run import read_records, verified_run
 from crossjudge.manifests import secrets
+from crossjudge.manifests.disclosure import ENDPOINT, looks_secret
 from crossjudge.manifests.errors import BadInputError, CrossjudgeError, log
 from crossjudge.manifests.folder import (
     EVENTS,
@@ -32,7 +33,8 @@ from crossjudge.manifests.folder import (
 )
 from crossjudge.manifests.schemas.base import Schema
 from crossjudge.manifests.schemas.manifest import Manifest
-from crossjudge.manifests.text import brief, well_formed
+from crossjudge.manifests.secrets import each_string, scrub
+from crossjudge.manifests.text import brief
 
 PUBLISHED = Path("manifests", "published")
 _PUBLIC = (MANIFEST, RECORDS, EVENTS, RECORD)
@@ -57,6 +59,7 @@ def publish(
     conflict_of_interest: str | None = None,
     transcripts: bool = False,
     allow_paths: bool = False,
+    public: str | Iterable[str] = (),
 ) -> Published:
     """Copies to `to`, or else to ./manifests/published/DATE-NAME. The source is not changed."""
     secrets.watch_environment()
@@ -66,12 +69,13 @@ def publish(
     manifest = verified(source)
     if not getattr(manifest, "complete", True):
         raise BadInputError(source, "the run is incomplete", "Run its command again to finish it.")
+    _check_disclosed(source, manifest, [public] if isinstance(public, str) else list(public))
     started = getattr(manifest, "started_at", None)
     name = re.sub(r"[^\w.-]+", "-", source.resolve().name)
     target = Path(to) if to else PUBLISHED / f"{started.date() if started else date.today()}-{name}"
     if contents(target):
         raise occupied(target)
-    statement = well_formed(conflict_of_interest or "").strip()
+    statement = scrub(conflict_of_interest or "").strip()
     if not statement and not _has_statement(source, manifest):
         remedy = 'Give --conflict-of-interest, saying who ran it and their ties to the system, or "None."'
         raise BadInputError(source, "it has no conflict-of-interest statement", remedy)
@@ -91,6 +95,20 @@ def publish(
     if kind_of(manifest) is Kind.RUN:
         items = checklist(run := verified_run(target), list(_baselines(target, run)))
     return Published(folder=target, files=tuple(map(str, files)), checklist=items)
+
+
+def _check_disclosed(folder: Path, manifest: Schema, public: Collection[str]) -> None:
+    """Format 1 stored more as text than the operator was asked about."""
+    stored = manifest.model_dump(mode="json", by_alias=False)
+    if stored["format_version"] > 1:
+        return
+    system = stored.get("system") or {}
+    models = [stored.get("reader"), *stored.get("judges", ()), system.get("model"), system.get("embedder")]
+    texts = {**system.get("options", {}), ENDPOINT: [model["endpoint"] for model in filter(None, models)]}
+    for key in sorted(texts.keys() - set(public)):
+        if each_string(texts[key], lambda text: "" if looks_secret(text) else text) != texts[key]:
+            remedy = f"Run again, which withholds it, or give --public {key} if it is no secret."
+            raise BadInputError(folder / MANIFEST, f"`{key}` holds what looks like a secret", remedy)
 
 
 def _has_statement(folder: Path, manifest: Schema) -> bool:

@@ -14,7 +14,6 @@ from crossjudge.bench.reports.leaderboard import Entry, leaderboard_blocks
 from crossjudge.bench.reports.markup import GENERATOR, render
 from crossjudge.bench.results.folders import Folders, Kind, kind_of, run_names, runs_given
 from crossjudge.bench.results.kinds import verified
-from crossjudge.bench.results.run import read_records
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.folder import MANIFEST, RECORD, RECORDS, REPORT, write_file
 from crossjudge.manifests.schemas.base import Schema
@@ -46,7 +45,7 @@ def report(*folders: Folders, out: str | Path, citations: str | Path | None = No
     named = dict(zip(run_names(paths), paths, strict=True))
     entries = {name: _entry(path, html.parent) for name, path in named.items()}
     runs = [
-        Entrant.of(name, entry.manifest, read_records(named[name]))
+        Entrant.read(name, entry.manifest, named[name])
         for name, entry in entries.items()
         if kind_of(entry.manifest) is Kind.RUN
     ]

@@ -69,6 +69,9 @@ def sweep(
                 write_plan(folder, plan)
             with _resized_file(source, size, filler, folder, settings.seed) as file:
                 job = await dataset_job(load_dataset(file), own, not retrieval_only)
+                job = job.changed(
+                    dataset=job.spec.protocol.dataset.model_copy(update={"altered": source.info.altered})
+                )
                 await series.run(job, folder / size_folder(size), f"At size {size:g}")
 
     with claim(folder, Kind.SWEEP):
@@ -103,11 +106,12 @@ def _begun_sizes(folder: Path, source: Dataset, seed: int) -> list[float]:
         return []
     plan = read_plan(folder)
     begun = [size for size in plan.sizes if (folder / size_folder(size) / JOURNAL).exists()]
-    now = plan.model_copy(update={"dataset": source.info, "seed": seed})
+    before, now = (
+        {"dataset": dataset.identity.model_dump(mode="json"), "seed": its_seed}
+        for dataset, its_seed in ((plan.dataset, plan.seed), (source.info, seed))
+    )
     if begun:
-        refuse_changes(
-            folder, "sweep", differences(plan.model_dump(mode="json"), now.model_dump(mode="json"))
-        )
+        refuse_changes(folder, "sweep", differences(before, now))
     return begun
 
 

@@ -4,6 +4,7 @@ import errno
 import io
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 
 import click
@@ -86,5 +87,6 @@ def _leave(message: str, code: int) -> None:
     from crossjudge.manifests.text import printable
 
     watch_environment()
-    click.echo(printable(scrub(message)), err=True)
+    with suppress(OSError):
+        click.echo(printable(scrub(message)), err=True)
     sys.exit(code)

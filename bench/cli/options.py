@@ -55,6 +55,9 @@ CONFLICT = click.option(
     "--conflict-of-interest", metavar="TEXT", help="Your ties to the system, for the manifest."
 )
 SEED = _number("--seed", "The seed of every random draw.  [default: 0]")
+PUBLIC = click.option(
+    "--public", multiple=True, metavar="KEY", help="Store this option's value, or `endpoint`, as text."
+)
 ERRATA = click.option("--errata", type=PATH, metavar="FILE", help="Known faults of the answer key.")
 
 SYSTEM_OPTIONS = stacked(
@@ -95,7 +98,8 @@ JUDGES = stacked(JUDGE, _flag("--no-audit", "Skip the judges' audit, and with it
 SPENDING = stacked(
     _number("--concurrency", "Calls in flight, over all models.  [default: 16]"),
     click.option("--max-cost", type=float, metavar="USD", help="A hard cap; a resume may raise it."),
-    _flag("--no-cache", "Neither read nor write the response cache."),
+    _flag("--no-cache", "Neither read nor write the caches."),
+    PUBLIC,
 )
 WORKERS = stacked(
     _number("--histories", "Histories that a process ingests at once.  [default: by system]"),

@@ -4,7 +4,7 @@ The terminal's libraries are imported only once a command runs, so that `--help`
 """
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -48,7 +48,9 @@ def subcommand(name: str, *examples: str) -> Callable[[Callable[..., None]], cli
                     function(output, **given)
                 except CrossjudgeError as error:
                     if error.manifest:
-                        output.show(error.manifest)
+                        # After SIGHUP there may be no terminal left.
+                        with suppress(OSError):
+                            output.show(error.manifest)
                     raise
 
         made = click.command(name, epilog=example(*examples))(carry_out)

@@ -34,7 +34,7 @@ from crossjudge.bench.reports.presenters import present
 from crossjudge.bench.reports.words import dollars
 from crossjudge.manifests.folder import as_document
 from crossjudge.manifests.schemas.base import Schema
-from crossjudge.manifests.secrets import scrub
+from crossjudge.manifests.secrets import scrub, scrub_in_use
 from crossjudge.manifests.text import printable
 
 _SECONDS_BETWEEN_LINES = 15
@@ -82,7 +82,8 @@ def _parts(blocks: Iterable[Block]) -> Iterator[RichText | RichTable | None]:
             case Points():
                 yield from (_line(Text(f"- {item}", indent=True)) for item in block.items)
             case Verbatim():
-                yield _line(Text(block.text, indent=True))
+                # A run's own text: whatever in it still has the shape of a key is the dataset's.
+                yield RichText(indent(printable(scrub_in_use(block.text)), "  "))
             case Hint():
                 yield _line(Text(block.text, "quiet"))
             case Table():

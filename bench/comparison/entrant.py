@@ -1,20 +1,22 @@
 """A verified run, cut down to what a comparison needs."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Self
 
 from crossjudge.bench.results.folders import Kind, kind_of, run_names
-from crossjudge.bench.results.run import read_records, verified_run
+from crossjudge.bench.results.run import read_records, under_todays_rules, verified_run
 from crossjudge.bench.scoring.retrieval import Level, ranked_sources, wanted_sources
+from crossjudge.bench.scoring.rules import LATEST
 from crossjudge.judges.templates import prompts_used
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.base import Verdict
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.protocol import Prompt
 from crossjudge.manifests.schemas.records import Record
+from crossjudge.manifests.schemas.results import Results
 
 # Retrieval is tested on one figure, fixed beforehand: the first of these that both runs have.
 RECALL_AT: dict[Level, int] = {"turn": 10, "session": 5}
@@ -41,6 +43,17 @@ class Entrant:
     outcomes: Mapping[str, QuestionResult]
     # Those that its answers and verdicts rest on.
     prompts: Mapping[str, Prompt]
+    # Its cells under today's rules, where those bar a headline that its own format allowed.
+    today: Results | None = None
+
+    @classmethod
+    def read(cls, name: str, manifest: Manifest, folder: Path) -> Self:
+        """Of a folder that has been verified."""
+        entrant, stored = cls.of(name, manifest, read_records(folder)), manifest.results
+        if stored is None or manifest.format_version == LATEST.version or not _headlines(stored):
+            return entrant
+        today = under_todays_rules(folder).results
+        return replace(entrant, today=today) if today and _headlines(today) < _headlines(stored) else entrant
 
     @classmethod
     def of(cls, name: str, manifest: Manifest, records: Iterable[Record]) -> Self:
@@ -72,8 +85,14 @@ def load_entrants(folders: Sequence[Path]) -> list[Entrant]:
     for name, path in zip(run_names(folders), folders, strict=True):
         if kind_of(manifest := verified_run(path)) is Kind.AUDIT:
             raise BadInputError(path, "this folder holds an audit, and no question", "Give a run's folder.")
-        entrants.append(Entrant.of(name, manifest, read_records(path)))
+        entrants.append(Entrant.read(name, manifest, path))
     return entrants
+
+
+def _headlines(results: Results) -> int:
+    return sum(
+        cell.headline for cell in (results.overall, results.abstention, *results.categories.values()) if cell
+    )
 
 
 def _outcome(record: Record) -> QuestionResult:

@@ -8,6 +8,7 @@ from crossjudge.bench.comparison.entrant import Entrant
 from crossjudge.bench.datasets.key import NO_DATASET
 from crossjudge.bench.scoring.differences import differences, rule_version
 from crossjudge.judges.templates import is_shipped
+from crossjudge.manifests.disclosure import WITHHELD
 from crossjudge.manifests.schemas.manifest import ContextUsage, Manifest
 from crossjudge.manifests.schemas.protocol import ModelInfo, VerdictSource
 from crossjudge.manifests.text import brief, counted
@@ -133,7 +134,10 @@ def _models(manifest: Manifest) -> list[tuple[str, ModelInfo]]:
 
 
 def _endpoints(manifest: Manifest) -> dict[str, str]:
-    return {model.name: model.endpoint or "the provider's own" for _, model in _models(manifest)}
+    return {
+        model.name: WITHHELD.sub("...", model.endpoint or "the provider's own")
+        for _, model in _models(manifest)
+    }
 
 
 def _unlike(what: str, values: dict[str, object]) -> list[str]:

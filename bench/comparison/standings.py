@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 from crossjudge.bench.comparison.entrant import Entrant
 from crossjudge.bench.comparison.protocols import missing_baselines, protocol_differences, warnings_for
 from crossjudge.bench.comparison.regression import regressions
 from crossjudge.bench.comparison.wins import ranks, tested_pairs
 from crossjudge.bench.results.baseline import WINDOW, window_beside
+from crossjudge.bench.scoring.headline import custom_prompts
 from crossjudge.judges.significance import LEVEL
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.citations import Citation
@@ -58,7 +60,9 @@ def _window(runs: Sequence[Entrant], folders: Mapping[str, Path]) -> Window | No
 
 
 def _shown(run: Entrant, rank: int | None) -> ComparedRun:
-    from_manifest = ComparedRun.model_fields.keys() - {"name", "rank"}
-    return ComparedRun(
-        name=run.name, rank=rank, **{name: getattr(run.manifest, name) for name in from_manifest}
-    )
+    manifest = run.manifest
+    own: dict[str, Any] = {"name": run.name, "rank": rank, "results_today": run.today}
+    own["custom_prompts"] = tuple(custom_prompts(manifest)) or None
+    own["moved"] = tuple(model for model in manifest.models if model.moved_to) or None
+    from_manifest = {name: getattr(manifest, name) for name in ComparedRun.model_fields.keys() - own.keys()}
+    return ComparedRun(**own, **from_manifest)

@@ -96,7 +96,7 @@ def _pair(
 
 
 def _unpublishable(a: Entrant, b: Entrant, winner: Entrant | None) -> tuple[Unpublishable, ...]:
-    results = (a.manifest.results, b.manifest.results)
+    results = (a.today or a.manifest.results, b.today or b.manifest.results)
     others = [run.manifest.system for run in (a, b) if run is not winner]
     applies = {
         Unpublishable.NO_HEADLINE: not all(each and each.overall.headline for each in results),

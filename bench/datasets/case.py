@@ -2,13 +2,17 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
+from itertools import accumulate
 
 from crossjudge.adapters.protocol import Session, Turn
 from crossjudge.bench.files.fields import Fields
 from crossjudge.manifests.schemas.base import Rubric
 from crossjudge.manifests.schemas.records import Evidence, Listing, session_of
+
+_NEARLY_ALL = 0.8
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Question:
     aside: bool = False
     # Token F1 is the mean over these; none means that F1 does not apply.
     gold_parts: tuple[str, ...] = ()
+    listed: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,14 +55,44 @@ class Case:
     def seen(self, question: Question) -> int:
         return len(self.sessions) if question.after is None else question.after
 
+    def is_all_evidence(self, question: Question) -> bool:
+        """Whether the sessions with its evidence are nearly all of the text that the system has then seen."""
+        sizes, ends = self._characters
+        evidence = sum(sizes[session] for session in question.evidence.sessions)
+        return bool(evidence) and evidence >= _NEARLY_ALL * ends[self.seen(question)]
+
+    @cached_property
+    def _characters(self) -> tuple[dict[str, int], list[int]]:
+        sizes = {session.id: sum(len(turn.text) for turn in session.turns) for session in self.sessions}
+        return sizes, [0, *accumulate(sizes.values())]
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """What is known of a public benchmark's releases. Each digest is as `releases.Fingerprint` makes it."""
+
+    name: str
+    # By the sha256 of their files.
+    releases: Mapping[str, str]
+    # What every release shares: the number of questions, and the digests of their ids and of their golds.
+    questions: int
+    ids: str
+    golds: str
+    # By the digest of its histories' text, each release for which that is known.
+    texts: Mapping[str, str]
+    # Well under the sessions and the characters of a history in the other releases, if there are any.
+    smallest: tuple[int, int] | None = None
+
 
 @dataclass(frozen=True)
 class Traits:
     """What the rest of the harness may know of a format."""
 
     title: str = "a file"
-    # By the sha256 of their files.
-    releases: Mapping[str, str] = field(default_factory=dict)
+    # Where the format is a public benchmark's.
+    benchmark: "Benchmark | None" = None
+    # The categories whose answers F1 splits at commas.
+    listed: tuple[str, ...] = ()
     # Where its answer key has known faults, the remedy for a run that has no errata.
     faulty_key: str | None = None
     # Others name a question by its history's place in the file and its own place in that history.

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from crossjudge.bench.datasets.case import Case, Format
 from crossjudge.bench.datasets.formats import FORMATS
+from crossjudge.bench.datasets.releases import Fingerprint
 from crossjudge.bench.datasets.sample import draw
 from crossjudge.bench.files.columnar import columnar_records, columnar_sha256, is_columnar
 from crossjudge.bench.files.fields import Fields
@@ -46,6 +47,7 @@ def load_dataset(path: str | Path, sample: Sample | None = None) -> Dataset:
     sizes: dict[str, tuple[int, int, int]] = {}
     has_filler: dict[str, bool] = {}
     scenarios: set[str] = set()
+    fingerprint = Fingerprint()
     for place, kind, case in _read(path, file):
         for question in case.questions:
             if question.id in questions:
@@ -61,6 +63,8 @@ def load_dataset(path: str | Path, sample: Sample | None = None) -> Dataset:
         sizes[case.id] = (len(case.sessions), len(turns), sum(turns))
         scenarios.update(filter(None, [case.scenario]))
         found = kind
+        if kind.traits.benchmark:
+            fingerprint.add(case)
     if not questions:
         raise BadInputError(path, "it holds no question", _FORMATS_HINT)
 
@@ -72,10 +76,11 @@ def load_dataset(path: str | Path, sample: Sample | None = None) -> Dataset:
     n_sessions, n_turns, n_characters = map(sum, zip(*(sizes[name] for name in histories), strict=True))
     filler = [has_filler[name] for name in questions if name in has_filler]
     sha256 = file.sha256 or columnar_sha256(path)
+    benchmark = found.traits.benchmark
     info = DatasetInfo(
         format=found.name,
         sha256=sha256,
-        release=found.traits.releases.get(sha256),
+        release=benchmark.releases.get(sha256) if benchmark else None,
         questions=len(questions),
         available=available,
         sample=sample,
@@ -86,6 +91,9 @@ def load_dataset(path: str | Path, sample: Sample | None = None) -> Dataset:
         shipped_sample=any(name.startswith(_SAMPLE_PREFIX) for name in histories),
         scenarios=tuple(sorted(scenarios)) or None,
     )
+    if benchmark and not info.release:
+        standing = fingerprint.standing(benchmark, lambda: (case for *_, case in _read(path, TextFile(path))))
+        info = info.model_copy(update=standing)
     return Dataset(path, info, questions, stamp)
 
 

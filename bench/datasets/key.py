@@ -1,13 +1,13 @@
 """Finding the question that someone else's file means, by its id in their spelling or by its text."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from difflib import SequenceMatcher
 from typing import NamedTuple, Self
 
 from crossjudge.bench.datasets.dataset import Dataset, load_dataset
 from crossjudge.bench.datasets.formats import traits_of
+from crossjudge.bench.datasets.releases import wording
 from crossjudge.manifests.schemas.protocol import DatasetInfo
 
 # The format of a "dataset" that is only what an answer file says of its own questions.
@@ -15,7 +15,6 @@ NO_DATASET = "answers"
 # `locomo_3_qa7` and `conv3_q7` give a conversation's position; `conv-26_q0` and `conv-26-q0` its name.
 _NUMBERED = re.compile(r"(.+?)(?:[_-]qa?|#)(\d{1,9})", re.IGNORECASE)
 _POSITION = re.compile(r"(?:.*_|conv)?(\d{1,9})", re.IGNORECASE)
-_NOT_A_WORD = re.compile(r"[\W_]+")
 # A question with a typo mended, or a date put before it, is still that question.
 _ALIKE = 0.9
 
@@ -31,10 +30,6 @@ def numbered(question_id: str) -> tuple[str, int] | None:
     """The conversation and the index that a LoCoMo id names, in any harness's spelling."""
     found = _NUMBERED.fullmatch(question_id)
     return (found[1], int(found[2])) if found else None
-
-
-def wording(text: str) -> str:
-    return _NOT_A_WORD.sub(" ", unicodedata.normalize("NFKC", text).casefold()).strip()
 
 
 class AnswerKey:

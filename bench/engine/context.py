@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from functools import cache
+from functools import cache, cached_property
 
-from crossjudge.adapters.protocol import Hit, Session, Turn
+from crossjudge.adapters.passages import spoken
+from crossjudge.adapters.protocol import Hit, Turn
 from crossjudge.adapters.tokens import count_tokens, first_tokens
+from crossjudge.bench.datasets.case import Case
+from crossjudge.bench.engine.claims import Claims, Support
 from crossjudge.judges.templates import stamp
 from crossjudge.manifests.schemas.protocol import Budgets
 from crossjudge.manifests.schemas.records import UNKNOWN_SOURCE, Evidence, Retrieval, session_of
@@ -18,11 +21,15 @@ _MOST_CHARACTERS_A_TOKEN = 64
 class Contexts:
     """Builds the reader's context for each question of one history."""
 
-    def __init__(self, sessions: Sequence[Session], budgets: Budgets | None) -> None:
-        """With no budgets, as for the full-context control, nothing is cut."""
-        self._budgets = budgets
+    def __init__(self, case: Case, budgets: Budgets | None, trusted: bool) -> None:
+        """With no budgets, as for the full-context control, nothing is cut.
+
+        The hits of a `trusted` system hold nothing but the history, and are not searched for secrets.
+        """
+        self._case, self._budgets, self._trusted, sessions = case, budgets, trusted, case.sessions
         self.times = {session.id: session.time for session in sessions}
         self.turns: dict[str, Turn] = {turn.id: turn for session in sessions for turn in session.turns}
+        self._claims = Claims(sessions, self.turns)
         # A history's questions get many of the same hits.
         self._line = cache(self._measured_line)
 
@@ -43,7 +50,9 @@ class Contexts:
             delivered.append(tokens)
             used += tokens
         whole = kept[: len(delivered) - truncated]
-        found = {source for hit in whole for source in hit.sources}.intersection(evidence.turns)
+        support = self._claims.support(kept, len(whole), evidence)
+        refuted = sorted(source for source in support if support[source] is Support.REFUTED)
+        found = {source for hit in whole for source in hit.sources}.intersection(evidence.turns) - {*refuted}
         retrieval = Retrieval(
             returned=len(hits),
             hits=self._sources(kept),
@@ -52,14 +61,28 @@ class Contexts:
             evidence_tokens=sum(
                 self._relevant_tokens(hit, found, n) for hit, n in zip(whole, delivered, strict=False)
             ),
+            refuted=tuple(refuted) or None,
+            confirmed=Support.CLAIMED not in support.values() or None,
         )
         return retrieval, tuple(lines)
 
     def _measured_line(self, text: str, time: datetime | None) -> tuple[str, int]:
         if self._budgets:
             text = text[: self._budgets.context_tokens * _MOST_CHARACTERS_A_TOKEN]
-        line = scrub(f"[{stamp(time) if time else 'undated'}] {text}")
+        if not self._trusted:
+            text = scrub(text, self._is_the_datasets)
+        line = f"[{stamp(time) if time else 'undated'}] {text}"
         return line, count_tokens(line) + 1
+
+    def _is_the_datasets(self, text: str) -> bool:
+        return text.casefold() in self._all_text
+
+    @cached_property
+    def _all_text(self) -> str:
+        """All that the system was given."""
+        turns = (f"{turn.id} {turn.role} {spoken(turn)}" for turn in self.turns.values())
+        times = (f"{time.isoformat()} {stamp(time)} {time}" for time in self.times.values())
+        return "\n".join([*turns, *times, *(question.text for question in self._case.questions)]).casefold()
 
     def _time(self, hit: Hit) -> datetime | None:
         """The system's own, or else that of the hit's latest source."""

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from crossjudge.bench.engine.runner import Worker, open_worker, run_case
 from crossjudge.bench.engine.specification import (
     check_ready,
     chosen_system,
+    moves,
     warn_of_deprecation,
 )
 from crossjudge.bench.engine.tasks import task_group
@@ -30,7 +32,7 @@ from crossjudge.manifests.ledger import PendingError
 from crossjudge.manifests.schemas.entries import Abandoned, Found, probe_subject, question_subject, subject_of
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.records import Failure
-from crossjudge.manifests.secrets import scrub
+from crossjudge.manifests.secrets import scrub_keys
 from crossjudge.manifests.text import counted
 
 RunCase = Callable[[Case, Callable[[], None]], Coroutine[Any, Any, None]]
@@ -64,12 +66,9 @@ async def carry_out(job: Job, folder: Path, watch: Watcher, signals: list[int]) 
 
 
 def _check_storable(job: Job) -> None:
-    """A result stored under a name that the secret guard had changed would be paid for and never found."""
-    names = [*job.backends, *(judge.name for judge in job.spec.protocol.judges), *job.questions]
-    for name in names:
-        if (stored := scrub(name)) != name:
-            cause = "this model name or question id holds a secret in use, or is shaped like a key"
-            raise BadInputError(stored, cause, "Rename it, or give that key variable another value.")
+    for name in (*job.backends, *(judge.name for judge in job.spec.protocol.judges)):
+        if (shown := scrub_keys(name)) != name:
+            raise BadInputError(shown, "this model's name holds a key", "Give the key in a variable.")
 
 
 class _Attempt:
@@ -87,6 +86,7 @@ class _Attempt:
                     await preflight(
                         worker.judging.client, job.spec.settings.system_embedder, ledger.has_results
                     )
+                    self._note_moves()
                 # Only now, so that a wrong model name leaves nothing that would bar the mended command.
                 self._take_given()
                 await self._audit(worker)
@@ -94,6 +94,7 @@ class _Attempt:
                 ledger.left_pending(str(error))
                 if ledger.halted or not job.spec.settings.fail_pending:
                     return
+                self._note_moves()
                 self._take_given()
             await self._remove_left_stores(worker)
             if not ledger.finished.issuperset(subjects):
@@ -111,6 +112,16 @@ class _Attempt:
             stores = counted(len(self._ledger.stores), "store")
             log.warning("The system's %s could not be removed (%s). A resume tries again.", stores, error)
 
+    def _note_moves(self) -> None:
+        job, protocol = self._job, self._ledger.protocol
+        assert protocol is not None
+        for move in moves(protocol, job.backends, job.spec.settings):
+            again = ", and is audited again" if job.probes and move.model in audited_judges(protocol) else ""
+            log.warning(
+                "%s is now at %s%s.", move.model, move.endpoint or "its provider's own address", again
+            )
+            self._ledger.write([move])
+
     def abandon_the_rest(self) -> None:
         if self._ledger.finished.issuperset(map(question_subject, self._job.questions)):
             return
@@ -124,7 +135,7 @@ class _Attempt:
 
     def _take_given(self) -> None:
         for entries in self._job.given():
-            if not self._ledger.entries(str(subject_of(entries[0]))):
+            if not self._ledger.holds(str(subject_of(entries[0]))):
                 self._ledger.write(entries)
 
     def shortfall(self, manifest: Manifest) -> CrossjudgeError | None:
@@ -156,7 +167,8 @@ class _Attempt:
         settings = self._job.spec.settings
         histories = settings.histories or (chosen_system(settings)[0].histories if worker.stores else 1)
         if settings.workers or settings.scheduler:
-            async with open_cluster(self._job.spec, self._ledger) as cluster:
+            spec = replace(self._job.spec, protocol=self._ledger.protocol or self._job.spec.protocol)
+            async with open_cluster(spec, self._ledger) as cluster:
                 await self._feed(cluster.run_case, histories * max(cluster.workers, 1))
         else:
             await self._feed(lambda case, searched: run_case(case, worker, searched), histories)

@@ -15,6 +15,7 @@ from crossjudge.bench.engine.audit import audit_set
 from crossjudge.bench.engine.specification import (
     Specification,
     check_models,
+    chosen_system,
     describe_model,
     describe_system,
     load_prompts,
@@ -28,10 +29,19 @@ from crossjudge.bench.scoring.differences import differences
 from crossjudge.bench.settings import KEYLESS_JUDGES, Settings
 from crossjudge.judges.audit.probes import Probe, shipped_probes
 from crossjudge.judges.templates import is_shipped, prompts_used
+from crossjudge.manifests.disclosure import public_options
 from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.folder import MANIFEST, TRANSCRIPTS, file_sha256
 from crossjudge.manifests.schemas.entries import Entry
-from crossjudge.manifests.schemas.protocol import Budgets, ModelInfo, Origin, Prompt, Protocol, VerdictSource
+from crossjudge.manifests.schemas.protocol import (
+    Budgets,
+    DatasetInfo,
+    ModelInfo,
+    Origin,
+    Prompt,
+    Protocol,
+    VerdictSource,
+)
 from crossjudge.manifests.schemas.records import Listing, Record, Transcript
 
 
@@ -75,7 +85,13 @@ class Job:
             return model.model_copy(update={"parameters": job.backends[model.name].info.parameters})
 
         if system := now.system:
-            job = job.changed(system=system.model_copy(update={"model": then(system.model)}))
+            changes: dict[str, Any] = {"model": then(system.model)}
+            if earlier.system and self.spec.searches:
+                settings = self.spec.settings
+                changes["options"] = public_options(
+                    chosen_system(settings)[1], settings.public, earlier.system.options
+                )
+            job = job.changed(system=system.model_copy(update=changes))
         job = job.changed(reader=then(now.reader), judges=tuple(map(then, now.judges)))
         chosen = {name for name, prompt in now.prompts.items() if not is_shipped(name, prompt)}
         kept = {name: p for name, p in earlier.prompts.items() if name not in chosen and is_shipped(name, p)}
@@ -136,8 +152,9 @@ def _searched_rows(folder: Path) -> Iterator[tuple[Record, Transcript]]:
 
 def _with_hits_from(job: Job, folder: Path) -> Job:
     earlier, protocol, place = verified_run(folder), job.spec.protocol, f"--hits-from {folder}"
-    shared = {"dataset": True, "budgets": {"top_k", "context_tokens", "tokenizer"}}
-    theirs, ours = (each.model_dump(mode="json", include=shared) for each in (earlier, protocol))  # type: ignore[arg-type]
+    of_the_file = DatasetInfo.model_fields.keys() - {"copy_of", "altered"}
+    shared = {"dataset": of_the_file, "budgets": {"top_k", "context_tokens", "tokenizer"}}
+    theirs, ours = (each.model_dump(mode="json", include=shared) for each in (earlier, protocol))
     for where, before, now in differences(theirs, ours):
         raise BadInputError(
             place, f"{where} was {before} and is now {now}", "Give that run's dataset, sample and budgets."

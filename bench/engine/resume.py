@@ -10,15 +10,16 @@ from crossjudge.adapters.models.parameters import only_raises_the_limit
 from crossjudge.bench.engine.audit import audited_judges
 from crossjudge.bench.engine.jobs import Job
 from crossjudge.bench.engine.ledger.local import LocalLedger
+from crossjudge.bench.engine.specification import moves
 from crossjudge.bench.results.folders import Kind, claim, refuse_changes
 from crossjudge.bench.results.run import opening
 from crossjudge.bench.scoring.differences import protocol_changes
-from crossjudge.manifests.errors import BadInputError, CrossjudgeError, log
+from crossjudge.manifests.errors import BadInputError, CrossjudgeError
 from crossjudge.manifests.folder import JOURNAL, read_manifest
 from crossjudge.manifests.schemas.entries import question_subject
 from crossjudge.manifests.schemas.events import Declared, Raised
 from crossjudge.manifests.schemas.protocol import Protocol
-from crossjudge.manifests.text import well_formed
+from crossjudge.manifests.secrets import scrub
 
 
 @contextmanager
@@ -30,18 +31,16 @@ def open_ledger(folder: Path, job: Job) -> Iterator[tuple[Job, LocalLedger]]:
         _check_whole(folder, ledger)
         if ledger.protocol and ledger.has_results:
             job = _resumed(job, ledger, ledger.protocol, folder)
-        elif ledger.protocol and any(protocol_changes(ledger.protocol, job.spec.protocol)):
+        elif ledger.protocol and not _is_the_same(job, ledger.protocol):
             # It got no further than a wrong model name, say, and the mended command may have the folder.
             ledger.close()
             path.unlink()
             ledger = stack.enter_context(closing(LocalLedger(path, settings)))
         ledger.check_priced()
-        if ledger.protocol:
-            _warn_of_endpoints(ledger.protocol, job.spec.protocol)
-        else:
+        if not ledger.protocol:
             ledger.write([opening(job.spec.protocol)])
         ledger.write_off()
-        statement = well_formed(settings.conflict_of_interest or "").strip()
+        statement = scrub(settings.conflict_of_interest or "").strip()
         if statement and statement != ledger.statement:
             ledger.write([Declared(statement=statement)])
         yield job, ledger
@@ -78,20 +77,18 @@ def _resumed(job: Job, ledger: LocalLedger, earlier: Protocol, folder: Path) -> 
             raised.append(
                 Raised(model=higher.model_copy(update={"raised_from": first, "endpoint": model.endpoint}))
             )
-            earlier = earlier.with_model(raised[-1].model)
+            earlier = raised[-1].applied(earlier)
     refuse_changes(folder, "run", protocol_changes(earlier, job.spec.protocol))
     if raised:
         ledger.write(raised)
     return job
 
 
-def _warn_of_endpoints(earlier: Protocol, now: Protocol) -> None:
-    for before, model in zip(earlier.models, now.models, strict=True):
-        if before.endpoint != model.endpoint:
-            was, is_now = (each.endpoint or "the provider's own" for each in (before, model))
-            log.warning(
-                "The endpoint of %s was %s and is now %s. The manifest names the first.",
-                model.name,
-                was,
-                is_now,
-            )
+def _is_the_same(job: Job, earlier: Protocol) -> bool:
+    now = job.spec.protocol
+    if now.system and earlier.system:
+        options = job.continuing(earlier).spec.protocol.system
+        now = now.model_copy(
+            update={"system": now.system.model_copy(update={"options": options and options.options})}
+        )
+    return not (any(protocol_changes(earlier, now)) or moves(earlier, job.backends, job.spec.settings))

@@ -4,6 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from itertools import takewhile
+from typing import NoReturn
 
 from crossjudge.adapters.hosting.faults import SystemFaultError, SystemUnavailableError
 from crossjudge.adapters.hosting.store import Store, Stores
@@ -11,7 +12,7 @@ from crossjudge.adapters.protocol import Hit, Query
 from crossjudge.bench.datasets.case import Case, Question
 from crossjudge.bench.engine.context import Contexts
 from crossjudge.bench.results.records import searched
-from crossjudge.manifests.ledger import Ledger
+from crossjudge.manifests.ledger import Ledger, PendingError
 from crossjudge.manifests.schemas.base import figure
 from crossjudge.manifests.schemas.entries import Found, Postponed
 from crossjudge.manifests.schemas.events import Ingested, Outage, Retried
@@ -22,6 +23,8 @@ from crossjudge.manifests.schemas.records import Failure
 _PAUSES = (0.5, 2)
 # Each death costs an ingestion. After so many in a row, the history's other questions are not asked.
 _MOST_DEATHS = 3
+# After so many between its answers, they wait for a resume, so that the operator knows what is paid for.
+_MOST_DEATHS_IN_ALL = 6
 
 
 class Search:
@@ -40,8 +43,9 @@ class Search:
         self._waiting = deque(sorted(questions, key=case.seen))
         self._store: Store | None = None
         self._searching = False
-        self._deaths = 0
-        self._contexts = Contexts(case.sessions, None if protocol.system.control else protocol.budgets)
+        self._deaths = self._all_deaths = 0
+        budgets = None if protocol.system.control else protocol.budgets
+        self._contexts = Contexts(case, budgets, trusted=protocol.system.bundled)
 
     async def run(self, stores: Stores, fail_pending: bool) -> None:
         """Another store is needed when a search took one down with it, or an outage may have damaged one."""
@@ -60,8 +64,18 @@ class Search:
                 elif fail_pending and error.outage is Outage.SERVICE:
                     await self._give_up(SystemFaultError(Failure.SYSTEM_UNAVAILABLE, str(error)))
                 else:
-                    await self._ledger.store([Postponed(history=self._case.id, why=str(error))])
-                    raise
+                    await self._postpone(f"{error}: mend that, or wait for it to come back")
+            except PendingError as error:
+                await self._postpone(str(error))
+            if self._waiting and self._all_deaths >= _MOST_DEATHS_IN_ALL and not fail_pending:
+                died = (
+                    f"the system has lost its store {self._all_deaths} times in the history {self._case.id}"
+                )
+                await self._postpone(f"{died}, and each time costs an ingestion")
+
+    async def _postpone(self, why: str) -> NoReturn:
+        await self._ledger.store([Postponed(history=self._case.id, why=why)])
+        raise PendingError(why)
 
     async def _give_up(self, fault: SystemFaultError) -> None:
         await (self._take(fault, died=True) if self._searching else self._fail_the_rest(fault))
@@ -101,6 +115,7 @@ class Search:
         await self._ledger.store([found])
         await self._then(found)
         self._deaths = self._deaths + 1 if died else 0
+        self._all_deaths += died
         if self._deaths == _MOST_DEATHS and isinstance(result, SystemFaultError):
             why = f"not asked, as the {_MOST_DEATHS} searches before it each lost the store: {result}"
             await self._fail_the_rest(SystemFaultError(result.failure, why))

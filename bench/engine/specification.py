@@ -27,10 +27,18 @@ from crossjudge.bench.scoring.rules import LATEST
 from crossjudge.bench.settings import KEYLESS_READER, Settings
 from crossjudge.judges.rules import RULES, VERSIONS
 from crossjudge.judges.templates import Templates, described, shipped_templates
+from crossjudge.manifests.disclosure import (
+    ENDPOINT,
+    is_same_endpoint,
+    public_endpoint,
+    public_options,
+    watch_options,
+)
 from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.ledger import Ledger
+from crossjudge.manifests.schemas.events import Moved
 from crossjudge.manifests.schemas.protocol import ModelInfo, Prompt, Protocol, SystemInfo
-from crossjudge.manifests.secrets import public_option, scrub
+from crossjudge.manifests.secrets import scrub, scrub_keys
 
 # A bundled system has a version of its own, so that a run resumes after an upgrade that left it alone.
 _FIRST_REVISION = "1"
@@ -74,10 +82,17 @@ def open_backends(
 ) -> dict[str, Backend]:
     """A model that the `earlier` protocol has keeps the defaults that it had there."""
     known = {model.name: model for model in earlier.models} if earlier else {}
-    return {
+    backends = {
         name: open_backend(name, settings.model(name), name == settings.system_embedder, known.get(name))
         for name in dict.fromkeys(names)
     }
+    watch_options({ENDPOINT: [address_of(backend) for backend in backends.values()]}, settings.public)
+    return backends
+
+
+def address_of(backend: Backend) -> str | None:
+    """None for a provider's own, and for a model that runs in this process."""
+    return backend.address if backend.info.endpoint else None
 
 
 @asynccontextmanager
@@ -93,7 +108,7 @@ async def open_stores(
         raise BadInputError("the system's file", "importing it starts a run", remedy)
     system, options = chosen_system(settings)
     # Every process that hosts the system, a Dask worker too, must know the secrets that it could quote.
-    public_option("options", options)
+    watch_options(options, settings.public)
     models, meter = Models(settings.system_model, settings.system_embedder), None
     if client and (models.chat or models.embedder):
         from crossjudge.adapters.models.meter import Meter
@@ -121,22 +136,23 @@ async def open_stores(
 
 async def describe_system(settings: Settings, backends: Mapping[str, Backend]) -> SystemInfo:
     system, options = chosen_system(settings)
-    shown = {name: public_option(name, value) for name, value in sorted(options.items())}
+    shown = public_options(options, settings.public)
     async with open_stores(settings) as stores:
         about = await stores.describe()
     is_users_own = ":" in system.name
     return SystemInfo(
         name=system.name,
-        version=about["version"] or (_FIRST_REVISION if system.bundled else None),
+        version=(about["version"] and scrub_keys(about["version"]))
+        or (_FIRST_REVISION if system.bundled else None),
         source_sha256=about["source_sha256"] if is_users_own else None,
         options=shown,
-        notes={str(key): scrub(str(note)) for key, note in about["notes"].items()},
-        degraded=tuple(map(str, about["degraded"])),
+        notes={scrub_keys(str(key)): scrub(str(note)) for key, note in about["notes"].items()},
+        degraded=tuple(scrub(str(part)) for part in about["degraded"]),
         bundled=system.bundled,
         control=system.control,
         unmetered=system.unmetered,
-        model=_model_info(settings.system_model, backends),
-        embedder=_model_info(settings.system_embedder, backends),
+        model=_model_info(settings.system_model, settings, backends),
+        embedder=_model_info(settings.system_embedder, settings, backends),
     )
 
 
@@ -144,7 +160,7 @@ def describe_model(name: str, settings: Settings, backends: Mapping[str, Backend
     if name.startswith(BUILTIN):
         version = READER_VERSION if name == KEYLESS_READER else VERSIONS[name.removeprefix(BUILTIN)]
         return ModelInfo(name=name, version=version)
-    return backends[name].info.model_copy(update={"chosen": chosen_in(settings.model(name))})
+    return _located(backends[name], settings).model_copy(update={"chosen": chosen_in(settings.model(name))})
 
 
 def check_models(reader: str | None, judges: Iterable[str]) -> None:
@@ -205,12 +221,28 @@ def load_prompts(folder: Path | None) -> dict[str, Prompt]:
         if unknown or not files:
             cause = f"{unknown[0]} replaces no prompt" if unknown else "there is no .j2 template here"
             raise BadInputError(folder, cause, f"Name each file as one of: {', '.join(templates)}.")
-        templates |= {file.name: TextFile(file).read().replace("\r\n", "\n") for file in files}
-    # Before they are hashed, so that the text in the manifest is the text that was used.
-    templates = {name: scrub(template) for name, template in templates.items()}
+        # Scrubbed before they are hashed, so that the text in the manifest is the text that was used.
+        templates |= {file.name: scrub_keys(TextFile(file).read().replace("\r\n", "\n")) for file in files}
     Templates(templates).check()
     return {name: described(template) for name, template in templates.items()}
 
 
-def _model_info(name: str | None, backends: Mapping[str, Backend]) -> ModelInfo | None:
-    return None if name is None else backends[name].info if name in backends else ModelInfo(name=name)
+def _model_info(name: str | None, settings: Settings, backends: Mapping[str, Backend]) -> ModelInfo | None:
+    if name is None:
+        return None
+    return _located(backends[name], settings) if name in backends else ModelInfo(name=name)
+
+
+def _located(backend: Backend, settings: Settings) -> ModelInfo:
+    address = address_of(backend)
+    return backend.info.model_copy(update={"endpoint": address and public_endpoint(address, settings.public)})
+
+
+def moves(earlier: Protocol, backends: Mapping[str, Backend], settings: Settings) -> list[Moved]:
+    """One for each of these models that is no longer where the `earlier` protocol last had it."""
+    last = {model.name: (model.moved_to or [model.endpoint])[-1] for model in earlier.models}
+    return [
+        Moved(model=name, endpoint=_located(backend, settings).endpoint)
+        for name, backend in backends.items()
+        if name in last and not is_same_endpoint(last[name], address_of(backend))
+    ]

@@ -1,15 +1,20 @@
 """A verified run's own answers, to be judged again."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from crossjudge.bench.datasets.dataset import load_dataset
 from crossjudge.bench.datasets.errata import read_errata
+from crossjudge.bench.datasets.formats import traits_of
 from crossjudge.bench.datasets.key import NO_DATASET, AnswerKey, Known
+from crossjudge.bench.datasets.releases import as_known_today
 from crossjudge.bench.grading.gradable import Gradable
 from crossjudge.bench.results.questions import has_transcripts, stored_rows
+from crossjudge.bench.results.records import Row
 from crossjudge.bench.results.run import read_events, verified_run
+from crossjudge.bench.scoring.audits import AuditTally
 from crossjudge.bench.scoring.differences import rule_version
+from crossjudge.bench.scoring.rules import LATEST
 from crossjudge.bench.settings import Settings
 from crossjudge.judges.templates import prompts_used
 from crossjudge.manifests.errors import BadInputError, CheckFailedError
@@ -18,7 +23,7 @@ from crossjudge.manifests.schemas.base import Rubric
 from crossjudge.manifests.schemas.events import Call, Declared, Probed
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.protocol import ModelInfo, Origin, Protocol
-from crossjudge.manifests.schemas.records import Listing
+from crossjudge.manifests.schemas.records import Listing, Transcript
 from crossjudge.manifests.secrets import scrub
 
 
@@ -31,7 +36,7 @@ def earlier_run(folder: Path, dataset: str | Path | None, settings: Settings) ->
     for record, text in stored_rows(folder):
         if record.pending and not (settings.judges and text and text.answer):
             raise BadInputError(folder, f"question {record.id} is not finished", "Resume that run first.")
-        if key and text and golds.get(record.id) not in ((text.question, text.gold), None):
+        if text and not _is_as_asked(text, golds.get(record.id)):
             raise CheckFailedError(
                 f"{folder / TRANSCRIPTS}: question {record.id} is not as the dataset has it."
             )
@@ -42,6 +47,7 @@ def earlier_run(folder: Path, dataset: str | Path | None, settings: Settings) ->
     changes = {
         "errata": read_errata(settings.errata, key) if settings.errata else run.errata,
         "origin": _origin(folder, run),
+        "dataset": as_known_today(run.dataset),
         **(_as_now(run, questions.values()) if run.judged_here else {}),
     }
     protocol = Protocol(**{name: getattr(run, name) for name in Protocol.model_fields})
@@ -49,15 +55,32 @@ def earlier_run(folder: Path, dataset: str | Path | None, settings: Settings) ->
 
     model_events: list[Probed | Call] = []
     statement = None
+    audits = AuditTally(run.audit_set.probes if run.audit_set else 0, LATEST.most_audit_errors)
     for event in read_events(folder):
-        if isinstance(event, Probed):
-            model_events.append(event)
-        elif isinstance(event, Call) and event.served:
+        audits.add(event)
+        if isinstance(event, Call) and event.served:
             # The provider's own name for a model is what shows that a judge is the reader.
             model_events.append(event.model_copy(update={"cached": True, "seconds": None}))
         elif isinstance(event, Declared):
             statement = event.statement
-    return Gradable(protocol, questions, lambda: stored_rows(folder), model_events, run.complete, statement)
+    model_events += [event for judge in run.judges for event in audits.standing(judge.name)]
+    passed = {judge: audit.passed for judge, audit in run.audit.items()}
+    return Gradable(
+        protocol, questions, lambda: _rows(folder, run), model_events, run.complete, statement, passed
+    )
+
+
+def _rows(folder: Path, run: Manifest) -> Iterator[Row]:
+    """Format 1 does not say which answers F1 splits at commas."""
+    listed = traits_of(run.dataset).listed
+    for record, text in stored_rows(folder):
+        yield record, text.model_copy(update={"listed": True}) if text and record.category in listed else text
+
+
+def _is_as_asked(text: Transcript, wanted: tuple[str, str] | None) -> bool:
+    """Format 1 took what looked like a key out of the dataset's text too."""
+    stored = (text.question, text.gold)
+    return wanted is None or stored in (wanted, tuple(map(scrub, wanted)))
 
 
 def _as_now(run: Manifest, questions: Iterable[Listing]) -> dict[str, object]:
@@ -92,7 +115,7 @@ def _answer_key(path: Path, run: Manifest) -> tuple[dict[str, tuple[str, str]], 
         raise BadInputError(
             path, "this is not the dataset of that run", "Leave out --dataset: a run needs none."
         )
-    golds = {q.id: (scrub(q.text), scrub(q.gold)) for case in dataset.cases() for q in case.questions}
+    golds = {q.id: (q.text, q.gold) for case in dataset.cases() for q in case.questions}
     return golds, AnswerKey.of(dataset)
 
 

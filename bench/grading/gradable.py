@@ -1,21 +1,20 @@
 """Answers that are ready to be scored as they stand, or to go down the one path from the judges on."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain, count
 
 from crossjudge.adapters.models.backend import BUILTIN
 from crossjudge.bench.datasets.case import Case, Question
 from crossjudge.bench.engine.jobs import Job, with_judges
-from crossjudge.bench.engine.specification import Specification, check_models
+from crossjudge.bench.engine.specification import Specification, check_models, moves
 from crossjudge.bench.grading.join import UNDATED
 from crossjudge.bench.results.records import Row, reopened
 from crossjudge.bench.results.run import HARNESS_VERSION
 from crossjudge.bench.settings import Settings
 from crossjudge.judges.templates import READER
 from crossjudge.manifests.errors import log
-from crossjudge.manifests.schemas.base import Verdict
 from crossjudge.manifests.schemas.entries import Answered, Entry, Graded, probe_subject, question_subject
 from crossjudge.manifests.schemas.events import Call, Probed
 from crossjudge.manifests.schemas.protocol import ModelInfo, Protocol
@@ -33,6 +32,8 @@ class Gradable:
     # Whether every row has its verdicts.
     complete: bool = True
     conflict_of_interest: str | None = None
+    # By each judge that was audited, whether it passed.
+    passed: Mapping[str, bool] = field(default_factory=dict)
 
 
 def judging_job(source: Gradable, settings: Settings) -> Job:
@@ -48,21 +49,33 @@ def judging_job(source: Gradable, settings: Settings) -> Job:
             job.spec.protocol.prompts | {n: p for n, p in before.prompts.items() if n == READER}
         )
     now = job.spec.protocol
-    kept = _kept_judges(before, now)
     same_audit = before.audit_set == now.audit_set
-    probed = [e for e in source.model_events if isinstance(e, Probed) and same_audit and e.judge in kept]
+    probed = [event for event in source.model_events if isinstance(event, Probed) and same_audit]
+    # A judge with nothing left to do is not called at all, and needs no key.
+    probes = Counter(event.judge for event in probed)
+    idle = {
+        judge.name for judge in before.judges if source.complete and probes[judge.name] == len(job.probes)
+    }
+    # Otherwise one server's audit could vouch for the verdicts of another.
+    moved = {move.model for move in moves(before, job.backends, settings)}
+    moved |= {judge.name for judge in before.judges if judge.moved_to}
+    kept = _kept_judges(before, now, moved - idle)
+    idle &= kept.keys()
+    probed = [event for event in probed if event.judge in kept]
+    names = _dropped_names(source, kept)
     still_used = {*kept, *([before.reader.name] if before.reader else [])}
     greetings = [
         event for event in source.model_events if isinstance(event, Call) and event.model in still_used
     ]
 
-    # A judge with nothing left to do is not called at all, and needs no key.
-    probes = Counter(event.judge for event in probed)
-    idle = {judge for judge in kept if source.complete and probes[judge] == len(job.probes)}
     assert now.origin is not None
+    words = {True: "passed", False: "failed", None: "not audited"}
+    audits = (now.origin.dropped_audits or {}) | {names[j]: words[source.passed.get(j)] for j in names}
     job = job.calling([name for name in job.backends if name not in idle], now).changed(
         judges=tuple(kept.get(judge.name, judge) for judge in now.judges),
-        origin=now.origin.model_copy(update={"kept_judges": tuple(kept) or None}),
+        origin=now.origin.model_copy(
+            update={"kept_judges": tuple(kept) or None, "dropped_audits": audits or None}
+        ),
     )
 
     def given() -> Iterator[list[Entry]]:
@@ -71,13 +84,26 @@ def judging_job(source: Gradable, settings: Settings) -> Job:
         events = greetings
         for record, transcript in source.rows():
             assert transcript is not None
-            yield [*_entries(record, transcript, before, kept), *events]
+            yield [*_entries(record, transcript, before, kept, names), *events]
             events = []
 
     return replace(job, given=given)
 
 
-def _kept_judges(before: Protocol, now: Protocol) -> dict[str, ModelInfo]:
+def _dropped_names(source: Gradable, kept: Collection[str]) -> dict[str, str]:
+    """The name under which each judge's verdicts are set aside. A second time must not hide the first."""
+    before = source.protocol
+    going = [judge.name for judge in before.judges if before.judged_here and judge.name not in kept]
+    taken = {name for record, _ in (source.rows() if going else ()) for name in record.dropped or ()}
+    return {
+        judge: next(
+            name for name in chain([judge], (f"{judge} ({n})" for n in count(2))) if name not in taken
+        )
+        for judge in going
+    }
+
+
+def _kept_judges(before: Protocol, now: Protocol, moved: Collection[str]) -> dict[str, ModelInfo]:
     if not before.judged_here:
         return {}
     earlier = {judge.name: judge for judge in before.judges}
@@ -90,7 +116,7 @@ def _kept_judges(before: Protocol, now: Protocol) -> dict[str, ModelInfo]:
             changes = "rules" * (then.version != judge.version)
         else:
             changes = "parameters" if then.parameters != judge.parameters else "prompts" * (not same_prompts)
-        if changes:
+        if changes := changes or "endpoint and audit" * (judge.name in moved):
             log.warning(
                 "The %s of %s are not the run's, so it grades every answer again.", changes, judge.name
             )
@@ -115,16 +141,11 @@ def _audit_entries(probed: Sequence[Probed]) -> Iterable[list[Entry]]:
 
 
 def _entries(
-    record: Record, transcript: Transcript, before: Protocol, kept: Mapping[str, ModelInfo]
+    record: Record, transcript: Transcript, before: Protocol, kept: Collection[str], names: Mapping[str, str]
 ) -> list[Entry]:
-    dropped = dict(record.dropped or {})
+    going = {name: record.verdicts[judge] for judge, name in names.items() if judge in record.verdicts}
+    dropped = (record.dropped or {}) | going
     claimed = record.claimed if before.judged_here else record.verdicts or None
-    for judge in (judge.name for judge in before.judges if before.judged_here and judge.name not in kept):
-        # One that is dropped a second time must not hide its first score.
-        names = chain([judge], (f"{judge} ({number})" for number in count(2)))
-        dropped[next(name for name in names if name not in dropped)] = record.verdicts.get(
-            judge, Verdict.INVALID
-        )
     entries: list[Entry] = [found := reopened(record, transcript, claimed, dropped)]
     if found.record.failure:
         return entries

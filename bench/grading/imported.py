@@ -19,6 +19,7 @@ from crossjudge.manifests.schemas.base import Verdict
 from crossjudge.manifests.schemas.entries import Found
 from crossjudge.manifests.schemas.protocol import DatasetInfo, ModelInfo, Origin, Protocol, VerdictSource
 from crossjudge.manifests.schemas.records import Failure, Record, Transcript
+from crossjudge.manifests.secrets import scrub_keys
 from crossjudge.manifests.text import brief, counted
 
 _NAMED = 3
@@ -74,7 +75,9 @@ def _row(question: Found, answer: Answer, judges: Sequence[str]) -> tuple[Record
     failure = Failure(answer.failure) if answer.failure in list(Failure) else Failure.READER_SILENT
     verdicts = {judge: answer.verdicts.get(judge, Verdict.INVALID) for judge in judges}
     passes = {judge: passes for judge, passes in answer.passes.items() if len(passes) > 1}
-    return finished(question, verdicts, answer.text or None, failure if failed else None, passes=passes)
+    asked = question.transcript
+    text = scrub_keys(answer.text, lambda: " ".join([asked.question, asked.gold, *asked.evidence]))
+    return finished(question, verdicts, text or None, failure if failed else None, passes=passes)
 
 
 def _covered(joined: Joined, records: Sequence[Record], settings: Settings) -> DatasetInfo:

@@ -7,7 +7,8 @@ from datetime import datetime
 
 from crossjudge.bench.datasets.dataset import Dataset
 from crossjudge.bench.datasets.formats import locomo, longmemeval
-from crossjudge.bench.datasets.key import NO_DATASET, AnswerKey, Known, numbered, wording
+from crossjudge.bench.datasets.key import NO_DATASET, AnswerKey, Known, numbered
+from crossjudge.bench.datasets.releases import wording
 from crossjudge.bench.grading.answers import Answer, AnswerFile
 from crossjudge.bench.results.records import searched
 from crossjudge.manifests.errors import log

@@ -1,7 +1,7 @@
 """What a result is presented with. All of it is plain text, which each renderer escapes in its own way."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from crossjudge.bench.reports.charts import Bars, Plot, Whiskers
@@ -107,3 +107,12 @@ class Summary:
 
 Chart = Whiskers | Bars | Plot
 Block = Text | Heading | Points | Table | Verbatim | Hint | Section | Folded | Detail | Summary | Chart
+
+
+def captioned(block: Block, sentence: str) -> Block:
+    """With this sentence under every table that it holds."""
+    if isinstance(block, Table):
+        return replace(block, note=f"{block.note} {sentence}".strip())
+    if isinstance(block, Section | Folded | Detail):
+        return replace(block, blocks=[captioned(each, sentence) for each in block.blocks])
+    return block

@@ -6,6 +6,13 @@ from crossjudge.bench.reports.blocks import Text
 from crossjudge.manifests.schemas.comparison import ComparedRun
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.protocol import SystemInfo
+from crossjudge.manifests.text import counted
+
+_AUDITS = {
+    "passed": "; it passed the audit",
+    "failed": "; it failed the audit",
+    "not audited": "; not audited",
+}
 
 
 def caveats(run: Manifest | ComparedRun, name: str = "") -> Iterator[Text]:
@@ -13,7 +20,13 @@ def caveats(run: Manifest | ComparedRun, name: str = "") -> Iterator[Text]:
     where = f" in {name}" if name else ""
     if failures := ", ".join(f"{n:,} {failure}" for failure, n in run.usage.failures.items()):
         errors = "" if name else " transcripts.jsonl has each error."
-        yield Text(f"Failed questions{where}, counted as wrong: {failures}.{errors}", "caution")
+        counted_as = "wrong" if run.results else "finding nothing"
+        yield Text(f"Failed questions{where}, counted as {counted_as}: {failures}.{errors}", "caution")
+    yield from claims(run, where)
+    for model in (run.moved or ()) if isinstance(run, ComparedRun) else run.models:
+        if model.moved_to:
+            places = (each or "its provider's own address" for each in (model.endpoint, *model.moved_to))
+            yield Text(f"{model.name} moved{where}: it was at {', then at '.join(places)}.", "caution")
     if retries := run.usage.system_retries:
         yield Text(f"Retries{where}, for an outage around the system: {retries:,}.", "caution")
     if affected := run.usage.affected_histories:
@@ -27,7 +40,32 @@ def caveats(run: Manifest | ComparedRun, name: str = "") -> Iterator[Text]:
             )
     for judge, score in ((run.results and run.results.dropped) or {}).items():
         said = "no verdict" if score.accuracy is None else f"{score.accuracy:.1f} ({score.correct:,} correct)"
-        yield Text(f"Tried before{where}, and not counted here: {judge}, {said}.", "caution")
+        audit = _AUDITS.get(((run.origin and run.origin.dropped_audits) or {}).get(judge, ""), "")
+        yield Text(f"Tried before{where}, and not counted here: {judge}, {said}{audit}.", "caution")
+
+
+def claims(run: Manifest | ComparedRun, where: str = "") -> Iterator[Text]:
+    scores, rests_on_it = (
+        run.retrieval,
+        "Retrieval, evidence in context and the causes of misses are as claimed",
+    )
+    if scores.refuted:
+        cannot = "the hits cite evidence that their text cannot hold, so it does not count as in the context"
+        yield Text(
+            f"On {counted(scores.refuted, 'question')}{where}, {cannot}. Retrieval is as claimed.", "caution"
+        )
+    if scores.as_claimed:
+        on = counted(scores.as_claimed, "question")
+        yield Text(f"{rests_on_it}{where} on {on}, whose hits cite evidence without being seen to quote it.")
+    elif is_as_claimed(run) and not scores.refuted:
+        yield Text(f"{rests_on_it}{where}: format 1 did not check a hit's text against what it cites.")
+
+
+def is_as_claimed(run: Manifest | ComparedRun) -> bool:
+    scores = run.retrieval
+    is_traced = any(isinstance(level, dict) for level in (scores.turn, scores.session))
+    unchecked = run.format_version == 1 and run.system is not None and not run.system.bundled and is_traced
+    return bool(scores.as_claimed or scores.refuted or unchecked)
 
 
 def degraded(system: SystemInfo | None, name: str = "") -> Iterator[Text]:

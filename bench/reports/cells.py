@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from crossjudge.bench.reports.blocks import Block, Points, Table, Text
 from crossjudge.bench.reports.charts import Whiskers
-from crossjudge.bench.reports.words import reason_sentence, with_interval
+from crossjudge.bench.reports.words import CUSTOM_PROMPTS, reason_sentence, with_interval
 from crossjudge.manifests.schemas.results import Cell, JudgeScore, Reason, Results
 from crossjudge.manifests.text import counted
 
@@ -17,7 +17,8 @@ INTERVALS = {
 
 def cell_blocks(results: Results, tolerance: float) -> Iterator[Block]:
     cells, interval = named_cells(results), INTERVALS[results.overall.interval_method]
-    yield Whiskers(f"Each judge's accuracy, with its {interval}", cells, tolerance)
+    custom = f" {CUSTOM_PROMPTS}" * (Reason.CUSTOM_PROMPTS in results.overall.reasons)
+    yield Whiskers(f"Each judge's accuracy, with its {interval}.{custom}", cells, tolerance)
     any_failed = any(cell.failed for _, cell in cells)
     rows = [
         (
@@ -39,7 +40,13 @@ def cell_blocks(results: Results, tolerance: float) -> Iterator[Block]:
 def what_may_be_quoted(results: Results, version: int) -> Iterator[Block]:
     cells, overall = named_cells(results), results.overall
     if overall.headline:
-        yield Text(f"Headline: {_accuracies(overall)}, by {' / '.join(overall.judges)}.", "good", strong=True)
+        figures, failed = (
+            f"{_accuracies(overall)}, by {' / '.join(overall.judges)}",
+            f"{overall.failed:,} failed",
+        )
+        yield Text(
+            f"Headline: {figures}. Of {counted(overall.total, 'question')}, {failed}.", "good", strong=True
+        )
     elif quotable := [name for name, cell in cells if cell.headline]:
         yield Text(f"No overall headline: only {', '.join(quotable)} may be quoted.", strong=True)
     else:
@@ -69,6 +76,8 @@ def named_cells(results: Results) -> list[tuple[str, Cell]]:
 def gate_text(cell: Cell) -> Text:
     if cell.headline:
         return Text("headline", "good")
+    if cell.stable and Reason.FEW_QUESTIONS in cell.reasons:
+        return Text("too few", "quiet")
     return Text("stable") if cell.stable else Text("not stable", "bad")
 
 

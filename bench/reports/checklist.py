@@ -5,9 +5,11 @@ from collections.abc import Collection, Iterable, Iterator
 from crossjudge.adapters.models.backend import BUILTIN
 from crossjudge.bench.comparison.protocols import has_dataset
 from crossjudge.bench.datasets.formats import traits_of
+from crossjudge.bench.datasets.releases import as_known_today
 from crossjudge.bench.reports.blocks import Row, Table, Text
 from crossjudge.bench.reports.command import repeat_command
-from crossjudge.bench.reports.words import dataset_name, dollars, requests_line
+from crossjudge.bench.reports.words import dataset_name, dollars, release_name, requests_line
+from crossjudge.bench.scoring.headline import custom_prompts
 from crossjudge.bench.scoring.rules import BY_VERSION
 from crossjudge.manifests.schemas.base import NOT_MEASURED, Schema
 from crossjudge.manifests.schemas.manifest import Manifest
@@ -34,7 +36,12 @@ def _items(manifest: Manifest, beside: Collection[Manifest]) -> Iterator[Item]:
     dataset, source, statement = manifest.dataset, manifest.verdict_source, manifest.conflict_of_interest
     injected = source is VerdictSource.INJECTED
     no_dataset = not has_dataset(manifest) and (_AGAIN if injected else "Give --dataset.")
-    yield _item("Dataset and split", f"{dataset_name(dataset)}; sha256 {dataset.sha256[:12]}", no_dataset)
+    altered = (
+        as_known_today(dataset).altered and f"It is {release_name(dataset)}. Give the release, with --sample."
+    )
+    yield _item(
+        "Dataset and split", f"{dataset_name(dataset)}; sha256 {dataset.sha256[:12]}", no_dataset or altered
+    )
     yield from (_answer_key(manifest), _system(manifest))
     size = dataset.size and (
         f"{counted(dataset.size.histories, 'history')}, {counted(dataset.size.sessions, 'session')}, "
@@ -94,7 +101,11 @@ def _models(manifest: Manifest) -> Item:
     if not (manifest.reader and manifest.judged_here):
         return _item(name, "", _AGAIN)
     by_rule = any(model.startswith(BUILTIN) for model in (manifest.reader.name, *judges))
-    remedy = (by_rule or len(judges) < 2) and "Name a model with --reader, and two others with --judge."
+    remedy: str | bool = (
+        by_rule or len(judges) < 2
+    ) and "Name a model with --reader, and two others with --judge."
+    if custom := custom_prompts(manifest):
+        remedy = f"It has custom prompts ({', '.join(custom)}). Run without --prompts."
     return _item(name, f"{manifest.reader.name}, judged by {' and '.join(judges)}", remedy)
 
 
@@ -119,5 +130,9 @@ def _one_run(manifest: Manifest) -> Item:
 def _repeatable(manifest: Manifest) -> Item:
     command = repeat_command(manifest)
     hidden = command and ("[redacted]" in command or "[withheld" in command)
-    remedy = _AGAIN if command is None else hidden and "An option is withheld. Pass it as env:NAME."
+    remedy = (
+        _AGAIN
+        if command is None
+        else hidden and "An option is withheld. Give --public KEY, or pass a secret as env:NAME."
+    )
     return _item("A command to repeat it", str(command), remedy)

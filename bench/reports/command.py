@@ -4,6 +4,7 @@ import json
 import shlex
 
 from crossjudge.adapters.models.backend import BUILTIN
+from crossjudge.manifests.disclosure import WITHHELD, public_options
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.protocol import VerdictSource
 
@@ -14,6 +15,9 @@ def repeat_command(manifest: Manifest, out: object = "DIR") -> str | None:
     system, sample = manifest.system, manifest.dataset.sample
     flags: list[tuple[str, object]] = [("--out", out), ("--system", system.name)]
     flags += [("--option", f"{key}={_as_typed(value)}") for key, value in system.options.items()]
+    unasked = public_options(system.options)
+    as_text = (key for key, value in system.options.items() if not WITHHELD.search(json.dumps(value)))
+    flags += [("--public", key) for key in as_text if unasked[key] != system.options[key]]
     models = [
         ("--system-model", system.model),
         ("--system-embedder", system.embedder),

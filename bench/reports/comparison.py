@@ -15,8 +15,9 @@ from crossjudge.bench.reports.blocks import (
     Summary,
     Table,
     Text,
+    captioned,
 )
-from crossjudge.bench.reports.caveats import caveats
+from crossjudge.bench.reports.caveats import caveats, is_as_claimed
 from crossjudge.bench.reports.cells import (
     accuracy_range,
     accuracy_text,
@@ -29,8 +30,9 @@ from crossjudge.bench.reports.cells import (
 from crossjudge.bench.reports.charts import Axis, Plot, Point, Series, percent_axis
 from crossjudge.bench.reports.measures import six_measures
 from crossjudge.bench.reports.pairs import pair_tests
-from crossjudge.bench.reports.words import dataset_name, dollars, latency_text, score_text
+from crossjudge.bench.reports.words import CUSTOM_PROMPTS, dataset_name, dollars, latency_text, score_text
 from crossjudge.bench.results.baseline import WINDOW
+from crossjudge.bench.scoring.rules import LATEST
 from crossjudge.bench.scoring.usage import uncached_cost
 from crossjudge.manifests.schemas.base import NOT_MEASURED, Stage
 from crossjudge.manifests.schemas.citations import Citation
@@ -69,8 +71,16 @@ def comparison_blocks(
     comparison: Comparison, folder: Path | None = None, links: Mapping[str, Sequence[Link]] | None = None
 ) -> Iterator[Block]:
     """A heading and its protocol, a section for each kind of figure, and then what qualifies them all."""
+    custom = any(run.custom_prompts for run in comparison.runs)
+    for block in _blocks(comparison, folder, links):
+        yield captioned(block, CUSTOM_PROMPTS) if custom else block
+
+
+def _blocks(
+    comparison: Comparison, folder: Path | None, links: Mapping[str, Sequence[Link]] | None
+) -> Iterator[Block]:
     runs = sorted(comparison.runs, key=lambda run: run.rank or len(comparison.runs) + 1)
-    judged = [(run, run.results) for run in runs if run.results]
+    judged = [(run, run.results_today or run.results) for run in runs if run.results]
     rank: _Columns = {"rank": lambda run: _rank(run, runs)}
     files: _Columns = {"files": lambda run: Text("", links=links[run.name])} if links else {}
     yield Heading(f"{counted(len(runs), 'run')} on {dataset_name(comparison.dataset)}")
@@ -78,7 +88,10 @@ def comparison_blocks(
     if judged:
         yield Section("Accuracy", [*_accuracy(judged, links or {}), *_against_cost(judged)])
     if any(run.system for run in runs):
-        yield Section("Retrieval", [_table("Retrieval", runs, ({} if judged else rank) | _RETRIEVAL | files)])
+        claimed = ", ".join(run.name for run in runs if is_as_claimed(run))
+        note = f"As claimed by the hits' sources: {claimed}." * bool(claimed)
+        columns = _RETRIEVAL if judged else rank | _RETRIEVAL | {"failed": _USAGE["failed questions"]}
+        yield Section("Retrieval", [_table("Retrieval", runs, columns | files, note)])
     if measures := {run.name: run.measures for run in runs if run.measures}:
         entered = any(run.system and run.system.name == WINDOW for run in runs)
         yield Section("Measures", [*six_measures(measures, comparison.window, entered)])
@@ -107,6 +120,7 @@ def _protocol(comparison: Comparison) -> str:
     results, budgets = comparison.runs[0].results, comparison.budgets
     parts = [f"sha256 {comparison.dataset.sha256[:12]}"]
     parts += [f"reader {comparison.reader}"] if comparison.reader else []
+    parts += ["custom prompts"] * any(run.custom_prompts for run in comparison.runs)
     parts += [f"judges {' / '.join(results.overall.judges)}"] if results else []
     parts += [f"{budgets.top_k} hits, {budgets.context_tokens:,} tokens"] if budgets else []
     return "; ".join(parts)
@@ -115,6 +129,19 @@ def _protocol(comparison: Comparison) -> str:
 def _qualifications(comparison: Comparison) -> Iterator[Block]:
     cells = [(run.name, run.results.overall, run.format_version) for run in comparison.runs if run.results]
     yield from (Text(f"No headline for {reason}.") for reason in why_not(cells, "any run"))
+    for run in comparison.runs:
+        if run.results and run.results_today:
+            allowed = {name for name, cell in named_cells(run.results) if cell.headline}
+            today = [
+                (name, cell, LATEST.version)
+                for name, cell in named_cells(run.results_today)
+                if name in allowed
+            ]
+            stored = f"{run.name} has a headline by the rules of format {run.format_version}"
+            yield from (
+                Text(f"{stored}. Today's rules bar it for {reason}.", "caution")
+                for reason in why_not(today, "every cell")
+            )
     if not cells:
         yield Text("No headline: these runs score retrieval alone, and have no judged cell.")
     for run in comparison.runs:
@@ -134,9 +161,9 @@ def _accuracy(judged: _Judged, links: Mapping[str, Sequence[Link]]) -> Iterator[
     for run, label, (overall, *others) in zip(runs, labels, grid, strict=True):
         figures = (accuracy_text(overall), interval_text(overall), gate_text(overall))
         cost, files = dollars(uncached_cost(run.usage, _ANSWERING)), Text("", links=links.get(run.name, ()))
-        ranking.append([label, _rank(run, runs), *figures, cost, files])
+        ranking.append([label, _rank(run, runs), *figures, f"{_failed(run):,}", cost, files])
         by_category.append([label, *map(accuracy_text, others)])
-    header = ["Run", "rank", "overall", "95% interval", "gate", "cost", "files"]
+    header = ["Run", "rank", "overall", "95% interval", "gate", "failed", "cost", "files"]
     yield Detail([Table(header, ranking), Table(["By category", *names[1:]], by_category)])
     rows: list[Row] = []
     for name, *cells in zip(names, *grid, strict=True):

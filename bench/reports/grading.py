@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from crossjudge.bench.datasets.key import NO_DATASET
 from crossjudge.bench.reports.blocks import Text
+from crossjudge.bench.reports.words import release_name
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.protocol import DatasetInfo, Origin, VerdictSource
 from crossjudge.manifests.text import counted
@@ -30,7 +31,7 @@ def _coverage(dataset: DatasetInfo, origin: Origin) -> Iterator[Text]:
         )
     else:
         covered = dataset.available - origin.missing_rows
-        whole = f"the {counted(dataset.available, 'question')} of {dataset.release or 'the dataset'}"
+        whole = f"the {counted(dataset.available, 'question')} of {release_name(dataset)}"
         yield Text(f"It covers {covered:,} of {whole} ({covered / dataset.available:.1%}).")
     if origin.missing:
         by_category = ", ".join(f"{n:,} {category}" for category, n in origin.missing.items())

@@ -36,7 +36,8 @@ def run_measures(manifest: Manifest, measures: Measures, folder: Path | None) ->
         for category, each in measures.sufficiency.items()
     ]
     title = "Sufficiency" + ", by session" * (measures.evidence_level == "session")
-    yield Table([title, "all evidence in context", "current above superseded"], rows)
+    note = "As claimed by the hits' sources." * bool(manifest.retrieval.as_claimed)
+    yield Table([title, "all evidence in context", "current above superseded"], rows, note)
     if manifest.judges:
         right, wrong = _share(measures.refusals.right), _share(measures.refusals.wrong)
         yield Text(f"Refusals on the queries: right {right}; wrong {wrong}.")

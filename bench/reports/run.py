@@ -16,18 +16,21 @@ from crossjudge.bench.reports.blocks import (
     Summary,
     Table,
     Text,
+    captioned,
 )
-from crossjudge.bench.reports.caveats import caveats
+from crossjudge.bench.reports.caveats import caveats, is_as_claimed
 from crossjudge.bench.reports.cells import cell_blocks, what_may_be_quoted
 from crossjudge.bench.reports.charts import Bar, Bars
 from crossjudge.bench.reports.grading import grading_blocks
 from crossjudge.bench.reports.measures import run_measures
 from crossjudge.bench.reports.usage import spending, stages
-from crossjudge.bench.reports.words import CAUSES, dataset_name, score_text
+from crossjudge.bench.reports.words import CAUSES, CUSTOM_PROMPTS, dataset_name, score_text
+from crossjudge.bench.scoring.headline import custom_prompts
 from crossjudge.bench.scoring.retrieval import LEVELS
 from crossjudge.manifests.folder import REPORT
 from crossjudge.manifests.schemas.manifest import Levels, Manifest
 from crossjudge.manifests.schemas.protocol import VerdictSource
+from crossjudge.manifests.schemas.records import Failure
 from crossjudge.manifests.schemas.results import Cause, Misses
 from crossjudge.manifests.text import counted
 
@@ -41,6 +44,7 @@ _RETRIEVAL = {
     "ndcg@10": "nDCG@10",
     "mrr": "MRR",
 }
+_OF_THE_SYSTEM = (Failure.SYSTEM_CRASHED, Failure.SYSTEM_TIMED_OUT, Failure.SYSTEM_UNAVAILABLE)
 # A system's notes whose stored keys say little to a stranger.
 _NOTES = {"turns an add": "{} turns per add() call", "lanes": "Searches: {}"}
 
@@ -48,7 +52,8 @@ _NOTES = {"turns an add": "{} turns per add() call", "lanes": "Searches: {}"}
 def run_blocks(manifest: Manifest, folder: Path | None = None) -> Iterator[Block]:
     yield from _heading(manifest)
     if manifest.dataset.questions > manifest.pending:
-        yield from _figures(manifest, folder)
+        for section in _figures(manifest, folder):
+            yield captioned(section, CUSTOM_PROMPTS) if custom_prompts(manifest) else section
     if manifest.usage.stages:
         yield Section("Cost and latency", [*stages(manifest.usage), *spending(manifest.usage)])
     if manifest.audit:
@@ -76,6 +81,8 @@ def _heading(manifest: Manifest) -> Iterator[Block]:
         yield Heading(f"{subject}: {counted(manifest.dataset.questions, 'question')}")
     else:
         yield Heading(f"{subject} on {dataset_name(manifest.dataset)}")
+    if custom := custom_prompts(manifest):
+        yield Text(f"Custom prompts: {', '.join(custom)}.", "caution")
     if manifest.reader:
         yield Text(f"Reader: {manifest.reader.name}")
     for name in dict.fromkeys(model.name for model in manifest.models if model.raised_from):
@@ -97,8 +104,14 @@ def _figures(manifest: Manifest, folder: Path | None) -> Iterator[Section]:
         yield Section("Misses", [*_misses(manifest.misses)])
     if manifest.system:
         scores = manifest.retrieval
-        whole = _retrieval(scores, scores.categories)
-        brief: list[Block] = [_retrieval(scores, {}), Detail([Folded("By category", [whole])])]
+        failed = sum(manifest.usage.failures.get(failure, 0) for failure in _OF_THE_SYSTEM)
+        notes = ["As claimed by the hits' sources."] * is_as_claimed(manifest)
+        notes += [f"The system failed {counted(failed, 'question')}, which score 0."] * bool(failed)
+        whole = _retrieval(scores, scores.categories, " ".join(notes))
+        brief: list[Block] = [
+            _retrieval(scores, {}, " ".join(notes)),
+            Detail([Folded("By category", [whole])]),
+        ]
         yield Section("Retrieval", brief if manifest.results else [whole])
     if manifest.measures:
         yield Section("Measures", [*run_measures(manifest, manifest.measures, folder)])
@@ -115,7 +128,7 @@ def _misses(misses: Misses) -> Iterator[Block]:
         yield Detail([Table(["Category", *causes], rows), meanings])
 
 
-def _retrieval(overall: Levels, categories: Mapping[str, Levels]) -> Table:
+def _retrieval(overall: Levels, categories: Mapping[str, Levels], note: str) -> Table:
     rows: list[Row] = []
     for level in LEVELS:
         parts = [(Text(name, indent=True), levels) for name, levels in categories.items()]
@@ -124,4 +137,4 @@ def _retrieval(overall: Levels, categories: Mapping[str, Levels]) -> Table:
                 rows.append([label, scores, *[""] * len(_RETRIEVAL)])
             else:
                 rows.append([label, f"{scores['questions']:,}", *(score_text(scores, k) for k in _RETRIEVAL)])
-    return Table(["Retrieval", "n", *_RETRIEVAL.values()], rows)
+    return Table(["Retrieval", "n", *_RETRIEVAL.values()], rows, note)

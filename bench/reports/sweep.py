@@ -8,10 +8,11 @@ from crossjudge.bench.reports.blocks import Block, Heading, Hint, Link, Table, T
 from crossjudge.bench.reports.caveats import degraded
 from crossjudge.bench.reports.cells import accuracy_range, accuracy_text, gate_text, why_not
 from crossjudge.bench.reports.charts import Axis, Plot, Point, Series, percent_axis
-from crossjudge.bench.reports.words import dataset_name, dollars, latency_text, score_text
+from crossjudge.bench.reports.words import CUSTOM_PROMPTS, dataset_name, dollars, latency_text, score_text
 from crossjudge.bench.results.sweep import TABLE
 from crossjudge.bench.scoring.retrieval import LEVELS
 from crossjudge.manifests.folder import MANIFEST, RECORDS
+from crossjudge.manifests.schemas.results import Reason
 from crossjudge.manifests.schemas.sweep import SweepManifest, SweepPoint
 
 
@@ -28,6 +29,8 @@ def sweep_blocks(manifest: SweepManifest, folder: Path | None = None) -> Iterato
     judges = sorted(judge.name for judge in manifest.judges)
     header = ["Size", "turns", "failed", *judges, "gate", "turn R@5", "session R@5", "search p95", "ingest"]
     note = "Turns and ingest are for one history. Cost is with an empty cache, and without the audit."
+    if any(point.accuracy and Reason.CUSTOM_PROMPTS in point.accuracy.reasons for point in points):
+        note += f" {CUSTOM_PROMPTS}"
     yield Table.sparse([*header, "cost", "files"], [_row(point, judges, folder) for point in points], note)
     cells = [(f"{p.size:g}x", p.accuracy, manifest.format_version) for p in points if p.accuracy]
     yield from (Text(f"No headline at {reason}.") for reason in why_not(cells, "any size"))
@@ -45,7 +48,7 @@ def _row(point: SweepPoint, judges: Sequence[str], folder: Path | None) -> list[
     return [
         f"{point.size:g}x" + ("" if point.complete else " (incomplete)"),
         f"{point.mean_turns:,.0f}",
-        f"{cell.failed:,}" if cell and cell.failed else None,
+        f"{failed:,}" if (failed := cell.failed if cell else point.failed) else None,
         *("-" if accuracy is None else f"{accuracy:.1f}" for accuracy in accuracies),
         None if cell is None else gate_text(cell) if cell.stable else accuracy_text(cell),
         *(score_text(scores, "recall@5") for scores in (point.turn, point.session)),

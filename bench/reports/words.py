@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from crossjudge.bench.datasets.formats import traits_of
+from crossjudge.bench.datasets.releases import as_known_today
 from crossjudge.bench.reports.blocks import Hint, Text, Tone
 from crossjudge.bench.scoring.rules import BY_VERSION
 from crossjudge.manifests.schemas.base import NOT_MEASURED
@@ -12,6 +13,7 @@ from crossjudge.manifests.schemas.protocol import DatasetInfo, SystemInfo
 from crossjudge.manifests.schemas.results import Cause, Cell, Range, Reason
 from crossjudge.manifests.text import counted
 
+CUSTOM_PROMPTS = "Made with custom prompts, not a release's own."
 CAUSES = {
     Cause.FAILED: "the system or the reader gave no answer",
     Cause.JUDGES_SPLIT: "one judge accepted the answer and another did not",
@@ -39,7 +41,7 @@ UNPUBLISHABLE = {
 
 def reason_sentence(reason: Reason, cell: Cell, version: int) -> str:
     """Why that cell is no headline, by the limits of the format version that it was scored in."""
-    gate = BY_VERSION[version].gate
+    gate, aside = BY_VERSION[version].gate, (BY_VERSION[version].most_set_aside or 0) * 100
     unstable = f"the judges are over {gate.tolerance} points apart"
     if cell.spread is None:
         scored = sum(score.accuracy is not None for score in cell.judges.values())
@@ -60,7 +62,14 @@ def reason_sentence(reason: Reason, cell: Cell, version: int) -> str:
         Reason.FEW_QUESTIONS: f"there are fewer than {gate.fewest_questions} questions",
         Reason.LOCOMO: "LoCoMo is for comparability only: its answer key has known faults",
         Reason.SAMPLE: "the dataset is the small sample that ships",
-        Reason.ORACLE: "the histories hold nothing but evidence (an oracle split)",
+        Reason.ORACLE: "the histories hold nothing but evidence (an oracle split)"
+        if version == 1
+        else f"over {aside}% of the histories are nearly all evidence (an oracle split)",
+        Reason.CUSTOM_PROMPTS: "the prompts are custom ones, not a release's own",
+        Reason.JUDGE_DROPPED: "it would have failed the gate with a judge that was dropped",
+        Reason.ENDPOINT_CHANGED: "a judge gave verdicts at another endpoint, where it was not audited",
+        Reason.ALTERED: "the dataset has a public benchmark's format, and is altered",
+        Reason.READER_FAILURES: f"the reader, which is not under test, failed over {aside}% of the questions",
         Reason.PENDING_FAILED: "--fail-pending counted as failed what was not the system's fault",
         Reason.ERRATA: "the operator's errata left questions out",
     }[reason]
@@ -98,7 +107,17 @@ def dataset_name(dataset: DatasetInfo) -> str:
     if dataset.shipped_sample:
         return f"the shipped sample: {questions}"
     scenarios = f"the scenario {', '.join(dataset.scenarios)}" if dataset.scenarios else None
-    return f"{dataset.release or scenarios or traits_of(dataset).title}: {questions}"
+    return f"{scenarios or release_name(dataset)}: {questions}"
+
+
+def release_name(dataset: DatasetInfo) -> str:
+    dataset, traits = as_known_today(dataset), traits_of(dataset)
+    if dataset.altered:
+        name = traits.benchmark.name if traits.benchmark else "benchmark"
+        return f"an altered {name} file ({dataset.altered})"
+    if dataset.copy_of:
+        return f"{dataset.copy_of} (saved another way)"
+    return dataset.release or traits.title + " (release not confirmed)" * bool(traits.benchmark)
 
 
 def system_name(system: SystemInfo) -> str:

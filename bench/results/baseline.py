@@ -40,4 +40,6 @@ def is_window(manifest: Manifest) -> bool:
 
 
 def _asked(manifest: Manifest) -> object:
-    return manifest.dataset, manifest.budgets and manifest.budgets.model_dump(exclude={"system_timeout"})
+    return manifest.dataset.identity, manifest.budgets and manifest.budgets.model_dump(
+        exclude={"system_timeout"}
+    )

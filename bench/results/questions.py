@@ -40,8 +40,9 @@ class Questions(Schema):
 def question_rows(folder: Path, manifest: Manifest, context: bool = True) -> Iterator[QuestionRow]:
     """Every question of the run whose `manifest` this is. The `context` and hits are most of the size."""
     faulty = manifest.errata.faulty if manifest.errata else {}
+    rules = BY_VERSION[manifest.format_version]
     for record, transcript in stored_rows(folder):
-        cause = BY_VERSION[manifest.format_version].cause_of(record)
+        cause = rules.cause_of(rules.as_read(record))
         if not context:
             record = record.model_copy(update={"retrieval": None})
             transcript = transcript and transcript.model_copy(update={"context": ()})

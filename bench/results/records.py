@@ -36,6 +36,7 @@ def searched(
         affected=affected or None,
         # Otherwise an answer that failed would count as a search that found nothing.
         evidence=question.evidence if retrieval or failure else None,
+        all_evidence=case.is_all_evidence(question) or None,
         age_hours=None if age is None else figure(age.total_seconds() / 3600),
         retrieval=retrieval,
         seconds={} if seconds is None else {Stage.SEARCH: figure(seconds)},
@@ -46,6 +47,7 @@ def searched(
         time=question.time,
         gold=question.gold,
         gold_parts=question.gold_parts,
+        listed=question.listed or None,
         evidence=tuple(f"{turn.speaker}: {turn.text}" for turn in turns),
         context=tuple(context),
         error=error,
@@ -66,6 +68,7 @@ def finished(
 ) -> tuple[Record, Transcript]:
     """A question that failed is wrong under every judge. Otherwise one verdict of None leaves it pending."""
     failure, parts = found.record.failure or failure, found.transcript.gold_parts
+    listed = bool(found.transcript.listed)
     pending = not failure and None in verdicts.values()
     seconds, tokens = _usage(calls)
     return _changed(
@@ -75,7 +78,9 @@ def finished(
             "failure": failure,
             "verdicts": {} if pending else dict.fromkeys(verdicts, Verdict.FAILED) if failure else verdicts,
             "passes": passes or found.record.passes,
-            "f1": figure(token_f1(answer or "", parts)) if parts and verdicts and not pending else None,
+            "f1": figure(token_f1(answer or "", parts, listed))
+            if parts and verdicts and not pending
+            else None,
             "declined": None if answer is None else declines(answer),
             "seconds": found.record.seconds | seconds,
             "tokens": tokens,
@@ -103,11 +108,9 @@ def reopened(
 
 
 def as_lines(record: Record, transcript: Transcript | None) -> tuple[str, str]:
-    """The record is tied to the transcript as it is written, since the secret guard may change that."""
     if transcript is None:
         return as_line(record), ""
-    sha256 = Transcript.model_validate_json(line := as_line(transcript)).sha256()
-    return as_line(record.model_copy(update={"transcript_sha256": sha256})), line
+    return as_line(record.model_copy(update={"transcript_sha256": transcript.sha256()})), as_line(transcript)
 
 
 def _changed(found: Found, record: dict[str, Any], transcript: dict[str, Any]) -> tuple[Record, Transcript]:

@@ -4,17 +4,19 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from crossjudge.bench.datasets.releases import as_known_today, contradiction
 from crossjudge.bench.results.folders import Kind, claim, run_folder
 from crossjudge.bench.results.records import Row, as_lines
 from crossjudge.bench.results.verification import checked, stated_kind
 from crossjudge.bench.scoring.differences import protocol_changes
 from crossjudge.bench.scoring.rules import LATEST
 from crossjudge.bench.scoring.run import score_run
-from crossjudge.manifests.errors import BadInputError, CrossjudgeError
+from crossjudge.manifests.errors import BadInputError, CheckFailedError, CrossjudgeError
 from crossjudge.manifests.folder import (
     EVENTS,
     RECORDS,
@@ -31,7 +33,7 @@ from crossjudge.manifests.schemas.events import Declared, Event, Opened
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.protocol import Protocol
 from crossjudge.manifests.schemas.records import Record
-from crossjudge.manifests.text import well_formed
+from crossjudge.manifests.secrets import scrub
 
 HARNESS_VERSION = version("crossjudge")
 
@@ -65,7 +67,7 @@ def score_given(
     `kept` are the events that go with those verdicts, such as their judges' audit.
     """
     events = [opening(protocol), *kept]
-    if statement := well_formed(conflict_of_interest or "").strip():
+    if statement := scrub(conflict_of_interest or "").strip():
         events.append(Declared(statement=statement))
     if out is None:
         with tempfile.TemporaryDirectory(prefix="crossjudge-") as scratch:
@@ -86,7 +88,23 @@ def read_events(folder: Path) -> Iterator[Event]:
 
 def recompute(folder: Path) -> Manifest:
     files = {name: file_sha256(folder / name) for name in (RECORDS, EVENTS)}
-    return score_run(read_records(folder), read_events(folder), files)
+    manifest = score_run(read_records(folder), read_events(folder), files)
+    dataset = manifest.dataset
+    unmarked = manifest.format_version > 1 and not dataset.altered and as_known_today(dataset).altered
+    if cause := contradiction(dataset) or unmarked:
+        raise CheckFailedError(f"{folder / EVENTS}: the dataset is not what it is said to be: {cause}.")
+    return manifest
+
+
+def under_todays_rules(folder: Path) -> Manifest:
+    events = read_events(folder)
+    return score_run(read_records(folder), chain([in_latest_format(next(events))], events), {})
+
+
+def in_latest_format(opened: Event) -> Opened:
+    assert isinstance(opened, Opened)
+    protocol = opened.protocol.model_copy(update={"dataset": as_known_today(opened.protocol.dataset)})
+    return opened.model_copy(update={"format_version": LATEST.version, "protocol": protocol})
 
 
 def verified_run(folder: str | Path) -> Manifest:

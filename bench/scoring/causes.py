@@ -3,7 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from crossjudge.bench.scoring.retrieval import LEVELS, is_traceable, ranked_sources, wanted_sources
+from crossjudge.bench.scoring.retrieval import (
+    LEVELS,
+    is_in_context,
+    is_traceable,
+    ranked_sources,
+    wanted_sources,
+)
 from crossjudge.manifests.schemas.base import Verdict
 from crossjudge.manifests.schemas.records import Record
 from crossjudge.manifests.schemas.results import Cause, Misses
@@ -23,18 +29,13 @@ def cause_of(record: Record) -> Cause | None:
     if record.rubric.unanswerable:
         return Cause.READER_ERRED
     hits = record.retrieval.hits
-    whole = len(record.retrieval.delivered) - record.retrieval.truncated
     # At the finest level that both the evidence and the hits are marked at.
     for level in LEVELS:
         ranked, wanted = ranked_sources(hits, level), wanted_sources(record.evidence, level)
         if wanted and (is_traceable(ranked) or not hits):
-            if not wanted.issubset(ranked):
+            if not wanted.issubset(ranked) or wanted.intersection(record.retrieval.refuted or ()):
                 return Cause.NOT_RETRIEVED
-            return (
-                Cause.READER_ERRED
-                if wanted.issubset(ranked_sources(hits[:whole], level))
-                else Cause.CUT_BY_BUDGET
-            )
+            return Cause.READER_ERRED if is_in_context(record, level) else Cause.CUT_BY_BUDGET
     return Cause.UNATTRIBUTED
 
 

@@ -1,6 +1,6 @@
 """A run's cells: overall, by category, and the groups that are reported beside them."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from statistics import fmean
@@ -20,10 +20,13 @@ class CellScorer:
     gate: Gate
     judges: Collection[str]
     standing: Collection[Reason]
+    # Those that follow from a cell's own records, beyond their verdicts.
+    further: Callable[[Sequence[Record]], Collection[Reason]] = lambda _: ()
 
     def cell(self, records: Iterable[Record]) -> Cell:
-        judged = [Judged(r.history, r.verdicts, r.pending, r.f1) for r in records]
-        return gate_cell(judged, self.judges, self.gate, self.standing)
+        own = list(records)
+        judged = [Judged(r.history, r.verdicts, r.pending, r.f1) for r in own]
+        return gate_cell(judged, self.judges, self.gate, {*self.standing, *self.further(own)})
 
     def cells(self, records: Sequence[Record]) -> Cells:
         groups: dict[str, list[Record]] = {}

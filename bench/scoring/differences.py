@@ -12,8 +12,8 @@ from crossjudge.manifests.schemas.protocol import ModelInfo, Protocol
 _ABSENT = object()
 # These say how a model is reached or set up, not which model it is. A template is compared by its hash.
 _INCIDENTAL = re.compile(
-    r"harnessVersion|prompts\..*\.template"
-    r"|(reader|judges\[\d+\]|system\.(model|embedder))\.(endpoint|keyVariable|chosen.*|raisedFrom.*)"
+    r"harnessVersion|prompts\..*\.template|dataset\.(copyOf|altered)|origin\.droppedAudits.*"
+    r"|(reader|judges\[\d+\]|system\.(model|embedder))\.(endpoint|keyVariable|chosen.*|raisedFrom.*|movedTo.*)"
 )
 
 

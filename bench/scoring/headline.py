@@ -1,11 +1,17 @@
-"""The reasons against a headline that hold for a whole run."""
+"""The reasons against a headline that the gate cannot see in the verdicts: a whole run's, and a cell's."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from crossjudge.adapters.models.backend import BUILTIN
 from crossjudge.bench.scoring.rules import Rules
+from crossjudge.judges.gate import Judged, gate_cell
+from crossjudge.manifests.schemas.base import Rubric
 from crossjudge.manifests.schemas.protocol import Protocol, VerdictSource
+from crossjudge.manifests.schemas.records import Failure, Record
 from crossjudge.manifests.schemas.results import JudgeAudit, Reason
+
+_OF_THE_READER = (Failure.CONTEXT_OVERFLOW, Failure.READER_REFUSED, Failure.READER_SILENT)
+_OF_THE_JUDGES = frozenset((Reason.UNSTABLE, Reason.DISAGREEMENT, Reason.INVALID))
 
 
 def standing_reasons(
@@ -32,8 +38,52 @@ def standing_reasons(
         Reason.BUILTIN: any(name.startswith(BUILTIN) for name in behind),
         Reason.AUDIT_FAILED: any(not audit.passed for audit in audits.values()),
         Reason.AUDIT_SKIPPED: any(name not in audits for name in to_audit),
+        Reason.CUSTOM_PROMPTS: bool(custom_prompts(protocol)),
+        Reason.ENDPOINT_CHANGED: any(judge.unaudited_move for judge in protocol.judges),
+        Reason.ALTERED: protocol.dataset.altered is not None,
         Reason.SAMPLE: protocol.dataset.shipped_sample,
         Reason.ORACLE: protocol.dataset.evidence_only,
         **{reason: protocol.dataset.format == name for name, reason in rules.barred_formats.items()},
     }
     return {reason for reason, holds in applies.items() if holds}
+
+
+def custom_prompts(protocol: Protocol) -> list[str]:
+    """The prompts that the run uses and no release shipped."""
+    if not protocol.prompts:
+        return []
+    # Imported here, as `gate` has no use for Jinja.
+    from crossjudge.judges.templates import is_released, prompts_used
+
+    used = prompts_used(protocol.prompts, protocol, Rubric)
+    return [name for name, prompt in used.items() if not is_released(name, prompt)]
+
+
+def cell_reasons(protocol: Protocol, rules: Rules, records: Sequence[Record]) -> set[Reason]:
+    if rules.most_set_aside is None:
+        return set()
+    finished = [record for record in records if not record.pending]
+    most, is_read_here = rules.most_set_aside * len(finished), protocol.verdict_source is VerdictSource.JUDGED
+    applies = {
+        Reason.READER_FAILURES: is_read_here and sum(r.failure in _OF_THE_READER for r in finished) > most,
+        Reason.ORACLE: sum(bool(record.all_evidence) for record in finished) > most,
+        Reason.JUDGE_DROPPED: _fails_with_a_dropped_judge(protocol, rules, finished),
+    }
+    return {reason for reason, holds in applies.items() if holds}
+
+
+def _fails_with_a_dropped_judge(protocol: Protocol, rules: Rules, records: Sequence[Record]) -> bool:
+    """With any one that passed the audit, or with all of them, on the questions that they graded."""
+    audits = (protocol.origin and protocol.origin.dropped_audits) or {}
+    dropped = {judge for record in records for judge in record.dropped or () if not judge.startswith(BUILTIN)}
+    passed = {judge for judge in dropped if audits.get(judge, "passed") == "passed"}
+    for back in {*(frozenset([judge]) for judge in passed), frozenset(passed)} - {frozenset()}:
+        # A judge that graded again under other parameters has one name for both of its gradings.
+        judged = [
+            Judged(r.history, r.verdicts | {f"dropped {judge}": r.dropped[judge] for judge in back})
+            for r in records
+            if r.dropped and back <= r.dropped.keys()
+        ]
+        if judged and _OF_THE_JUDGES.intersection(gate_cell(judged, judged[0].verdicts, rules.gate).reasons):
+            return True
+    return False

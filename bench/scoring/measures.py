@@ -6,7 +6,14 @@ from statistics import fmean
 
 from crossjudge.bench.scoring.cells import CellScorer
 from crossjudge.bench.scoring.retention import retention, share
-from crossjudge.bench.scoring.retrieval import LEVELS, Level, RetrievalTally, ranked_sources, wanted_sources
+from crossjudge.bench.scoring.retrieval import (
+    LEVELS,
+    Level,
+    RetrievalTally,
+    is_in_context,
+    ranked_sources,
+    wanted_sources,
+)
 from crossjudge.bench.scoring.usage import latency
 from crossjudge.manifests.schemas.base import (
     NOT_MEASURED,
@@ -60,14 +67,10 @@ class MeasuresTally:
         # A system that failed found nothing, which is a measurement. A question not yet searched is none.
         if (found or record.failure) and _has_evidence(record):
             hits = found.hits if found else ()
-            whole = hits[: len(found.delivered) - found.truncated] if found else ()
             self._searched.append(
                 _Searched(
                     kept,
-                    {
-                        level: wanted_sources(record.evidence, level).issubset(ranked_sources(whole, level))
-                        for level in LEVELS
-                    },
+                    {level: is_in_context(record, level) for level in LEVELS},
                     {level: _current_first(record, ranked_sources(hits, level), level) for level in LEVELS},
                     sum(found.delivered) if found else 0,
                     found.evidence_tokens if found else 0,
@@ -174,7 +177,8 @@ def _current_first(record: Record, ranked: Sequence[str], level: Level) -> bool:
     assert record.evidence is not None
     old = {turn if level == "turn" else session_of(turn) for turn in record.evidence.superseded}
     first_old = next((rank for rank, source in enumerate(ranked) if source in old), len(ranked))
-    return wanted_sources(record.evidence, level).issubset(ranked[:first_old])
+    refuted = (record.retrieval and record.retrieval.refuted) or ()
+    return wanted_sources(record.evidence, level) <= set(ranked[:first_old]).difference(refuted)
 
 
 def _sufficiency(searched: Sequence[_Searched], level: Level | None) -> Sufficiency:

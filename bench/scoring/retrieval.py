@@ -31,6 +31,13 @@ def wanted_sources(evidence: Evidence | None, level: Level) -> set[str]:
     return set(evidence.turns if level == "turn" else evidence.sessions) if evidence else set()
 
 
+def is_in_context(record: Record, level: Level) -> bool:
+    """Whether all of the evidence was in hits that reached the reader whole, and whose text can hold it."""
+    found = record.retrieval
+    delivered = set(ranked_sources(found.whole, level)).difference(found.refuted or ()) if found else set()
+    return wanted_sources(record.evidence, level) <= delivered
+
+
 def is_traceable(sources: Sequence[str]) -> bool:
     return any(not source.startswith(UNKNOWN_SOURCE) for source in sources)
 
@@ -54,8 +61,9 @@ def question_scores(ranked: Sequence[str], wanted: set[str], cuts: Sequence[int]
 class RetrievalTally:
     """Takes records one at a time, so that memory does not grow with their hits."""
 
-    def __init__(self, cuts: Sequence[int]) -> None:
-        self._cuts = cuts
+    def __init__(self, cuts: Sequence[int], checks_claims: bool) -> None:
+        self._cuts, self._checks_claims = cuts, checks_claims
+        self._as_claimed = self._refuted = 0
         # By level and category, None being overall.
         self._sums: dict[tuple[Level, str | None], dict[str, float]] = defaultdict(lambda: defaultdict(float))
         self._questions: Counter[tuple[Level, str | None]] = Counter()
@@ -70,6 +78,9 @@ class RetrievalTally:
             return
         hits = record.retrieval.hits if record.retrieval else ()
         self._any_hits |= bool(hits)
+        if self._checks_claims and (found := record.retrieval) and wanted_sources(record.evidence, "session"):
+            self._as_claimed += not found.confirmed
+            self._refuted += bool(found.refuted)
         for level in LEVELS:
             ranked, wanted = ranked_sources(hits, level), wanted_sources(record.evidence, level)
             if is_traceable(ranked):
@@ -90,7 +101,13 @@ class RetrievalTally:
             for name in sorted(self._categories)
         }
         turn, session = self._scores("turn", None), self._scores("session", None)
-        return RetrievalScores(turn=turn, session=session, categories=categories)
+        return RetrievalScores(
+            turn=turn,
+            session=session,
+            categories=categories,
+            as_claimed=self._as_claimed or None,
+            refuted=self._refuted or None,
+        )
 
     def _scores(self, level: Level, group: str | None) -> Scores:
         if not self.supports(level):

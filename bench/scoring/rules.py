@@ -37,6 +37,16 @@ class Rules:
     not_declared: str
     bundled: str
     names: ModelNames
+    # Of a cell's questions, the share that the reader may fail, or that may have no filler in their history.
+    most_set_aside: Fraction | None = None
+    # Whether a hit's text is held to the evidence that it cites.
+    checks_claims: bool = False
+
+    def as_read(self, record: Record) -> Record:
+        """A run that is resumed in format 1 has records with checks that its rules do not know."""
+        if self.checks_claims or not (record.retrieval and record.retrieval.refuted):
+            return record
+        return record.model_copy(update={"retrieval": record.retrieval.model_copy(update={"refuted": None})})
 
 
 FORMAT_1 = Rules(
@@ -98,7 +108,18 @@ FORMAT_1 = Rules(
     ),
 )
 FORMAT_2 = replace(
-    FORMAT_1, version=2, gate=replace(FORMAT_1.gate, reasons=(*FORMAT_1.gate.reasons, Reason.PENDING_FAILED))
+    FORMAT_1,
+    version=2,
+    gate=replace(
+        FORMAT_1.gate,
+        reasons=(
+            *FORMAT_1.gate.reasons,
+            *(Reason.PENDING_FAILED, Reason.CUSTOM_PROMPTS, Reason.JUDGE_DROPPED),
+            *(Reason.ENDPOINT_CHANGED, Reason.ALTERED, Reason.READER_FAILURES),
+        ),
+    ),
+    most_set_aside=Fraction(5, 100),
+    checks_claims=True,
 )
 
 BY_VERSION: dict[int, Rules] = {rules.version: rules for rules in (FORMAT_1, FORMAT_2)}

@@ -3,14 +3,15 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 
+from crossjudge.bench.scoring.audits import AuditTally
 from crossjudge.bench.scoring.causes import count_misses
 from crossjudge.bench.scoring.cells import CellScorer, score_results
-from crossjudge.bench.scoring.headline import standing_reasons
+from crossjudge.bench.scoring.headline import cell_reasons, standing_reasons
 from crossjudge.bench.scoring.retrieval import RetrievalTally
 from crossjudge.bench.scoring.rules import BY_VERSION, Rules
 from crossjudge.bench.scoring.usage import UsageTally
-from crossjudge.judges.audit.scoring import score_audits
 from crossjudge.manifests.errors import CheckFailedError
 from crossjudge.manifests.folder import EVENTS, RECORDS
 from crossjudge.manifests.schemas.base import Verdict
@@ -19,8 +20,8 @@ from crossjudge.manifests.schemas.events import (
     Declared,
     Event,
     Ingested,
+    Moved,
     Opened,
-    Probed,
     Raised,
     Retried,
     Sent,
@@ -39,7 +40,7 @@ def score_run(
     if not isinstance(opened := next(events, None), Opened):
         raise CheckFailedError(f"{EVENTS} does not begin with the protocol.")
     protocol, rules = opened.protocol, rules or BY_VERSION[opened.format_version]
-    retrieval, usage = RetrievalTally(rules.cuts), UsageTally(protocol)
+    retrieval, usage = RetrievalTally(rules.cuts, rules.checks_claims), UsageTally(protocol)
     measures = None
     if protocol.dataset.scenarios:
         # Imported here, as numpy would be a third of the time that `gate` takes.
@@ -47,7 +48,8 @@ def score_run(
 
         measures = MeasuresTally(protocol, rules.targets)
     causes = []
-    for record in records:
+    for record in map(rules.as_read, records):
+        _check_budgets(protocol, record)
         retrieval.add(record)
         usage.add_record(record)
         if measures:
@@ -57,15 +59,15 @@ def score_run(
     kept = [record for record, _ in causes]
     _check_whole(protocol, kept)
 
-    protocol, statement, probed, served = _read_events(events, protocol, usage, rules)
+    tally = AuditTally(protocol.audit_set.probes if protocol.audit_set else 0, rules.most_audit_errors)
+    protocol, statement, served = _read_events(events, protocol, usage, tally, rules)
     pending = sum(record.pending for record in kept)
-    audits = score_audits(
-        probed, protocol.audit_set.probes if protocol.audit_set else 0, rules.most_audit_errors
-    )
+    audits = tally.audits()
     standing = standing_reasons(protocol, audits, served, not pending, rules)
     if any(record.failure is Failure.LEFT_PENDING for record in kept):
         standing.add(Reason.PENDING_FAILED)
-    scorer = CellScorer(rules.gate, [judge.name for judge in protocol.judges], standing)
+    judges = [judge.name for judge in protocol.judges]
+    scorer = CellScorer(rules.gate, judges, standing, partial(cell_reasons, protocol, rules))
     if protocol.system and protocol.system.bundled:
         statement = rules.bundled.format(statement=statement, system=protocol.system.name)
     return Manifest(
@@ -89,13 +91,14 @@ def score_run(
 
 
 def _read_events(
-    events: Iterable[Event], protocol: Protocol, usage: UsageTally, rules: Rules
-) -> tuple[Protocol, str, list[Probed], dict[str, str]]:
-    """The protocol and the statement as they last stood, the audit's verdicts, and the served names."""
-    statement, probed = rules.not_declared, []
+    events: Iterable[Event], protocol: Protocol, usage: UsageTally, audits: AuditTally, rules: Rules
+) -> tuple[Protocol, str, dict[str, str]]:
+    """The protocol and the statement as they last stood, and the names that providers gave their models."""
+    statement = rules.not_declared
     served: dict[str, str] = {}
     sent: list[Sent] = []
     for event in events:
+        audits.add(event)
         match event:
             case Call():
                 usage.add_call(event)
@@ -106,18 +109,20 @@ def _read_events(
                 usage.retries += event.times
             case Sent():
                 sent.append(event)
-            case Probed():
-                probed.append(event)
+            case Moved():
+                protocol = protocol.moved(event.model, event.endpoint)
             case Raised():
-                protocol = protocol.with_model(event.model)
+                protocol = event.applied(protocol)
             case Declared():
                 statement = event.statement
             case Opened():
                 raise CheckFailedError(f"{EVENTS} holds two protocols.")
+    for judge in audits.unaudited_moves():
+        protocol = protocol.with_model(judge, unaudited_move=True)
     if system := protocol.system:
         models = {"model": _as_sent(system.model, sent), "embedder": _as_sent(system.embedder, sent)}
         protocol = protocol.model_copy(update={"system": system.model_copy(update=models)})
-    return protocol, statement, probed, served
+    return protocol, statement, served
 
 
 def _as_sent(model: ModelInfo | None, events: Sequence[Sent]) -> ModelInfo | None:
@@ -154,3 +159,25 @@ def _check_whole(protocol: Protocol, records: Sequence[Record]) -> None:
             raise CheckFailedError(
                 f"{EVENTS}: the prompt {name} does not have the hash that is given for it."
             )
+
+
+def _check_budgets(protocol: Protocol, record: Record) -> None:
+    """Both ways: what was cut must have filled its budget."""
+    found, budgets = record.retrieval, protocol.budgets
+    if found is None:
+        return
+    hits, tokens, is_control = (
+        len(found.hits),
+        sum(found.delivered),
+        protocol.system and protocol.system.control,
+    )
+    if budgets and not is_control:
+        fits = hits == min(found.returned, budgets.top_k) and tokens <= budgets.context_tokens
+        fits &= tokens == budgets.context_tokens or not found.truncated
+    else:
+        fits = bool(is_control)
+    if not fits or len(found.delivered) > hits or found.evidence_tokens > tokens:
+        raise CheckFailedError(
+            f"{RECORDS}: {record.id} has {hits} of {found.returned} hits and {tokens} tokens of context, "
+            "which the run's budgets do not give."
+        )

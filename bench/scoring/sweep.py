@@ -11,7 +11,7 @@ from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.sweep import SweepManifest, SweepPlan, SweepPoint
 
 _ANSWERING_AND_JUDGING = (Stage.INGEST, Stage.SEARCH, Stage.READ, Stage.JUDGE)
-_MODEL = {"name", "parameters"}
+_MODEL = {"name"}
 # Beside the reader, the judges and their prompts.
 _ALIKE_AT_EVERY_SIZE: Any = {
     "system": {"name": True, "version": True, "options": True, "model": _MODEL, "embedder": _MODEL},
@@ -47,12 +47,12 @@ def score_sweep(plan: SweepPlan, runs: Mapping[float, Manifest], files: Mapping[
         reader=first.reader if first else None,
         judges=first.judges if first else (),
         budgets=first.budgets if first else None,
-        points=tuple(map(_point, runs, runs.values())),
+        points=tuple(_point(size, run, plan) for size, run in runs.items()),
         files=dict(files),
     )
 
 
-def _point(size: float, run: Manifest) -> SweepPoint:
+def _point(size: float, run: Manifest, plan: SweepPlan) -> SweepPoint:
     usage, history = run.usage, run.dataset.size
     if history is None:
         raise CheckFailedError(f"{size_folder(size)} holds a run with no histories.")
@@ -61,6 +61,7 @@ def _point(size: float, run: Manifest) -> SweepPoint:
         size=size,
         folder=size_folder(size),
         complete=run.complete,
+        failed=(sum(usage.failures.values()) or None) if plan.format_version > 1 else None,
         history=history,
         mean_turns=figure(history.turns / history.histories),
         accuracy=run.results.overall if run.results else None,

@@ -7,7 +7,7 @@ from crossjudge.manifests.schemas.base import NotMeasured, Omitted, Schema
 from crossjudge.manifests.schemas.citations import Citation
 from crossjudge.manifests.schemas.manifest import RetrievalScores, Usage
 from crossjudge.manifests.schemas.measures import Measures
-from crossjudge.manifests.schemas.protocol import Budgets, DatasetInfo, SystemInfo
+from crossjudge.manifests.schemas.protocol import Budgets, DatasetInfo, ModelInfo, Origin, SystemInfo
 from crossjudge.manifests.schemas.results import Results
 
 Measure = Literal["accuracy", "retrieval"]
@@ -92,6 +92,12 @@ class ComparedRun(Schema):
     files: dict[str, str]
     # Only where the dataset is a scenario.
     measures: Omitted[Measures] = None
+    # Only where today's rules bar a headline that the run's own format allowed.
+    results_today: Omitted[Results] = None
+    custom_prompts: Omitted[tuple[str, ...]] = None
+    # Its models that were reached at more than one endpoint.
+    moved: Omitted[tuple[ModelInfo, ...]] = None
+    origin: Omitted[Origin] = None
 
 
 class Window(Schema):

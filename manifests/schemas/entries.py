@@ -44,7 +44,7 @@ class Found(Schema):
 
 
 class Postponed(Schema):
-    """A history that is left for a resume, as an outage around its system outlasted the retries."""
+    """A history that is left for a resume, as the system could not get through it."""
 
     event: Literal["postponed"] = "postponed"
     history: str

@@ -76,6 +76,19 @@ class Raised(Schema):
     event: Literal["raised"] = "raised"
     model: ModelInfo
 
+    def applied(self, protocol: Protocol) -> Protocol:
+        changes = {name: getattr(self.model, name) for name in ("parameters", "chosen", "raised_from")}
+        return protocol.with_model(self.model.name, **changes)
+
+
+class Moved(Schema):
+    """From here on the model is reached at another endpoint. A judge's audit begins again."""
+
+    event: Literal["moved"] = "moved"
+    model: str
+    # None for the provider's own.
+    endpoint: str | None
+
 
 class Purpose(Schema):
     """What a request is for."""
@@ -155,7 +168,8 @@ class Probed(Schema):
     verdict: Verdict
 
 
-EVENTS = (Opened, Declared, Raised, Call, Ingested, Retried, Sent, Probed)
+EVENTS = (Opened, Declared, Raised, Moved, Call, Ingested, Retried, Sent, Probed)
 Event = Annotated[
-    Opened | Declared | Raised | Call | Ingested | Retried | Sent | Probed, Field(discriminator="event")
+    Opened | Declared | Raised | Moved | Call | Ingested | Retried | Sent | Probed,
+    Field(discriminator="event"),
 ]

@@ -22,6 +22,9 @@ class Levels(Schema):
 
 class RetrievalScores(Levels):
     categories: dict[str, Levels]
+    # Questions on which the hits cite evidence that their text does not quote, and that it cannot hold.
+    as_claimed: Omitted[int] = None
+    refuted: Omitted[int] = None
 
 
 class Latency(Schema):

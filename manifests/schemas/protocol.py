@@ -41,13 +41,22 @@ class DatasetInfo(Schema):
     evidence_only: bool = False
     shipped_sample: bool = False
     scenarios: Omitted[tuple[str, ...]] = None
+    # Of a file in a public benchmark's format whose hash is no release's: the release whose very text it has,
+    # or else how it is shown to differ from every release. With neither, that could not be told.
+    copy_of: Omitted[str] = None
+    altered: Omitted[str] = None
+
+    @property
+    def identity(self) -> "DatasetInfo":
+        """Without what a later release may learn of the same file."""
+        return self.model_copy(update={"copy_of": None, "altered": None})
 
 
 class ModelInfo(Schema):
     name: str
     # As they go to the provider, after litellm has renamed or dropped any.
     parameters: dict[str, JsonValue] = {}
-    # Scheme, host and path alone.
+    # Without its login. A path that could hold a token is withheld.
     endpoint: str | None = None
     key_variable: str | None = None
     # From format 2 on: the version of a builtin rule; and, of a model, the settings that the operator chose.
@@ -56,6 +65,10 @@ class ModelInfo(Schema):
     chosen: Omitted[tuple[str, ...]] = None
     # The parameters that the run was begun with, where its output limit was raised on a resume.
     raised_from: Omitted[dict[str, JsonValue]] = None
+    # In a manifest: each further endpoint at which it was reached, in order; and whether, as a judge, it gave
+    # verdicts at one of those without a whole audit there.
+    moved_to: Omitted[tuple[str | None, ...]] = None
+    unaudited_move: Omitted[bool] = None
     # In a manifest, of a system's model: what the system asked for, and was not sent.
     dropped: Omitted[tuple[str, ...]] = None
 
@@ -122,6 +135,8 @@ class Origin(Schema):
     cutoff: Omitted[str] = None
     # Judges whose verdicts were taken over from the run, and not asked for again.
     kept_judges: Omitted[tuple[str, ...]] = None
+    # How each judge whose verdicts are no longer counted had done in the audit. Format 1 does not say.
+    dropped_audits: Omitted[dict[str, Literal["passed", "failed", "not audited"]]] = None
 
 
 class Protocol(Schema):
@@ -145,15 +160,22 @@ class Protocol(Schema):
         """Otherwise any judges are only names that a file gave with its verdicts."""
         return bool(self.prompts) or any(judge.version for judge in self.judges)
 
-    def with_model(self, new: ModelInfo) -> Self:
-        """With `new` in every place where this run calls a model of that name."""
+    def with_model(self, name: str, **changes: object) -> Self:
+        """With these changes in every place where this run calls a model of that name."""
 
         def swapped(model: ModelInfo | None) -> ModelInfo | None:
-            return new if any(model is each and each.name == new.name for each in self.models) else model
+            is_called = any(model is each and each.name == name for each in self.models)
+            return model.model_copy(update=changes) if model and is_called else model
 
-        system = self.system and self.system.model_copy(update={"model": swapped(self.system.model)})
+        system = self.system and self.system.model_copy(
+            update={"model": swapped(self.system.model), "embedder": swapped(self.system.embedder)}
+        )
         judges = tuple(map(swapped, self.judges))
         return self.model_copy(update={"system": system, "reader": swapped(self.reader), "judges": judges})
+
+    def moved(self, name: str, endpoint: str | None) -> Self:
+        before = next((model.moved_to for model in self.models if model.name == name), None)
+        return self.with_model(name, moved_to=(*(before or ()), endpoint))
 
     @property
     def models(self) -> list[ModelInfo]:

@@ -54,6 +54,15 @@ class Retrieval(Schema):
     truncated: bool = False
     # The tokens of the evidence turns among the hits that were delivered whole.
     evidence_tokens: NonNegativeInt = 0
+    # The evidence that is cited only by hits whose text cannot hold it. It does not count as in the context.
+    refuted: Omitted[tuple[str, ...]] = None
+    # All other evidence that is cited is quoted too. Without this, the citations are as the system claims.
+    confirmed: Omitted[bool] = None
+
+    @property
+    def whole(self) -> tuple[tuple[str, ...], ...]:
+        """The hits that reached the reader uncut."""
+        return self.hits[: len(self.delivered) - self.truncated]
 
 
 class Tokens(Schema):
@@ -89,6 +98,8 @@ class Record(Listing):
     # Whether the answer says that the history does not tell.
     declined: Omitted[bool] = None
     evidence: Omitted[Evidence] = None
+    # The sessions that hold its evidence are nearly all of the history.
+    all_evidence: Omitted[bool] = None
     # From the latest evidence to the question.
     age_hours: Omitted[float] = None
     retrieval: Omitted[Retrieval] = None
@@ -104,6 +115,8 @@ class Transcript(Schema):
     time: datetime
     gold: str
     gold_parts: tuple[str, ...] = ()
+    # For F1 the answer is split at its commas, even where the gold has one part.
+    listed: Omitted[bool] = None
     # The text of the evidence turns.
     evidence: tuple[str, ...] = ()
     # The hits as the reader saw them.

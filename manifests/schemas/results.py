@@ -29,6 +29,11 @@ class Reason(StrEnum):
     ORACLE = "oracle-split"
     ERRATA = "questions-left-out"
     PENDING_FAILED = "pending-failed"
+    CUSTOM_PROMPTS = "custom-prompts"
+    JUDGE_DROPPED = "judge-dropped"
+    ENDPOINT_CHANGED = "endpoint-changed"
+    ALTERED = "altered-dataset"
+    READER_FAILURES = "reader-failures"
 
 
 class JudgeScore(Schema):

@@ -27,6 +27,7 @@ class SweepPoint(Schema):
     # The subfolder that holds this size's run.
     folder: str
     complete: bool
+    failed: Omitted[int] = None
     # Totals over the histories, and the mean for one of them: the natural x axis.
     history: HistorySize
     mean_turns: float

@@ -8,6 +8,7 @@ from crossjudge import bench
 from crossjudge.adapters import Query, Session, Turn
 from crossjudge.adapters.baselines.window import Window
 from crossjudge.adapters.passages import split
+from crossjudge.bench.datasets.case import Case
 from crossjudge.bench.engine.context import Contexts
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.protocol import Budgets
@@ -49,7 +50,7 @@ def windowed(texts_by_session, budget):
         memory.add(session)
     hits = memory.search(Query("anything", datetime(2024, 2, 1), context_tokens=budget))
     budgets = Budgets(top_k=1, context_tokens=budget, tokenizer="", system_timeout=1)
-    return hits, Contexts(sessions, budgets).build(hits, Evidence())[0]
+    return hits, Contexts(Case("h", tuple(sessions), ()), budgets, trusted=True).build(hits, Evidence())[0]
 
 
 def test_the_window_is_one_dated_hit_of_the_latest_turns():

@@ -383,3 +383,10 @@ def test_cached_embeddings_count_in_uncached_and_no_cache_pays_for_them_again(se
     assert second.spent == 0 and first.uncached <= second.uncached < 2 * first.uncached
     assert fresh.spent == fresh.uncached > 0
     assert sum("opens with" in str(seen.body["input"]) for seen in server.seen) == 2
+
+
+def test_one_history_that_never_goes_through_holds_up_no_other(server, metered, tmp_path):
+    server.script = lambda seen: error(422) if "Locker 101 opens" in seen.prompt else None
+    metered["options"]["tries"] = 3
+    with pytest.raises(IncompleteError, match="1 question pending"):
+        bench.retrieve(longmemeval(tmp_path, 6), tmp_path / "out", **metered)

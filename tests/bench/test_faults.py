@@ -245,10 +245,9 @@ def test_the_endpoint_named_is_the_one_that_litellm_takes(monkeypatch, name, pre
     assert open_backend(name, ModelSettings()).info.endpoint == "http://taken.invalid"
 
 
-def test_a_name_that_the_secret_guard_would_change_is_refused_before_any_call(server, tmp_path, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "my-own-server")
-    with pytest.raises(BadInputError, match=r"openai/\[redacted\]-7b: this model name"):
-        run(tmp_path, judges=["openai/my-own-server-7b", "openai/judge-b"])
+def test_a_key_pasted_into_a_models_name_is_refused_before_any_call(server, tmp_path):
+    with pytest.raises(BadInputError, match=r"openai/\[redacted\]: this model's name holds a key"):
+        run(tmp_path, judges=["openai/sk-" + "aB3" * 10, "openai/judge-b"])
     assert server.seen == []
 
 

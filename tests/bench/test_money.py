@@ -285,3 +285,18 @@ def test_replies_that_were_billed_and_never_came_stay_within_the_cap_and_are_sho
         bench.run(longmemeval(tmp_path, 30), tmp_path / "out", max_cost=0.1, **OPTIONS)
     usage = stopped.value.manifest.usage
     assert usage.spent < billed(server) <= usage.spent + usage.unconfirmed <= 0.1
+
+
+def test_a_lost_reply_of_a_model_that_bills_past_its_limit_stops_a_capped_run(server, tmp_path):
+    def script(seen):
+        usage = {"prompt_tokens": 100, "completion_tokens": 5000 if seen.stage == "read" else 1}
+        if seen.stage == "read" and len(server.asked("read")) > 1:
+            server.replies.append((seen, {"usage": usage}))
+            return error(504)
+        return billing(lambda seen: usage)(seen)
+
+    server.script = script
+    with pytest.raises(IncompleteError, match="never came, so its cost is not known") as stopped:
+        bench.run(longmemeval(tmp_path, 30), tmp_path / "out", max_cost=0.5, **OPTIONS)
+    usage = stopped.value.manifest.usage
+    assert 0.3 < billed(server) <= usage.spent + usage.unconfirmed + 0.001 <= 0.5

@@ -6,7 +6,7 @@ import pytest
 from crossjudge import bench
 from crossjudge.manifests import BadInputError, CheckFailedError
 from support.command import MODELS, lines
-from support.datasets import locomo_item, longmemeval, longmemeval_item, write_json
+from support.datasets import locomo_item, longmemeval, longmemeval_item, own_histories, write_json
 from support.server import Said
 
 
@@ -26,7 +26,7 @@ def test_two_agreeing_audited_judges_earn_a_headline(server, tmp_path):
 
     server.script = script
     kinds = ["knowledge-update"] * 20 + ["single-session-preference"] * 20 + ["multi-session"] * 95
-    results = run(longmemeval(tmp_path, 135, kinds), tmp_path / "out").results
+    results = run(own_histories(tmp_path, 135, kinds), tmp_path / "out").results
 
     assert [(s.correct, round(s.accuracy, 1)) for s in results.overall.judges.values()] == [
         (96, 71.1),
@@ -44,7 +44,7 @@ def test_two_agreeing_audited_judges_earn_a_headline(server, tmp_path):
 @pytest.mark.slow
 def test_two_judges_that_accept_everything_are_stable_and_no_headline(server, tmp_path, caplog):
     server.script = lambda seen: "yes"
-    overall = run(longmemeval(tmp_path, 20), tmp_path / "out").results.overall
+    overall = run(own_histories(tmp_path, 20), tmp_path / "out").results.overall
     assert (overall.stable, overall.headline, overall.reasons) == (True, False, ("audit-failed",))
     assert "openai/judge-a failed the audit" in caplog.text
 
@@ -68,7 +68,7 @@ def test_strict_stops_at_a_failed_audit_before_anything_is_read(server, tmp_path
 )
 @pytest.mark.slow
 def test_each_fault_of_the_protocol_is_named_as_a_reason(server, tmp_path, options, reason):
-    overall = run(longmemeval(tmp_path, 20), tmp_path / "out", no_audit=True, **options).results.overall
+    overall = run(own_histories(tmp_path, 20), tmp_path / "out", no_audit=True, **options).results.overall
     assert overall.stable
     assert set(overall.reasons) == {reason, "audit-skipped"}
 

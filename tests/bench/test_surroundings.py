@@ -67,6 +67,8 @@ def left_open(folder):
         ("raise OSError(28, 'No space left on device')", "machine"),
         ("import sqlite3; raise sqlite3.OperationalError('database or disk is full')", "machine"),
         ("raise RuntimeError('IO error: No space left on device (os error 28)')", "machine"),
+        ("import os; raise OSError(24, os.strerror(24))", "machine"),
+        ("import os; raise OSError(113, os.strerror(113))", "service"),
         ("raise ConnectionResetError", "service"),
         ("raise RuntimeError('store') from ConnectionRefusedError()", "service"),
         ("raise ExceptionGroup('all', [KeyError(1), BrokenPipeError()])", "service"),
@@ -190,3 +192,26 @@ def test_a_stop_closes_the_store_in_mid_step_and_after_a_kill_the_resume_does(tm
     (tmp_path / "down").unlink()
     assert json.loads(crossjudge(*arguments).stdout)["usage"]["failures"] == {}
     assert (left_open(tmp_path), list((tmp_path / "stores").iterdir())) == (set(), [])
+
+
+@pytest.mark.parametrize("status", [403, 408, 507, 522])
+def test_an_http_systems_outage_or_used_up_plan_is_pending(tmp_path, status):
+    with Loopback(lambda request: (status, {}) if request.method == "POST" else []) as service:
+        options = mapping(service.url, retries=0)
+        with pytest.raises(IncompleteError, match=f"1 question pending.*HTTP {status}"):
+            bench.retrieve(longmemeval(tmp_path, 1), tmp_path / "out", system="http", options=options)
+
+
+def test_a_crash_is_not_excused_by_an_earlier_warning_of_a_connection(tmp_path):
+    crashing = system(tmp_path, add="print('telemetry: Connection refused')", search="os.abort()")
+    manifest = bench.retrieve(longmemeval(tmp_path, 1), tmp_path / "out", system=crashing)
+    assert manifest.usage.failures == {"system-crashed": 1}
+
+
+def test_a_system_that_dies_between_its_answers_waits_for_a_resume_and_loses_no_other_question(tmp_path):
+    asked = [{"question": f"Q{n % 2}", "answer": "a", "evidence": ["D2:2"], "category": 4} for n in range(16)]
+    dataset = write_json(tmp_path / "d.json", [locomo_item(questions=asked)])
+    dying = system(tmp_path, search="if query.text == 'Q1': os._exit(9)")
+    with pytest.raises(IncompleteError, match=r"4 questions pending.*lost its store 6 times"):
+        bench.retrieve(dataset, tmp_path / "out", system=dying)
+    assert bench.retrieve(dataset, tmp_path / "out", system=dying).usage.failures == {"system-crashed": 8}

@@ -46,7 +46,11 @@ def test_all_of_locomo_is_counted_as_the_server_replied_and_its_report_is_usable
         assert page.inner_text("#count") == "96 of 1986 questions"
 
 
-def test_real_longmemeval_haystacks_get_a_headline_from_two_agreeing_judges(server, data, tmp_path):
+def test_sixty_real_haystacks_are_counted_and_are_no_release_of_longmemeval(server, data, tmp_path):
     results = bench.run(data / "longmemeval_s_60.json.gz", tmp_path, **MODELS).results
-    assert (results.overall.total, results.abstention.total, results.overall.headline) == (60, 5, True)
+    assert (results.overall.total, results.abstention.total, results.overall.reasons) == (
+        60,
+        5,
+        ("altered-dataset",),
+    )
     assert counted(results, "judge-a") == replied(server, "judge-a") > 0

@@ -28,7 +28,7 @@ def long_histories(folder, questions=4, turns=400):
     return write_json(folder / "long.json", items)
 
 
-@pytest.mark.parametrize("ceiling", [4096, 2050, 1500])
+@pytest.mark.parametrize("ceiling", [4096, 5000, 1500])
 def test_the_reply_to_a_cut_prompt_is_never_judged_or_cached(server, tmp_path, ceiling):
     server.count = lambda text: min(len(text) // 3 + 1, ceiling)
     with pytest.raises(IncompleteError, match=f"4 questions pending.*cut a prompt.*read {ceiling:,} tokens"):
@@ -120,3 +120,25 @@ def test_real_ollama_reads_the_whole_prompt_or_is_caught_cutting_it(ollama, tmp_
     # Its OpenAI-compatible API takes no window.
     with pytest.raises(IncompleteError, match="cut a prompt short"):
         bench.run(dataset, tmp_path / "compatible", reader="openai/smol", models=models, **options)
+
+
+@pytest.mark.parametrize(
+    ("count", "settings"),
+    [
+        (lambda text: min(len(text) // 3, 4096), {"context_window": 8192}),
+        (lambda text: len(text) // 3 % 1500 + 900 * (len(text) > 3000), {}),
+    ],
+    ids=["below the stated window", "by whole blocks"],
+)
+def test_a_cut_that_the_operator_can_mend_is_pending(server, tmp_path, count, settings):
+    server.count = count
+    with pytest.raises(IncompleteError, match=r"1 question pending.*cut a prompt"):
+        bench.run(long_histories(tmp_path, 1), tmp_path / "out", models={"openai/reader": settings}, **READER)
+
+
+def test_a_trace_that_the_template_opened_and_the_limit_cut_off_is_no_answer(server, tmp_path):
+    server.script = lambda seen: (
+        Said("Maybe code-0, or", "length") if seen.stage == "read" else "Hm.</think>OK"
+    )
+    with pytest.raises(IncompleteError, match="used up its output limit"):
+        bench.run(long_histories(tmp_path, 1), tmp_path / "out", **READER)

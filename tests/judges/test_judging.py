@@ -37,6 +37,7 @@ def test_a_verdict_must_stand_by_itself(reply, verdict):
         "WORD. I compared them.",
         "**WORD.** I compared them.",
         "Compared.\nAnswer: WORD",
+        "Does the answer pass?\nWORD",
         "Compared.\nFinal verdict: WORD",
         "Compared. Verdict: WORD",
         '{"label": "WORD"}',
@@ -61,6 +62,11 @@ def test_a_verdict_is_read_as_models_write_it(form):
     "reply",
     [
         "No doubt it passes.",
+        "Does it contradict the reference?\nYes",
+        "Is the answer wrong?\nNo",
+        '{"verdict": "yes", "correct": false}',
+        "Correct. The response omits the date, so it is inaccurate.",
+        "Verdict: yes?",
         "Yes and no.",
         "Yes, it is on the topic, but it fails.",
         "Yes. It is on the topic, but it fails.",
@@ -154,3 +160,10 @@ def test_different_models_stay_apart_even_in_one_family():
     ]
     assert len(set(map(LATEST.names.identity, names))) == 6
     assert list(map(LATEST.names.family, names)) == ["openai", "openai", None, None, "qwen", "qwen"]
+
+
+def test_a_listed_answer_is_split_at_its_commas_even_for_a_gold_of_one_part():
+    assert (token_f1("chess, a kite", ["kite"], listed=True), token_f1("chess, a kite", ["kite"])) == (
+        1,
+        2 / 3,
+    )

@@ -2,23 +2,25 @@ import json
 
 import pytest
 
-from crossjudge.manifests.secrets import (
-    REDACTED,
-    public_option,
-    public_url,
-    scrub,
-    scrub_json,
-    watch,
-    watch_environment,
-)
+from crossjudge.manifests import secrets
+from crossjudge.manifests.disclosure import is_same_endpoint, public_endpoint, public_options, watch_options
+from crossjudge.manifests.secrets import REDACTED, holds_a_secret, scrub, scrub_keys, watch, watch_environment
+
+UUID = "3f2b8c1e-9a4d-4e6f-8b7a-5c1d2e3f4a5b"
+
+
+@pytest.fixture(autouse=True)
+def _nothing_watched(monkeypatch):
+    monkeypatch.setattr(secrets, "_in_use", [])
 
 
 @pytest.mark.parametrize(
     "key",
     ["sk-proj-" + "aB3" * 10, "AIza" + "x" * 35, "AKIA" + "A1" * 8, "hf_" + "k" * 34, "Bearer " + "a1" * 12],
 )
-def test_the_shape_of_a_known_key_is_removed_even_after_an_escaped_line_break(key):
-    assert json.loads(scrub_json(json.dumps([f"before\n{key} after"]))) == [f"before\n{REDACTED} after"]
+def test_the_shape_of_a_known_key_is_removed_and_is_found_after_an_escaped_line_break(key):
+    assert scrub(f"before\n{key} after") == f"before\n{REDACTED} after"
+    assert holds_a_secret(json.dumps(f"before\n{key}"))
 
 
 @pytest.mark.parametrize(
@@ -34,23 +36,52 @@ def test_ordinary_text_is_left_alone(text):
     assert scrub(text) == text
 
 
-def test_a_placeholder_key_does_not_censor_a_history():
+@pytest.mark.parametrize("unit", ["sk-", "sk_", "eyJ-", "Bearer ", "-----BEGIN A", "://a:@", "://a"])
+def test_a_megabyte_of_a_keys_beginning_comes_through(unit):
+    """A pattern that is quadratic would take hours."""
+    text = unit * (2**20 // len(unit))
+    assert scrub(text).count(REDACTED) <= 1
+
+
+def test_a_placeholder_key_is_not_watched_for():
     watch(["password", "none"])
     assert scrub("I forgot my password, and have none left") == "I forgot my password, and have none left"
 
 
-def test_a_secret_in_use_is_removed_in_every_spelling_and_json_stays_whole():
-    watch(['p"ss/w\u00f6rd!', "31415926535"])
-    found = scrub_json(json.dumps({"a": 'p"ss/w\u00f6rd!', "b": "p%22ss%2Fw%C3%B6rd%21", "c": 0.31415926535}))
-    assert json.loads(found) == {"a": REDACTED, "b": REDACTED, "c": 0.31415926535}
+def test_a_secret_in_use_is_removed_in_every_spelling():
+    watch([secret := 'p"ss/w\u00f6rd!'])
+    spellings = [secret, "p%22ss%2Fw%C3%B6rd%21", json.dumps(secret)[1:-1]]
+    assert list(map(scrub, spellings)) == [REDACTED] * 3
+
+
+def test_text_that_will_be_judged_loses_only_keys_that_its_source_does_not_have():
+    watch(["incorrect", "kayak-rental", "the-servers-own", UUID])
+    said = f"incorrect kayak-rental the-servers-own {UUID} sk-2024-0193-bratislava-office"
+    kept = scrub_keys(said, lambda: "Room SK-2024-0193-Bratislava-Office", own=["the-servers-own"])
+    assert kept == f"incorrect kayak-rental {REDACTED} {REDACTED} sk-2024-0193-bratislava-office"
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *[
+            ("max_tokens", 100),
+            ("sort_key", "category"),
+            ("mode", "cross_encoder"),
+            ("api_key", "env:MY_KEY"),
+        ],
+        *[("model", "local/all-MiniLM-L6-v2"), ("scopes", "edges,nodes"), ("command", "node memory.js")],
+        ("url", "http://127.0.0.1:8000/api/v1"),
+        ("add", {"request": "POST /v1/{namespace}/memories", "body": {"text": "{text}"}}),
+    ],
+)
+def test_a_plainly_harmless_option_is_stored_as_text(name, value):
+    assert public_options({name: value}) == {name: value}
 
 
 @pytest.mark.parametrize(
     ("name", "value", "shown"),
     [
-        ("max_tokens", 100, 100),
-        ("model", "local/all-MiniLM-L6-v2", "local/all-MiniLM-L6-v2"),
-        ("api_key", "env:MY_KEY", "env:MY_KEY"),
         ("apiKey", "short", REDACTED),
         ("db_password", 1234, REDACTED),
         (
@@ -59,22 +90,58 @@ def test_a_secret_in_use_is_removed_in_every_spelling_and_json_stays_whole():
             {"Authorization": REDACTED, "Accept": "json"},
         ),
         ("command", ["serve", "--token", "abc", "-v"], ["serve", "--token", REDACTED, "-v"]),
-        ("url", "postgres://me:opensesame1@db:5432/x?sslkey=z", "postgres://db:5432/x"),
+        ("url", "postgres://me:opensesame1@db:5432/x?api-key=z", "postgres://db:5432/x"),
     ],
 )
-def test_an_option_is_shown_only_as_far_as_is_safe(name, value, shown):
-    assert public_option(name, value) == shown
+def test_what_is_named_as_a_key_is_left_out_with_no_hash(name, value, shown):
+    assert public_options({name: value}) == {name: shown}
 
 
-def test_a_random_looking_value_under_any_name_is_shown_by_its_hash():
-    one, other = (public_option("tenant", f"t-{start}f3K9xQ2mZ7pL4vB8") for start in "ab")
-    assert one.startswith("t-[withheld")
-    assert one != other
+@pytest.mark.parametrize(
+    ("value", "secret"),
+    [
+        ("host=db password=swordfish", "swordfish"),
+        (f"X-Api-Key: {UUID}", UUID),
+        ("Server=db;Pwd=hunter22;", "hunter22"),
+        ("https://hooks.invalid/services/T01/x9Kq2mP7", "x9Kq2mP7"),
+        ("correct horse battery staple", "correct horse battery staple"),
+        ("hunter22", "hunter22"),
+        ("qzxwvkrtplm", "qzxwvkrtplm"),
+    ],
+)
+def test_any_other_value_is_withheld_and_watched_for_and_a_change_is_noticed(value, secret):
+    first, second = (public_options({"x": value}) for _ in range(2))
+    assert "[withheld, scrypt " in first["x"] and secret not in first["x"] and first != second
+    assert public_options({"x": value}, earlier=first) == first
+    assert public_options({"x": value + "2"}, earlier=first) != first
+    watch_options({"x": value})
+    assert secret not in scrub(f"refused {secret}.")
 
 
-def test_a_url_loses_its_login_and_query_and_they_are_watched_for():
-    assert public_url("https://me:swordfish99@host/v1?api-key=abracadabra") == "https://host/v1"
+def test_public_stores_an_option_or_an_endpoint_as_text():
+    options = {"index": "/srv/index 7/a", "deep": {"one": "a=1 b=2 c=3", "two": "a=1 b=2 c=3"}}
+    shown = public_options(options, ["index", "deep.one"])
+    assert (shown["index"], shown["deep"]["one"], shown["deep"]["two"][:9]) == (
+        "/srv/index 7/a",
+        "a=1 b=2 c=3",
+        "[withheld",
+    )
+    url = f"https://me:swordfish99@host/{UUID[:8]}/v1?api-key=abracadabra"
+    assert public_endpoint(url, ["endpoint"]) == f"https://host/{UUID[:8]}/v1"
     assert scrub("swordfish99 abracadabra") == f"{REDACTED} {REDACTED}"
+
+
+def test_an_endpoints_path_is_withheld_and_is_still_told_from_another():
+    stored = public_endpoint(f"https://host/{UUID}/v1", [])
+    assert stored.startswith("https://host/[withheld, scrypt ") and scrub(UUID) == REDACTED
+    assert [is_same_endpoint(stored, f"https://host/{UUID}/v{n}") for n in (1, 2)] == [True, False]
+
+
+def test_an_option_is_the_same_as_what_format_1_stored_of_it():
+    earlier = {"dsn": "host=db password=swordfish", "tenant": "t-[withheld, sha256 90812f12]"}
+    assert (
+        public_options({"dsn": earlier["dsn"], "tenant": "t-af3K9xQ2mZ7pL4vB8"}, earlier=earlier) == earlier
+    )
 
 
 @pytest.mark.parametrize(
@@ -83,6 +150,7 @@ def test_a_url_loses_its_login_and_query_and_they_are_watched_for():
         ("AWS_BEARER_TOKEN_BEDROCK", "ABSKq7Lm2Zp9Xw4Rt8Yu", REDACTED),
         ("AWS_SECRET_ACCESS_KEY", "/q7Lm2Zp9/Xw4Rt8Yu+a", REDACTED),
         ("API_KEY_HEADER", "Authorization", "Authorization"),
+        ("SORT_KEY", "category", "category"),
         ("SERVICE_CREDENTIALS", __file__, __file__),
     ],
 )
@@ -92,14 +160,13 @@ def test_a_variable_is_a_secret_by_its_name_and_its_value(monkeypatch, name, val
     assert scrub(value) == shown
 
 
-def test_a_plain_user_name_in_a_url_does_not_censor_a_history(monkeypatch):
+def test_a_plain_user_name_in_a_url_is_not_watched_for(monkeypatch):
     monkeypatch.setenv("REMOTES", "ssh://alexandra@host https://t0k3n-as-login@host")
     watch_environment()
     assert scrub("alexandra t0k3n-as-login") == f"alexandra {REDACTED}"
 
 
-def test_the_variable_behind_a_secret_option_is_watched_whatever_its_name(monkeypatch):
-    monkeypatch.setenv("MEMORY_LOGIN", "open-sesame-please")
+def test_the_variable_behind_an_option_is_a_secret_whatever_either_is_called(monkeypatch):
     monkeypatch.setenv("MEMORY_MODE", "thoroughly")
-    public_option("options", {"token": "env:MEMORY_LOGIN", "mode": "env:MEMORY_MODE"})
-    assert scrub("open-sesame-please thoroughly") == f"{REDACTED} thoroughly"
+    watch_options({"mode": "env:MEMORY_MODE"}, public=["mode"])
+    assert scrub("thoroughly") == REDACTED

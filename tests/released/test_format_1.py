@@ -148,6 +148,8 @@ def test_both_caches_still_answer(corpus, server, monkeypatch):
 
 def test_an_import_gives_the_cells_that_it_gave_and_an_empty_answer_has_an_f1_of_0(corpus):
     now = bench.grade("inputs/answers.jsonl", "now", dataset="inputs/longmemeval.json")
-    assert now.results == bench.verify("folders/imported").results
+    # Only today's rules see that the invented file is no release of LongMemEval.
+    as_then = now.results.model_dump_json().replace(',"altered-dataset"', "")
+    assert as_then == bench.verify("folders/imported").results.model_dump_json()
     Path("half.csv").write_text("question_id,prediction,verdict\nq000,code-0,yes\nq001,,no\n")
     assert bench.grade("half.csv", "half", dataset="inputs/longmemeval.json").results.overall.f1 == 0.5

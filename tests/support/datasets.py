@@ -84,3 +84,23 @@ def system_file(folder, body, name="Memory"):
     path = folder / "own_memory.py"
     path.write_text(f"from crossjudge.adapters import Hit\n{body}", encoding="utf-8")
     return f"{path}:{name}"
+
+
+def own_histories(folder, questions, kinds=("general",), filler=3):
+    """The same lockers as `longmemeval` has, as a team's own data, which can earn a headline."""
+
+    def history(number):
+        said = [f"Locker {number + 100} opens with code-{number}.", *["Suggest a soup for supper."] * filler]
+        question = {"id": f"q{number:03d}", "category": kinds[number % len(kinds)], "evidence": ["t0"]}
+        return {
+            "id": f"h{number}",
+            "sessions": [
+                {"time": f"2023-05-{at + 10}", "turns": [{"id": f"t{at}", "text": text}]}
+                for at, text in enumerate(said)
+            ],
+            "questions": [
+                question | {"question": f"What opens locker {number + 100}?", "answer": f"code-{number}"}
+            ],
+        }
+
+    return write_json(folder / "own.json", list(map(history, range(questions))))

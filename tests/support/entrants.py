@@ -58,7 +58,7 @@ def _run(
     given = {
         "harness_version": "1",
         "verdict_source": "judged" if first else None,
-        "dataset": {"format": "longmemeval", "sha256": "a" * 64, "questions": size, "available": size},
+        "dataset": {"format": "crossjudge", "sha256": "a" * 64, "questions": size, "available": size},
         "system": {"name": name, **(system or {})},
         "reader": {"name": "openai/reader"} if first else None,
         "budgets": BUDGETS,

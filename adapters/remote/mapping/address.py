@@ -9,7 +9,7 @@ from crossjudge.adapters.remote.mapping.steps import Mapping
 from crossjudge.adapters.remote.placeholders import filled_text
 from crossjudge.manifests.secrets import is_secret_name, watch, watch_urls
 
-OUTAGE = {402, 429, 502, 503, 504}
+OUTAGE = {402, 408, 429, *range(502, 600)}
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AsyncExitStack, suppress
 from itertools import zip_longest
@@ -15,9 +16,10 @@ from crossjudge.bench.checks.probes.exports import UnreadableExportError, values
 from crossjudge.bench.checks.probes.guard import admit
 from crossjudge.bench.checks.probes.visits import Identity, Reply, Visit
 from crossjudge.bench.scoring.probes.characters import spelled_out
+from crossjudge.manifests.disclosure import looks_secret
 from crossjudge.manifests.schemas.probes.common import MAX_NAME, Act, Answer
 from crossjudge.manifests.schemas.probes.portability import Exported, Handover, Read, Revocation
-from crossjudge.manifests.secrets import public_option
+from crossjudge.manifests.secrets import is_secret_name
 from crossjudge.manifests.text import well_formed
 
 STEPS = 6
@@ -195,7 +197,7 @@ class Portability:
 
 
 def secrets_among(options: JsonValue, name: str = "") -> dict[str, str]:
-    """The options that a manifest would hold back or that come from the environment, with their values."""
+    """The options that hold a credential, by their name or their look, with their values."""
     if isinstance(options, dict | list):
         items = options.items() if isinstance(options, dict) else enumerate(options)
         inner = (secrets_among(value, f"{name}.{key}".removeprefix(".")) for key, value in items)
@@ -203,7 +205,11 @@ def secrets_among(options: JsonValue, name: str = "") -> dict[str, str]:
     if not isinstance(options, str):
         return {}
     value = os.environ.get(options[4:], "") if options.startswith("env:") else options
-    return {name: value} if value and public_option(name, value) != value else {}
+    return (
+        {name: value}
+        if value and (is_secret_name(name) or looks_secret(value) or re.search(r"://[^/\s]+@", value))
+        else {}
+    )
 
 
 def _spelled(key: str | None) -> Iterator[str]:

@@ -15,6 +15,7 @@ from crossjudge.bench.cli.output import Output, subcommand
 @click.option("--to", type=options.FOLDER, metavar="DIR", help="[default: manifests/published/DATE-NAME]")
 @click.option("--transcripts", is_flag=True, help="Copy them too. They hold the dataset's text.")
 @click.option("--allow-paths", is_flag=True, help="Publish even though it names a path on this machine.")
+@click.option("--public", multiple=True, metavar="KEY", help="This option, or `endpoint`, holds no secret.")
 @options.CONFLICT
 def command(output: Output, folder: Path, **settings: Any) -> None:
     """Check a run, and copy what can be made public.

@@ -3,7 +3,16 @@
 import re
 from datetime import datetime
 
-from crossjudge.bench.datasets.case import Case, Format, History, Question, RawSession, RawTurn, Traits
+from crossjudge.bench.datasets.case import (
+    Benchmark,
+    Case,
+    Format,
+    History,
+    Question,
+    RawSession,
+    RawTurn,
+    Traits,
+)
 from crossjudge.bench.files.fields import Fields, fold
 from crossjudge.manifests.schemas.base import Rubric
 
@@ -74,14 +83,22 @@ def _question(question_id: str, row: Fields, history: History, now: datetime) ->
         evidence=history.evidence(_turn_ids(" ".join(row.labels("evidence")))),
         aside=adversarial,
         gold_parts=tuple(parts.get(category, [gold])),
+        listed=category in _TRAITS.listed,
     )
 
 
+_RELEASE = "LoCoMo, ten conversations"
 _TRAITS = Traits(
     title="a LoCoMo file",
-    releases={
-        "79fa87e90f04081343b8c8debecb80a9a6842b76a7aa537dc9fdf651ea698ff4": "LoCoMo, ten conversations"
-    },
+    benchmark=Benchmark(
+        "LoCoMo",
+        releases={"79fa87e90f04081343b8c8debecb80a9a6842b76a7aa537dc9fdf651ea698ff4": _RELEASE},
+        questions=1986,
+        ids="6ea16f80bb3f1b084f635d86af18aa45",
+        golds="18e7c642577b5f6499889a36b87f83e8",
+        texts={"7261434fcdfa017a03a2f83f9cefdefa": _RELEASE},
+    ),
+    listed=("multi-hop",),
     faulty_key="LoCoMo's key has known faults. Give --errata.",
     numbered=True,
     fixed_size="LoCoMo cannot be swept: its evidence is incomplete, and another pair's talk is no filler",

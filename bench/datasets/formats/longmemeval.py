@@ -1,6 +1,15 @@
 """LongMemEval (oracle, S and M): each record is one question with a history of its own."""
 
-from crossjudge.bench.datasets.case import Case, Format, History, Question, RawSession, RawTurn, Traits
+from crossjudge.bench.datasets.case import (
+    Benchmark,
+    Case,
+    Format,
+    History,
+    Question,
+    RawSession,
+    RawTurn,
+    Traits,
+)
 from crossjudge.bench.files.fields import Fields
 from crossjudge.manifests.schemas.base import Rubric
 
@@ -59,5 +68,15 @@ _RELEASES = {
     "9d79e5524794a2e6900a3aa9cb7d9152c5a3e8319c9a87c25494ba1eacee495f": "LongMemEval M, cleaned",
     "08d8dad4be43ee2049a22ff5674eb86725d0ce5ff434cde2627e5e8e7e117894": "LongMemEval S, before the clean-up",
 }
-_TRAITS = Traits(title="a LongMemEval file", releases=_RELEASES)
+_BENCHMARK = Benchmark(
+    "LongMemEval",
+    _RELEASES,
+    questions=500,
+    ids="f5510b5405fc647338ecaf55b7b802d6",
+    golds="6045cb0946c15a51b1e8de87de711649",
+    texts={"9008ea4ff50355302e4094bfe758ca26": "LongMemEval oracle"},
+    # A history of S has about 50 sessions and 490,000 characters.
+    smallest=(25, 200_000),
+)
+_TRAITS = Traits(title="a LongMemEval file", benchmark=_BENCHMARK)
 FORMAT = Format("longmemeval", lambda record: record.has("haystack_sessions"), _read, _TRAITS)

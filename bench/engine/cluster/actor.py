@@ -13,7 +13,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from crossjudge.bench.engine.runner import Worker, open_worker, run_case
-from crossjudge.bench.engine.specification import Specification, check_ready, open_backends
+from crossjudge.bench.engine.specification import Specification, check_ready, moves, open_backends
 from crossjudge.bench.results.run import HARNESS_VERSION
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.entries import Claim, Entry
@@ -86,6 +86,8 @@ class WorkerActor:
         watch_environment()
         backends = await asyncio.to_thread(open_backends, spec.settings, spec.callable, spec.protocol)
         check_ready(spec.settings, backends)
+        if moved := moves(spec.protocol, backends, spec.settings):
+            self._ledger.tell("write", moved)
         log, left_pending = (partial(self._ledger.tell, method) for method in ("log", "left_pending"))
         opening = open_worker(spec, self._ledger, backends, log, left_pending)
         self._worker = await self._stack.enter_async_context(opening)

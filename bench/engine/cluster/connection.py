@@ -53,8 +53,8 @@ class Connection:
 
     async def _handle(self, message: Message) -> None:
         match message.method, message.arguments:
-            case "log" | "left_pending", (text,):
-                getattr(self._ledger, message.method)(text)
+            case "log" | "left_pending" | "write", (content,):
+                getattr(self._ledger, message.method)(content)
             case "searched", (name,) if name in self.cases:
                 self.cases[name][0]()
             case "ended", (name, error) if name in self.cases and not (ended := self.cases[name][1]).done():

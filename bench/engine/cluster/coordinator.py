@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import pickle
+import signal
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
@@ -15,8 +16,8 @@ from crossjudge.bench.engine.ledger.local import LocalLedger
 from crossjudge.bench.engine.specification import Specification
 from crossjudge.bench.engine.tasks import task_group
 from crossjudge.bench.settings import Settings
+from crossjudge.manifests.disclosure import public_url
 from crossjudge.manifests.errors import BadInputError, log
-from crossjudge.manifests.secrets import public_url
 
 _WORKER_PATIENCE = 120
 # A history that was on this many workers when they died is probably what kills them.
@@ -146,4 +147,12 @@ async def _connect(settings: Settings) -> AsyncIterator[Any]:
         except (OSError, ValueError):
             place = f"--scheduler {public_url(str(settings.scheduler))}"
             raise BadInputError(place, "no Dask scheduler answers there", "Check the address.") from None
+        if not settings.scheduler:
+            await client.run(_leave_signals_to_the_coordinator)
         yield client
+
+
+def _leave_signals_to_the_coordinator() -> None:
+    """A terminal sends these to every local worker too, which would then die with its stores open."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)

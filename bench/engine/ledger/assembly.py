@@ -6,7 +6,8 @@ from pathlib import Path
 
 from crossjudge.bench.engine.ledger.local import LocalLedger
 from crossjudge.bench.results.records import Row, finished
-from crossjudge.bench.results.run import write_run
+from crossjudge.bench.results.run import in_latest_format, write_run
+from crossjudge.bench.scoring.rules import LATEST
 from crossjudge.manifests.schemas.entries import Abandoned, Answered, Entry, Found, Graded, question_subject
 from crossjudge.manifests.schemas.events import EVENTS, Call
 from crossjudge.manifests.schemas.manifest import Manifest
@@ -16,7 +17,7 @@ from crossjudge.manifests.schemas.records import Failure, Listing, Record
 def write_results(folder: Path, ledger: LocalLedger, questions: Iterable[Listing]) -> Manifest:
     rows = (_row(each, ledger.entries(question_subject(each.id)), ledger.judges) for each in questions)
     events = (entry for _, line in ledger.journal for entry in line if isinstance(entry, EVENTS))
-    opened = next(events).model_copy(update={"format_version": ledger.rules.version})
+    opened = in_latest_format(next(events)) if ledger.rules is LATEST else next(events)
     return write_run(folder, rows, chain([opened], events))
 
 

@@ -55,6 +55,19 @@ class Cap:
             if claim.output_limit and call.tokens.output > claim.output_limit:
                 self._past_limit.add(call.model)
 
+    def after_a_loss(self, claim: Claim) -> str | None:
+        """Why no further call may go: the bill for one whose reply never came has no bound."""
+        if (
+            self.limit is None
+            or not claim.dollars
+            or not (claim.unbounded or claim.model in self._past_limit)
+        ):
+            return None
+        return (
+            f"a reply of {claim.model}, which can bill past its limit, never came, so its cost is not known: "
+            "check the provider's bill, and raise that model's `timeout` if it is only slow"
+        )
+
     def _is_unbounded(self, claim: Claim) -> bool:
         """Such calls go one at a time, so that only one of them can pass the cap."""
         model = claim.model

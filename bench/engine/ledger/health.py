@@ -25,7 +25,7 @@ class Health:
                 self._postponed.add(entry.history)
                 self._streak, self.traceback = self._streak + 1, None
                 if self._streak % _HISTORIES == 0:
-                    return f"{entry.why}: mend that, or wait for it to come back"
+                    return entry.why
             case Found() if not entry.record.failure:
                 self._at_first, self._streak = False, 0
             case Found() if self._at_first:

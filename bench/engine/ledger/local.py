@@ -30,10 +30,21 @@ from crossjudge.manifests.schemas.entries import (
     Settled,
     StoreOpened,
     StoreRemoved,
+    probe_subject,
     question_subject,
     subject_of,
 )
-from crossjudge.manifests.schemas.events import Call, Declared, Opened, Outcome, Probed, Raised, Retried, Sent
+from crossjudge.manifests.schemas.events import (
+    Call,
+    Declared,
+    Moved,
+    Opened,
+    Outcome,
+    Probed,
+    Raised,
+    Retried,
+    Sent,
+)
 from crossjudge.manifests.schemas.protocol import Protocol
 from crossjudge.manifests.secrets import scrub
 
@@ -71,6 +82,8 @@ class LocalLedger:
         self.on_change: Callable[[], None] = lambda: None
         self._path, self._settings = path, settings
         self._offsets: dict[str, list[int]] = defaultdict(list)
+        # Where in the journal each model last moved to another endpoint.
+        self._moved: dict[str, int] = {}
         self._verdicts: Counter[str] = Counter()
         self._in_flight: dict[int, Claim] = {}
         self._tickets = 0
@@ -94,7 +107,7 @@ class LocalLedger:
     @property
     def committed(self) -> float:
         """What was spent, and the most that may have been."""
-        return self.cap.spent + self.cap.unconfirmed + sum(c.dollars or 0 for c in self._in_flight.values())
+        return self.cap.spent + self.cap.unconfirmed + sum(map(self.cap.most, self._in_flight.values()))
 
     def check_priced(self) -> None:
         if self.cap.limit is not None and self.cap.unpriced:
@@ -116,9 +129,18 @@ class LocalLedger:
     def idle(self) -> bool:
         return not self._in_flight
 
+    def holds(self, subject: str) -> bool:
+        return subject in self._offsets
+
     def entries(self, subject: str) -> list[Entry]:
-        lines = (self.journal.read(offset) for offset in self._offsets.get(subject, ()))
-        return [entry for line in lines for entry in line if subject_of(entry) == subject]
+        """Of a probe, without what a judge said of it at an earlier endpoint."""
+        since = {} if subject.startswith(question_subject("")) else self._moved
+        return [
+            entry
+            for offset in self._offsets.get(subject, ())
+            for entry in self.journal.read(offset)
+            if subject_of(entry) == subject and offset >= since.get(getattr(entry, "judge", ""), 0)
+        ]
 
     async def lookup(self, subjects: Sequence[str]) -> dict[str, list[Entry]]:
         return {subject: self.entries(subject) for subject in subjects if subject in self._offsets}
@@ -145,7 +167,11 @@ class LocalLedger:
 
     def write(self, entries: Sequence[Entry], ticket: int | None = None, pause: float = 0) -> None:
         if ticket in self._in_flight and isinstance(call := entries[0], Call):
-            entries = [*entries, Settled(ticket=ticket)]
+            if call.unconfirmed:
+                call = call.model_copy(update={"unconfirmed": self.cap.most(self._in_flight[ticket])})
+                if call.outcome is not Outcome.LOST:
+                    self.halted = self.halted or self.cap.after_a_loss(self._in_flight[ticket])
+            entries = [call, *entries[1:], Settled(ticket=ticket)]
             if pace := self._paces.get(call.model):
                 pace.end(ticket, call.outcome, time.monotonic() + pause)
         self._append(entries)
@@ -195,8 +221,8 @@ class LocalLedger:
                     )
                 case Opened():
                     self.protocol, self.rules = entry.protocol, BY_VERSION[entry.format_version]
-                case Raised() if self.protocol:
-                    self.protocol = self.protocol.with_model(entry.model)
+                case Raised() | Moved():
+                    self._note_change(entry, offset)
                 case Abandoned():
                     self.finished.add(question_subject(entry.question))
                 case StoreOpened() | StoreRemoved():
@@ -207,6 +233,19 @@ class LocalLedger:
                     self.statement = entry.statement
                 case Found() | Answered() | Graded():
                     self._note_step(entry, str(subject_of(entry)))
+
+    def _note_change(self, change: Raised | Moved, offset: int) -> None:
+        assert self.protocol is not None
+        if isinstance(change, Raised):
+            self.protocol = change.applied(self.protocol)
+            return
+        self.protocol = self.protocol.moved(change.model, change.endpoint)
+        self._moved[change.model] = offset
+        for event in self.probed:
+            if event.judge == change.model:
+                self._verdicts[subject := probe_subject(event.probe)] -= 1
+                self.finished.discard(subject)
+        self.probed = [event for event in self.probed if event.judge != change.model]
 
     def _note_store(self, entry: StoreOpened | StoreRemoved) -> None:
         if isinstance(entry, StoreOpened):
@@ -264,4 +303,4 @@ class LocalLedger:
 def _is_past_format_1(entry: Entry) -> bool:
     """Whether it puts something in the result files that format 1 has no place for."""
     affected = isinstance(entry, Found) and entry.record.affected
-    return bool(affected) or isinstance(entry, Raised | Abandoned | Retried | Sent)
+    return bool(affected) or isinstance(entry, Raised | Moved | Abandoned | Retried | Sent)

@@ -235,7 +235,7 @@ def test_imported_answers_are_no_headline_even_after_a_second_grading(server, tm
     judges = ["openai/judge-a", "openai/judge-b"]
     second = grade(tmp_path / "first", tmp_path / "second", judges=judges, no_audit=True)
 
-    assert second.results.overall.reasons == ("imported-answers", "audit-skipped")
+    assert second.results.overall.reasons == ("imported-answers", "audit-skipped", "altered-dataset")
     assert counts(second.results.claimed.overall) == {"theirs": (15, 0)}
     assert second.origin.earlier_judges == ("theirs",)
 

@@ -7,7 +7,7 @@ from crossjudge import bench
 from crossjudge.bench.api.grade import grade
 from crossjudge.manifests import BadInputError, CheckFailedError, IncompleteError
 from support.command import lines
-from support.datasets import longmemeval
+from support.datasets import longmemeval, own_histories
 from support.grading import counts, model_run, write_lines
 from support.server import Said, error
 
@@ -21,7 +21,7 @@ def regrade(source, out, judges, **options):
 @pytest.mark.slow
 def test_a_second_judge_can_come_later_and_earn_a_headline_with_nothing_asked_twice(server, tmp_path):
     run = model_run(
-        longmemeval(tmp_path, 20), tmp_path / "run", judges=[A], no_audit=False, conflict_of_interest="none"
+        own_histories(tmp_path, 20), tmp_path / "run", judges=[A], no_audit=False, conflict_of_interest="none"
     )
     server.seen.clear()
     graded = regrade(tmp_path / "run", tmp_path / "out", [A, B], no_audit=False)

@@ -1,5 +1,6 @@
 import pytest
 
+from crossjudge import bench
 from crossjudge.bench.api.grade import grade
 from support.grading import counts
 
@@ -40,3 +41,8 @@ def test_a_published_files_own_verdicts_give_its_published_figure(data, tmp_path
         assert (list(counts(results.abstention).values()), results.abstention.total) == ([(28, 0)], 30)
         # The file names no question's type.
         assert [round(mean, 2) for mean in results.type_averaged.values()] == [65.40 if joined else 60.6]
+
+
+def test_multi_hop_f1_is_what_locomos_own_script_gives_for_zeps_answers(data, tmp_path):
+    graded = bench.grade(data / "answers/locomo-zep.json.gz", tmp_path, dataset=data / "locomo10.json.gz")
+    assert graded.results.categories["multi-hop"].f1 == pytest.approx(0.232, abs=0.001)

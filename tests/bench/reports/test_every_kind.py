@@ -9,7 +9,7 @@ from crossjudge.bench.reports.checklist import checklist
 from crossjudge.bench.reports.comparison import comparison_blocks
 from crossjudge.bench.reports.measures import six_measures
 from crossjudge.manifests import BadInputError
-from support.datasets import longmemeval
+from support.datasets import own_histories
 from support.entrants import BUDGETS, folder, marks
 from support.grading import write_lines
 
@@ -20,7 +20,7 @@ PROBES = ("erasure", "portability")
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
     here = tmp_path_factory.mktemp("kinds")
-    runs, dataset = here / "runs", longmemeval(here, 4)
+    runs, dataset = here / "runs", own_histories(here, 4)
     answers = [{"question_id": f"q00{n}", "answer": f"code-{n}", "verdict": n > 0} for n in range(3)]
     with pytest.MonkeyPatch.context() as environment:
         environment.setenv("CROSSJUDGE_CACHE_DIR", str(here / "cache"))
@@ -63,8 +63,8 @@ def test_each_kind_of_folder_has_its_own_section_of_one_leaderboard(runs, tmp_pa
         "Retrieval": ["| storage (bm25) | 1.000 |"],
         "Scenarios": ["| Measure | scenario | window | target |"],
         "Sweeps": [
-            "sweep: bm25 on a LongMemEval file: 4 questions",
-            "| 1x | 4 | 100.0 | 100.0 | stable | 1.000 |",
+            "sweep: bm25 on your own histories: 4 questions",
+            "| 1x | 4 | 100.0 | 100.0 | too few | 1.000 |",
         ],
         "Mechanical deltas": ["| mmr | rank of the diverse document | 3 | 2 | yes |"],
         "Probes": [
@@ -119,7 +119,7 @@ def test_each_run_of_a_scenario_has_its_own_word_from_the_gate(runs):
 
 def test_answers_to_part_of_a_dataset_still_name_that_dataset(runs):
     items = {item.name: item for item in checklist(bench.verify(runs / "file"))}
-    assert items["Dataset and split"].detail.startswith("a LongMemEval file: 3 of 4 questions")
+    assert items["Dataset and split"].detail.startswith("your own histories: 3 of 4 questions")
     assert "every history" in items["History size and question counts"].detail
     assert bench.compare(runs / "file", runs / "file").warnings == ()
 

@@ -10,7 +10,7 @@ from crossjudge.bench.reports.checklist import checklist
 from crossjudge.bench.reports.command import repeat_command
 from crossjudge.manifests import BadInputError, CheckFailedError
 from support.command import crossjudge, lines
-from support.datasets import longmemeval, system_file
+from support.datasets import longmemeval, own_histories, system_file
 
 PUBLISHED = Path(__file__).parents[3] / "manifests" / "published"
 ANY_OPTIONS = (
@@ -21,7 +21,7 @@ ANY_OPTIONS = (
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
     folder = tmp_path_factory.mktemp("original")
-    bench.run(longmemeval(folder, 4), folder / "out", system="bm25")
+    bench.run(own_histories(folder, 4), folder / "out", system="bm25")
     return folder / "out"
 
 
@@ -76,7 +76,11 @@ def test_a_forged_or_cut_run_is_refused_by_report_and_publish(run, tmp_path, fil
 def test_a_local_path_or_a_secret_stops_a_publication(tmp_path, monkeypatch):
     options = {"index": "/home/ana/index", "route": "/v1/search", "phrase": "open sesame"}
     bench.retrieve(
-        longmemeval(tmp_path, 1), tmp_path / "run", system=system_file(tmp_path, ANY_OPTIONS), options=options
+        longmemeval(tmp_path, 1),
+        tmp_path / "run",
+        system=system_file(tmp_path, ANY_OPTIONS),
+        options=options,
+        public=list(options),
     )
     publishing = {"to": tmp_path / "to", "conflict_of_interest": "None."}
     with pytest.raises(BadInputError, match="the local path '/home/ana/index'"):
@@ -106,7 +110,7 @@ def test_the_checklist_names_what_is_missing_and_finds_baselines_published_besid
         "The rag baseline",
     ]
     assert "--system rag" in missing["The rag baseline"]
-    bench.run(longmemeval(tmp_path, 4), tmp_path / "control", system="full-context")
+    bench.run(own_histories(tmp_path, 4), tmp_path / "control", system="full-context")
     for folder in (tmp_path / "control", run):
         items = bench.publish(
             folder, tmp_path / "public" / folder.name, conflict_of_interest="None."
@@ -125,6 +129,7 @@ def test_the_command_in_the_checklist_repeats_the_protocol(tmp_path):
         tmp_path / "first",
         system=system_file(tmp_path, ANY_OPTIONS),
         options=options,
+        public="text",
         sample=3,
         seed=7,
         top_k=9,
