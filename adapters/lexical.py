@@ -2,11 +2,14 @@
 
 import re
 import sys
+import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
 import Stemmer
 from numpy.typing import NDArray
+
+from crossjudge.adapters.words import split_words
 
 # bm25s loads these if it can. It needs neither here, and they would double the time a system takes to start.
 _UNUSED = {"scipy.sparse", "tqdm.auto"} - sys.modules.keys()
@@ -21,16 +24,30 @@ finally:
 _WORD = re.compile(r"\w\w+")
 _STOP_WORDS = frozenset(STOPWORDS_EN_PLUS)
 _STEMMER = Stemmer.Stemmer("english")
+_BY_SCRIPT = {
+    script: Stemmer.Stemmer(language)
+    for script, language in {
+        "CYRILLIC": "russian",
+        "GREEK": "greek",
+        "ARABIC": "arabic",
+        "DEVANAGARI": "hindi",
+    }.items()
+}
 
 
 def stems(words: Iterable[str]) -> list[str]:
     """The Snowball stems of lower-case words, stop words aside."""
     found: list[str] = _STEMMER.stemWords([word for word in words if word not in _STOP_WORDS])
-    return found
+    return found if "".join(found).isascii() else [*map(_in_its_script, found)]
+
+
+def _in_its_script(word: str) -> str:
+    stemmer = _BY_SCRIPT.get(unicodedata.name(word[0], "").partition(" ")[0])
+    return str(stemmer.stemWord(word) or word) if stemmer else word
 
 
 def terms(text: str) -> list[str]:
-    return stems(_WORD.findall(text.lower()))
+    return stems(split_words(text.lower(), _WORD.findall))
 
 
 class LexicalIndex:
@@ -58,4 +75,7 @@ class LexicalIndex:
 
 def best(scores: NDArray[np.float64], k: int) -> list[int]:
     """The positions of the k highest scores above zero; a tie goes to the earlier one."""
-    return [int(at) for at in np.argsort(-scores, kind="stable")[:k] if scores[at] > 0]
+    lowest = np.partition(scores, -k)[-k] if 0 < k < len(scores) else 0
+    found = np.flatnonzero((scores > 0) & (scores >= lowest))
+    order: list[int] = found[np.argsort(-scores[found], kind="stable")[:k]].tolist()
+    return order

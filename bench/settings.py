@@ -33,7 +33,7 @@ KEYLESS_JUDGES = ("builtin/facts", "builtin/overlap")
 CONFIG_VERSION = 1
 _STRICT = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 _PATHS = ("prompts", "errata", "hits_from")
-_FLAGS = {"judges": "judge", "options": "option"}
+_FLAGS = {"judges": "judge", "options": "option", "columns": "column"}
 _DOCS = "docs/configuration.md lists the options."
 _Names = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 
@@ -73,6 +73,7 @@ class Settings(BaseModel):
     fail_pending: bool = False
     prompts: Path | None = None
     errata: Path | None = None
+    columns: dict[str, _Names] = {}
     hits_from: Path | None = None
     conflict_of_interest: str | None = None
     system_model: str | None = None
@@ -126,7 +127,12 @@ class Settings(BaseModel):
 
 def merged_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options over those of their `config`, not yet checked."""
-    given = {name: value for name, value in options.items() if value is not None and value != ()}
+    keywords = {flag: name for name, flag in _FLAGS.items()}
+    given = {
+        keywords.get(name, name): value
+        for name, value in options.items()
+        if value is not None and value != ()
+    }
     if (config := given.pop("config", None)) is None:
         return given
     configured = _read_config(Path(config))

@@ -1,11 +1,12 @@
 """Having one judge grade one answer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from crossjudge.adapters.models.backend import BUILTIN, LOCAL, YES_OR_NO, Reply, Request
 from crossjudge.adapters.models.client import ModelClient, Order
 from crossjudge.adapters.models.local.language_models import Kind, kind_of
+from crossjudge.adapters.words import is_english
 from crossjudge.judges.item import Item
 from crossjudge.judges.rules import RULES
 from crossjudge.judges.templates import Templates
@@ -33,21 +34,40 @@ class Judging:
     templates: Templates
 
     async def grade(
-        self, judge: str, item: Item, subject: str, purpose: Purpose, stored: Sequence[Entry] = ()
+        self,
+        judge: str,
+        item: Item,
+        subject: str,
+        purpose: Purpose,
+        stored: Sequence[Entry] = (),
+        golds: Sequence[str] = (),
     ) -> Verdict:
-        """Goes on from what is `stored`, so a resumed run asks no judge more than twice either."""
+        """Goes on from what is `stored`, so a resumed run asks no judge more than twice either.
+
+        Where the item's gold lists several `golds`, a rule is tried on each.
+        """
         replies = [entry for entry in stored if isinstance(entry, Graded) and entry.judge == judge]
         while not replies or replies[-1].verdict is None:
             if judge.startswith(BUILTIN):
-                replies.append(await self._apply_rule(judge, item, subject))
+                replies.append(await self._apply_rule(judge, item, subject, golds))
             else:
                 replies.append(await self._ask(judge, item, subject, purpose, bool(replies), stored))
         return replies[-1].verdict
 
-    async def _apply_rule(self, judge: str, item: Item, subject: str) -> Graded:
-        ruling = RULES[judge.removeprefix(BUILTIN)](item)
-        verdict = Verdict.CORRECT if ruling.correct else Verdict.INCORRECT
-        graded = Graded(subject=subject, judge=judge, reply=ruling.reason, verdict=verdict)
+    async def _apply_rule(self, judge: str, item: Item, subject: str, golds: Sequence[str]) -> Graded:
+        rulings = (
+            RULES[judge.removeprefix(BUILTIN)](replace(item, gold=gold)) for gold in golds or [item.gold]
+        )
+        ruling = max(rulings, key=lambda each: each.correct)
+        reply, verdict = ruling.reason, Verdict.CORRECT if ruling.correct else Verdict.INCORRECT
+        if not is_english(item.question):
+            reply += " The rule reads only English, so it has only matched words."
+            if item.rubric.unanswerable and not ruling.correct:
+                reply, verdict = (
+                    "The rule reads only English, and cannot tell a refusal here.",
+                    Verdict.INVALID,
+                )
+        graded = Graded(subject=subject, judge=judge, reply=reply, verdict=verdict)
         await self.ledger.store([graded])
         return graded
 

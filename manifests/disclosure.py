@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
@@ -32,6 +33,9 @@ _MODEL = re.compile(r"[\w.:-]{1,60}(/[\w.:-]{1,60}){0,3}")
 _REQUEST = re.compile(r"(?:GET|POST|PUT|PATCH|DELETE) +(/\S*)")
 _PLACEHOLDER = re.compile(r"\{[a-z_.]{1,20}\}|\[[*\d]?\]")
 _SCRIPT = re.compile(r"\.[a-z]{1,4}$")
+_PROGRAM = re.compile(r"(\w+) (\w[\w/-]*)\.[a-z]{1,4}")
+_HOST = re.compile(r"([\w.{}-]*|\[[\da-fA-F:.]+\])(:\d{1,5})?")
+_PASSWORD = re.compile(r"://[^\s:/]{0,200}:(\S{1,400})@")
 _PIECE = re.compile(r"""[^\s;,&"'=:]+""")
 _SCHEME = re.compile(r"basic|bearer|token", re.IGNORECASE)
 
@@ -63,8 +67,9 @@ def public_options(
         if any(map(is_secret_name, path)) and not is_public:
             # With no hash: a key may change between one attempt and the next.
             return REDACTED
-        if not isinstance(value, str):
-            return value
+        # Format 1 took every name that ends in `key` for a secret's.
+        if not isinstance(value, str) or before == REDACTED:
+            return REDACTED if before == REDACTED else value
         if isinstance(before, str) and _stands_for(before, value):
             return before
         return _shown(path[-1], value, is_public, salt)
@@ -74,13 +79,14 @@ def public_options(
 
 def watch_options(options: JsonValue | Mapping[str, JsonValue], public: Collection[str] = ()) -> None:
     """Whatever of them is withheld is removed from all that a system or a server says."""
-    watch((secret for _, secret in secrets_in(options, public)), _SHORTEST)
+    for certain, secret in secrets_in(options, public):
+        watch([secret], _SHORTEST, certain)
 
 
 def secrets_in(
     value: JsonValue | Mapping[str, JsonValue], public: Collection[str] = (), path: tuple[str, ...] = ()
-) -> Iterator[tuple[tuple[str, ...], str]]:
-    """Each value that is withheld, and each piece of it that could be a secret by itself, with its place."""
+) -> Iterator[tuple[bool, str]]:
+    """Each withheld value and each piece that could be a secret by itself, after whether it is called one."""
     if isinstance(value, Mapping):
         for key, item in value.items():
             yield from secrets_in(item, public, (*path, key))
@@ -92,15 +98,20 @@ def secrets_in(
         text = os.environ.get(text.removeprefix("env:"), "") if is_variable else text
         watch_urls(text)
         if is_variable or (any(map(is_secret_name, path)) and not _is_public(path, public)):
-            yield from ((path, each) for each in (text, text.rpartition(" ")[2], *_pieces(text)))
+            yield from ((True, each) for each in (text, text.rpartition(" ")[2]))
+            yield from _pieces(text)
         elif isinstance(value, str) and not (_is_public(path, public) or _is_harmless(path[-1], text)):
-            yield from ((path, piece) for piece in _pieces(text))
+            yield from _pieces(text)
 
 
 def looks_secret(text: str) -> bool:
     """For text that format 1 stored, which withheld less."""
     words = _PIECE.findall(text := WITHHELD.sub("", text).replace(REDACTED, ""))
-    return looks_like_a_key(text) or (any(map(is_secret_name, words[:-1])) and not text.startswith("env:"))
+    return (
+        looks_like_a_key(text)
+        or (any(map(is_secret_name, words[:-1])) and not text.startswith("env:"))
+        or bool(_PASSWORD.search(text))
+    )
 
 
 def public_url(url: str) -> str:
@@ -130,10 +141,14 @@ def _flagged(items: list[JsonValue]) -> Iterator[tuple[tuple[str, ...], JsonValu
 
 def _shown(name: str, text: str, is_public: bool, salt: str | None) -> str:
     text, salt = well_formed(text), salt or os.urandom(8).hex()
-    if URL.fullmatch(text):
+    if URL.fullmatch(text) and _split(text):
         return _shown_url(text, is_public, salt)
     if is_public or _is_harmless(name, text):
-        return scrub_keys(URL.sub(lambda url: _shown_url(url.group(), True, salt), text))
+        return scrub_keys(
+            URL.sub(
+                lambda url: _shown_url(url.group(), True, salt) if _split(url.group()) else url.group(), text
+            )
+        )
     return _withheld(text, salt)
 
 
@@ -161,8 +176,10 @@ def _stands_for(stored: str, text: str) -> bool:
 
 def _as_in_format_1(text: str) -> str:
     def bare(url: re.Match[str]) -> str:
-        parts = _split(url.group())
-        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}" if parts else REDACTED
+        with suppress(ValueError):
+            parts = urlsplit(url.group())
+            return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+        return REDACTED
 
     text = URL.sub(bare, text)
     for part in (part for part in random_parts(text) if "-" not in part):
@@ -185,6 +202,8 @@ def _is_harmless(name: str, text: str) -> bool:
         return not looks_like_a_key(text)
     if request := _REQUEST.fullmatch(text):
         return _is_plain_path(request[1])
+    if program := _PROGRAM.fullmatch(text):
+        return _is_plain(program[1], 1) and _is_plain_path(program[2])
     items = text.split(",")
     return len(items) <= 6 and all(_is_plain(_SCRIPT.sub("", item), 2) for item in items)
 
@@ -203,19 +222,21 @@ def _is_plain(text: str, most_words: int) -> bool:
     )
 
 
-def _pieces(text: str) -> Iterator[str]:
+def _pieces(text: str) -> Iterator[tuple[bool, str]]:
     """Of a value that is not harmless. Its plain words and its paths on this machine are no secrets."""
     for url in filter(None, map(_split, URL.findall(text))):
         parts = [*url.path.split("/"), *(value for _, value in parse_qsl(url.query)), url.fragment]
-        yield from (each for part in parts if not _is_plain(part, 2) for each in (part, unquote(part)))
-        yield from random_parts(url.netloc)
-    words = _PIECE.findall(rest := URL.sub(" ", text))
+        parts = [part for part in parts if not _is_plain(part, 2)] + random_parts(url.netloc)
+        yield from ((True, each) for part in parts for each in (part, unquote(part)))
+    rest = URL.sub(lambda url: " " if _split(url.group()) else url.group(), text)
+    yield from ((True, password) for password in _PASSWORD.findall(rest))
+    words = _PIECE.findall(rest)
     for before, word in zip(["", *words], words, strict=False):
-        is_announced = is_secret_name(before) or _SCHEME.fullmatch(before)
+        is_announced = is_secret_name(before) or bool(_SCHEME.fullmatch(before))
         if is_announced or not (_is_plain(word, 2) or is_secret_name(word) or _is_a_path(word)):
-            yield word
+            yield is_announced, word
     if rest == text and not any(map(_is_a_path, words)):
-        yield text
+        yield False, text
 
 
 def _is_a_path(word: str) -> bool:
@@ -223,7 +244,10 @@ def _is_a_path(word: str) -> bool:
 
 
 def _split(url: str) -> SplitResult | None:
+    """None for what only begins as a URL: a connection string, or one whose password holds a `/` or a `#`."""
     try:
-        return urlsplit(url)
+        parts = urlsplit(url)
     except ValueError:
         return None
+    after = f"{parts.path}{parts.query}{parts.fragment}"
+    return parts if _HOST.fullmatch(parts.netloc.rpartition("@")[2]) and "@" not in after else None

@@ -32,6 +32,7 @@ _KEY_OF_A_TABLE = re.compile(
     r"(?<![a-z])(sort|order|group|partition|primary|foreign|index|id|field|text|content|name).?key$",
     re.IGNORECASE,
 )
+_SOME_KEY = re.compile(r"(?<!api.)(?<!api)(?<!access.)(?<!secret.)(?<!private.)key$", re.IGNORECASE)
 # As in AWS_BEARER_TOKEN_BEDROCK and OPENAI_API_KEY_PROD, but also in API_KEY_HEADER: the value decides.
 _SECRET_WITHIN_NAME = re.compile(r"(api.?key|token|secret|password)_", re.IGNORECASE)
 # By its literal start, which is much quicker to look for: the rest of a shape, and what that must hold.
@@ -60,7 +61,10 @@ _URL_LOGIN = re.compile(r"(?<=://)[^\s/:@\"]{0,200}:[^\s/@\"]{1,400}(?=@)")
 URL = re.compile(r"[a-z][a-z0-9+.-]{0,30}://[^\s\"']+", re.IGNORECASE)
 _RUN = re.compile(r"[A-Za-z0-9]{16,}|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _ONE_WORD = re.compile(r"[A-Za-z][a-z]{,15}")
+_ORDINARY = re.compile(r"(?:[A-Za-z][a-z]{,15}|[A-Za-z\d]{1,4})")
 _in_use: list[str] = []
+# Of those, the ones that nobody has called a secret and that read as ordinary text, such as "10 May 2023".
+_doubtful: set[str] = set()
 
 
 def is_secret_name(name: str) -> bool:
@@ -79,7 +83,18 @@ def is_one_word(text: str) -> bool:
     return bool(_ONE_WORD.fullmatch(text))
 
 
-def watch(secrets: Iterable[str | None], shortest: int = _SHORTEST) -> None:
+def is_doubtful(text: str) -> bool:
+    """Such a value is removed from errors and logs, and from nothing that is read, judged or shown."""
+    return text in _doubtful
+
+
+def _is_ordinary(text: str) -> bool:
+    words = re.split(r"[\s/.:,_-]+", text)
+    is_a_passphrase = len(words) == 3 and all(map(str.isalpha, words)) and " " not in text
+    return len(words) <= 3 and not is_a_passphrase and all(map(_ORDINARY.fullmatch, words))
+
+
+def watch(secrets: Iterable[str | None], shortest: int = _SHORTEST, certain: bool = True) -> None:
     """From now on this process removes these values, in each spelling that a program could give them."""
     for given in filter(None, secrets):
         # A log is scrubbed line by line.
@@ -87,6 +102,10 @@ def watch(secrets: Iterable[str | None], shortest: int = _SHORTEST) -> None:
             if len(secret) >= shortest and secret.lower() not in _PLACEHOLDERS:
                 spellings = {secret, quote(secret), quote(secret, safe=""), quote_plus(secret)}
                 spellings |= {json.dumps(secret)[1:-1], repr(secret)[1:-1]}
+                if certain:
+                    _doubtful.difference_update(spellings)
+                elif _is_ordinary(secret):
+                    _doubtful.update(spellings.difference(_in_use))
                 if not spellings.issubset(_in_use):
                     _in_use[:] = sorted({*_in_use, *spellings}, key=len, reverse=True)
 
@@ -96,7 +115,7 @@ def watch_environment() -> None:
         named = is_secret_name(name) or (_SECRET_WITHIN_NAME.search(name) and looks_like_a_key(value))
         # A path to a key is no secret, but a key in base64 may start with a slash too.
         if named and name != "PWD" and not (value.startswith("/") and os.path.exists(value)):  # noqa: PTH110 (never raises)
-            watch([value])
+            watch([value], certain=not _SOME_KEY.search(name))
         watch_urls(value)
 
 
@@ -127,8 +146,11 @@ def scrub(text: str, spared: Spared = _never) -> str:
     return text
 
 
-def scrub_in_use(text: str) -> str:
-    return scrub(text, lambda found: found not in _in_use)
+def scrub_shown(text: str, verbatim: bool = False) -> str:
+    """For a result's own words. In `verbatim` text, what has the shape of a key is the dataset's."""
+    return scrub(
+        text, lambda found: is_doubtful(found) or is_one_word(found) or (verbatim and found not in _in_use)
+    )
 
 
 def scrub_keys(text: str, source: Callable[[], str] = str, own: Iterable[str | None] = ()) -> str:
@@ -158,7 +180,7 @@ def each_string(value: Any, change: Callable[[str], str]) -> Any:
 def holds_a_secret(json_text: str) -> bool:
     """An ordinary word is none, as it could be the name of a field or a category."""
     plain = json_text.replace("\\n", " ").replace("\\t", " ").replace("\\r", " ")
-    return any(scrub(text, is_one_word) != text for text in {plain, json_text})
+    return any(scrub_shown(text) != text for text in {plain, json_text})
 
 
 def _without_shapes(text: str, spared: Spared) -> str:

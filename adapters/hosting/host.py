@@ -15,11 +15,13 @@ import sys
 import time
 import traceback
 from collections.abc import Callable, Coroutine, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType, TracebackType
 from typing import Any
 
 _ADAPTERS = Path(__file__).parent.parent
+_START = 2000
 
 
 class Stop(KeyboardInterrupt):
@@ -96,6 +98,17 @@ def _described(error: BaseException) -> dict[str, Any]:
         "causes": " ".join(line[:2000] for link in chain for line in traceback.format_exception_only(link)),
         "traceback": "".join(traceback.format_exception(type(error), error, _own_frames(error))),
     }
+
+
+def _cut(hits: list[Any], k: int, characters: int | None) -> list[Any]:
+    """Without the text that no context has room for. The start of each hit still shows what it quotes."""
+    if characters is None:
+        return hits
+    kept = []
+    for hit in hits[:k]:
+        kept.append(replace(hit, text=hit.text[: max(characters, _START)]))
+        characters -= len(hit.text)
+    return kept + [{"text": ""}] * (len(hits) - len(kept))
 
 
 def _own_frames(error: BaseException) -> TracebackType | None:
@@ -176,7 +189,10 @@ class Host:
             case "settle":
                 self._call_if_there("settle")
             case "search":
-                return self._hits(self._call(self._memory.search, self._protocol.read_query(params["query"])))
+                query = self._protocol.read_query(params["query"])
+                return _cut(
+                    self._hits(self._call(self._memory.search, query)), query.k, params.get("characters")
+                )
             case "close":
                 self._close()
             case _ if method in self._protocol.PROBE_METHODS:

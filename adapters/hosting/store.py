@@ -72,9 +72,12 @@ class Store:
         return None if None in times else sum(filter(None, times))
 
     async def search(
-        self, queries: Sequence[tuple[str, Query]]
+        self, queries: Sequence[tuple[str, Query]], characters: int | None = None
     ) -> AsyncIterator[tuple[list[Hit], float | None] | SystemFaultError]:
-        """Hits or a fault for each (question id, query) in turn. It ends early if the process does."""
+        """Hits or a fault for each (question id, query) in turn. It ends early if the process does.
+
+        With `characters`, the text of the hits past that many, or past the query's `k`, stays behind.
+        """
         # Metered calls are put down to the question in hand, so then there is only ever one.
         ahead = 1 if self._line else _AHEAD
         sent = 0
@@ -82,10 +85,10 @@ class Store:
             while sent < min(done + ahead, len(queries)):
                 question, query = queries[sent]
                 purpose = Purpose(stage=Stage.SEARCH, history=self._history, question=question)
-                self._send("search", {"query": query}, purpose)
+                self._send("search", {"query": query, "characters": characters}, purpose)
                 sent += 1
             try:
-                found, seconds = await self._hits(queries[done][1])
+                found, seconds = await self._hits(queries[done][1], characters)
             except SystemFaultError as fault:
                 yield fault
                 if not self.alive:
@@ -95,7 +98,7 @@ class Store:
             # An error drops the requests behind it.
             sent = done + 1 + self._child.unanswered
 
-    async def _hits(self, query: Query) -> Timed:
+    async def _hits(self, query: Query, characters: int | None) -> Timed:
         """A search that meets an outage is tried once more. Any fault in that is put down to the outage."""
         try:
             return await self._receive()
@@ -104,7 +107,7 @@ class Store:
                 raise
             await asyncio.sleep(_PAUSE)
             self._child.note_retry()
-            self._child.send("search", query=query)
+            self._child.send("search", query=query, characters=characters)
             with suppress(SystemFaultError):
                 return await self._receive()
             raise

@@ -1,16 +1,18 @@
 """`grade`: answers that exist already, scored by their own verdicts or by new judges."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from crossjudge.bench.engine.progress import Watcher
 from crossjudge.bench.engine.series import Series
 from crossjudge.bench.engine.tasks import wait_for
+from crossjudge.bench.grading.answer_file import as_paths
 from crossjudge.bench.grading.earlier_run import earlier_run
 from crossjudge.bench.grading.gradable import judging_job
 from crossjudge.bench.grading.imported import imported
 from crossjudge.bench.reports.run_report import write_report
-from crossjudge.bench.results.folders import holds_a_run, run_folder
+from crossjudge.bench.results.folders import holds_a_run, run_folder, runs_within
 from crossjudge.bench.results.run import HARNESS_VERSION, score_given
 from crossjudge.bench.settings import KEYLESS_JUDGES, Settings
 from crossjudge.manifests.errors import BadInputError, log
@@ -18,7 +20,7 @@ from crossjudge.manifests.schemas.manifest import Manifest
 
 
 def grade(
-    source: str | Path,
+    source: str | Path | Sequence[str | Path],
     out: str | Path,
     *,
     dataset: str | Path | None = None,
@@ -26,13 +28,20 @@ def grade(
     progress: Watcher | None = None,
     **options: Any,
 ) -> Manifest:
-    """`source` is a run folder or an answer file. With no `judges=[...]`, its own verdicts are scored.
+    """`source` is a run folder, or files or folders of answers. With no `judges`, its verdicts are scored.
 
     If it stops early it raises IncompleteError, and the same call resumes it.
     """
-    settings, path, out = Settings.of(options), run_folder(source), Path(out)
-    if not holds_a_run(path):
-        answers = imported(Path(source), dataset, cutoff, settings)
+    settings, paths, out = Settings.of(options), as_paths(source), Path(out)
+    path = next(filter(holds_a_run, map(run_folder, paths)), None)
+    if path is None:
+        if within := [run for each in paths for run in runs_within(each) if run.resolve() != out.resolve()]:
+            raise BadInputError(
+                within[0].parent, "it is a folder of runs", f"Grade each by itself, as in {within[0]}."
+            )
+        answers = imported(paths, dataset, cutoff, settings)
+    elif len(paths) > 1:
+        raise BadInputError(path, "a run is graded by itself", "Give no other source with it.")
     elif cutoff:
         raise BadInputError("--cutoff", "a run holds one set of answers", "Leave it out.")
     elif out.resolve() == path.resolve():

@@ -98,14 +98,12 @@ def publish(
 
 
 def _check_disclosed(folder: Path, manifest: Schema, public: Collection[str]) -> None:
-    """Format 1 stored more as text than the operator was asked about."""
+    """Format 1 stored more as text than the operator was asked about, and its gradings inherit that."""
     stored = manifest.model_dump(mode="json", by_alias=False)
-    if stored["format_version"] > 1:
-        return
     system = stored.get("system") or {}
     models = [stored.get("reader"), *stored.get("judges", ()), system.get("model"), system.get("embedder")]
     texts = {**system.get("options", {}), ENDPOINT: [model["endpoint"] for model in filter(None, models)]}
-    for key in sorted(texts.keys() - set(public)):
+    for key in sorted(texts.keys() - {key.partition(".")[0] for key in (*public, *system.get("public", ()))}):
         if each_string(texts[key], lambda text: "" if looks_secret(text) else text) != texts[key]:
             remedy = f"Run again, which withholds it, or give --public {key} if it is no secret."
             raise BadInputError(folder / MANIFEST, f"`{key}` holds what looks like a secret", remedy)

@@ -38,6 +38,17 @@ def as_pairs(
     return options or None
 
 
+def _by_role(
+    _context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]
+) -> dict[str, list[str]] | None:
+    columns: dict[str, list[str]] = {}
+    for role, equals, name in (pair.partition("=") for pair in pairs):
+        if not (equals and name):
+            raise click.BadParameter("it takes ROLE=NAME, as in answer=result.text.")
+        columns.setdefault(role.strip(), []).append(name)
+    return columns or None
+
+
 def _flag(name: str, help: str) -> Callable[[F], F]:
     return click.option(name, is_flag=True, default=None, help=help)
 
@@ -57,6 +68,14 @@ CONFLICT = click.option(
 SEED = _number("--seed", "The seed of every random draw.  [default: 0]")
 PUBLIC = click.option(
     "--public", multiple=True, metavar="KEY", help="Store this option's value, or `endpoint`, as text."
+)
+COLUMN = click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="ROLE=NAME",
+    callback=_by_role,
+    help="The column of id, question, gold, answer, verdict, category, history or judge.",
 )
 ERRATA = click.option("--errata", type=PATH, metavar="FILE", help="Known faults of the answer key.")
 

@@ -34,7 +34,7 @@ from crossjudge.bench.reports.presenters import present
 from crossjudge.bench.reports.words import dollars
 from crossjudge.manifests.folder import as_document
 from crossjudge.manifests.schemas.base import Schema
-from crossjudge.manifests.secrets import scrub, scrub_in_use
+from crossjudge.manifests.secrets import scrub, scrub_shown
 from crossjudge.manifests.text import printable
 
 _SECONDS_BETWEEN_LINES = 15
@@ -59,7 +59,7 @@ def draw(blocks: Iterable[Block]) -> None:
 
 
 def note(message: str, tone: Tone = "") -> None:
-    _err.print(_line(Text(message, tone)), soft_wrap=True)
+    _err.print(_line(Text(scrub(message), tone)), soft_wrap=True)
 
 
 def print_result(result: Schema, as_json: bool, blocks: Sequence[Block | str], folder: Path | None) -> None:
@@ -82,8 +82,7 @@ def _parts(blocks: Iterable[Block]) -> Iterator[RichText | RichTable | None]:
             case Points():
                 yield from (_line(Text(f"- {item}", indent=True)) for item in block.items)
             case Verbatim():
-                # A run's own text: whatever in it still has the shape of a key is the dataset's.
-                yield RichText(indent(printable(scrub_in_use(block.text)), "  "))
+                yield RichText(indent(printable(scrub_shown(block.text, verbatim=True)), "  "))
             case Hint():
                 yield _line(Text(block.text, "quiet"))
             case Table():
@@ -93,7 +92,7 @@ def _parts(blocks: Iterable[Block]) -> Iterator[RichText | RichTable | None]:
 def _line(text: Text) -> RichText:
     addresses = [link.href for link in text.links if "://" in link.href]
     # Scrubbed before it is indented, which would hide a secret of several lines.
-    shown = indent(printable(scrub(" ".join([text.text, *addresses]))), "  " * text.indent)
+    shown = indent(printable(scrub_shown(" ".join([text.text, *addresses]))), "  " * text.indent)
     return RichText(shown, f"{'bold' * text.strong} {_STYLES.get(text.tone, '')}".strip())
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from itertools import accumulate
@@ -12,7 +12,7 @@ from crossjudge.bench.files.fields import Fields
 from crossjudge.manifests.schemas.base import Rubric
 from crossjudge.manifests.schemas.records import Evidence, Listing, session_of
 
-_NEARLY_ALL = 0.8
+_NEARLY_ALL, _MANY_TURNS = 0.8, 100
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,16 @@ class Question:
     # Token F1 is the mean over these; none means that F1 does not apply.
     gold_parts: tuple[str, ...] = ()
     listed: bool = False
+    # Where any one of several golds is enough. `gold` then says so.
+    accepted: tuple[str, ...] = ()
+
+    def accepting(self, golds: Sequence[str]) -> "Question":
+        return replace(self, gold=any_of(golds), accepted=tuple(golds)) if len(golds) > 1 else self
+
+
+def any_of(golds: Sequence[str]) -> str:
+    """The reference that a judge is shown."""
+    return f"{' | '.join(golds)} (any one of these is enough)" if len(golds) > 1 else "".join(golds)
 
 
 @dataclass(frozen=True)
@@ -55,11 +65,26 @@ class Case:
     def seen(self, question: Question) -> int:
         return len(self.sessions) if question.after is None else question.after
 
+    def sessions_named(self, ids: Iterable[str]) -> list[Session]:
+        """In their order in time."""
+        return [self.sessions[at] for at in sorted(self._positions[name] for name in ids)]
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {session.id: at for at, session in enumerate(self.sessions)}
+
     def is_all_evidence(self, question: Question) -> bool:
         """Whether the sessions with its evidence are nearly all of the text that the system has then seen."""
         sizes, ends = self._characters
         evidence = sum(sizes[session] for session in question.evidence.sessions)
-        return bool(evidence) and evidence >= _NEARLY_ALL * ends[self.seen(question)]
+        if not evidence or evidence < _NEARLY_ALL * ends[self.seen(question)]:
+            return False
+        # Within a session of very many turns there is still something to find.
+        turns = [
+            turn for session in self.sessions_named(question.evidence.sessions) for turn in session.turns
+        ]
+        marked = sum(len(turn.text) for turn in turns if turn.id in question.evidence.turns)
+        return not (len(turns) > _MANY_TURNS * len(question.evidence.sessions) and 0 < marked < evidence / 50)
 
     @cached_property
     def _characters(self) -> tuple[dict[str, int], list[int]]:
@@ -80,6 +105,8 @@ class Benchmark:
     golds: str
     # By the digest of its histories' text, each release for which that is known.
     texts: Mapping[str, str]
+    # Those that hold nothing but evidence, whether or not a copy still marks it.
+    oracles: tuple[str, ...] = ()
     # Well under the sessions and the characters of a history in the other releases, if there are any.
     smallest: tuple[int, int] | None = None
 

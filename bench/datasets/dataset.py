@@ -1,9 +1,10 @@
 """A dataset file: checked whole before anything is spent, then streamed a Case at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from crossjudge.adapters.words import is_english
 from crossjudge.bench.datasets.case import Case, Format
 from crossjudge.bench.datasets.formats import FORMATS
 from crossjudge.bench.datasets.releases import Fingerprint
@@ -47,6 +48,7 @@ def load_dataset(path: str | Path, sample: Sample | None = None) -> Dataset:
     sizes: dict[str, tuple[int, int, int]] = {}
     has_filler: dict[str, bool] = {}
     scenarios: set[str] = set()
+    foreign: set[str] = set()
     fingerprint = Fingerprint()
     for place, kind, case in _read(path, file):
         for question in case.questions:
@@ -55,6 +57,7 @@ def load_dataset(path: str | Path, sample: Sample | None = None) -> Dataset:
                     place, f"the question id {question.id!r} repeats", "Remove or rename one."
                 )
             questions[question.id] = case.listing(question)
+            foreign.update([] if is_english(question.text) else [question.id])
             if question.evidence.sessions:
                 has_filler[question.id] = len(question.evidence.sessions) < len(case.sessions)
         if case.id in sizes:
@@ -89,18 +92,20 @@ def load_dataset(path: str | Path, sample: Sample | None = None) -> Dataset:
         ),
         evidence_only=bool(filler) and not any(filler),
         shipped_sample=any(name.startswith(_SAMPLE_PREFIX) for name in histories),
+        not_english=len(foreign.intersection(questions)) or None,
         scenarios=tuple(sorted(scenarios)) or None,
     )
     if benchmark and not info.release:
         standing = fingerprint.standing(benchmark, lambda: (case for *_, case in _read(path, TextFile(path))))
-        info = info.model_copy(update=standing)
+        is_an_oracle = info.evidence_only or standing.get("copy_of") in benchmark.oracles
+        info = info.model_copy(update={**standing, "evidence_only": is_an_oracle})
     return Dataset(path, info, questions, stamp)
 
 
 def _read(path: Path, file: TextFile) -> Iterator[tuple[str, Format, Case]]:
     kind: Format | None = None
-    for place, value in columnar_records(path) if is_columnar(path) else json_records(path, file):
-        record = Fields(place, value)
+    for record in _histories(columnar_records(path) if is_columnar(path) else json_records(path, file)):
+        place = record.place
         kind = kind or next((known for known in FORMATS if known.recognises(record)), None)
         if kind is None:
             cause = (
@@ -108,6 +113,17 @@ def _read(path: Path, file: TextFile) -> Iterator[tuple[str, Format, Case]]:
             )
             raise BadInputError(place, cause, _FORMATS_HINT)
         yield place, kind, kind.read(record)
+
+
+def _histories(values: Iterable[tuple[str, object]]) -> Iterator[Fields]:
+    """An object that holds histories under their ids stands for them."""
+    for place, value in values:
+        record = Fields(place, value)
+        if record.record and all(isinstance(each, dict) for each in record.record.values()):
+            inner = [record.child(key, {"id": key, **each}) for key, each in record.record.items()]
+            yield from inner if any(known.recognises(inner[0]) for known in FORMATS) else [record]
+        else:
+            yield record
 
 
 def _stamp(path: Path) -> tuple[int, int]:

@@ -24,6 +24,8 @@ class Known(NamedTuple):
     history: str
     text: str
     aside: bool = False
+    # Empty where the question has no answer, or that is not known.
+    gold: str = ""
 
 
 def numbered(question_id: str) -> tuple[str, int] | None:
@@ -48,12 +50,22 @@ class AnswerKey:
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
         whole = load_dataset(dataset.path) if dataset.info.sample else dataset
-        known = (Known(q.id, case.id, q.text, q.aside) for case in whole.cases() for q in case.questions)
+        known = (
+            Known(q.id, case.id, q.text, q.aside, "" if q.rubric.unanswerable else q.gold)
+            for case in whole.cases()
+            for q in case.questions
+        )
         return cls(whole.info, known, whole=True)
 
     @property
     def has_text(self) -> bool:
         return any(self._by_text)
+
+    def asks(self, text: str) -> bool:
+        return bool(words := wording(text)) and words in self._by_text
+
+    def has_id(self, name: str) -> bool:
+        return not name.isdigit() and bool(self.find(name, ""))
 
     def find(self, question_id: str, text: str, history: str = "") -> list[Known]:
         """All that the row could mean: several where a question repeats and nothing says which is meant."""

@@ -7,16 +7,17 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from statistics import median
 
+from crossjudge.adapters.words import split_words
 from crossjudge.bench.datasets.case import Benchmark, Case
 from crossjudge.bench.datasets.formats import traits_of
 from crossjudge.manifests.schemas.protocol import DatasetInfo
 from crossjudge.manifests.text import counted
 
-_NOT_A_WORD = re.compile(r"[\W_]+")
+_WORD = re.compile(r"[^\W_]+")
 
 
 def wording(text: str) -> str:
-    return _NOT_A_WORD.sub(" ", unicodedata.normalize("NFKC", text).casefold()).strip()
+    return " ".join(split_words(unicodedata.normalize("NFKC", text).casefold(), _WORD.findall))
 
 
 class Fingerprint:

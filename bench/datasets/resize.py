@@ -79,7 +79,7 @@ def _question(case: Case, question: Question) -> dict[str, Any]:
         "category": question.category,
         "question": question.text,
         "time": question.time.isoformat(),
-        "answer": question.gold,
+        "answer": list(question.accepted) or question.gold,
         "rubric": question.rubric.value,
         "evidence": [*question.evidence.turns, *question.evidence.sessions],
         "superseded": list(question.evidence.superseded),

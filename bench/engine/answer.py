@@ -32,7 +32,10 @@ async def answer_and_judge(
         return
     item = Item(asked.question, asked.gold, answered.text, record.rubric)
     subject, purpose = question_subject(record.id), Purpose(stage=Stage.JUDGE, question=record.id)
-    await together(judging.grade(judge.name, item, subject, purpose, stored) for judge in protocol.judges)
+    golds = asked.accepted or ()
+    await together(
+        judging.grade(judge.name, item, subject, purpose, stored, golds) for judge in protocol.judges
+    )
 
 
 async def _read(asked: Transcript, reader: str, judging: Judging, stored: Sequence[Entry]) -> Answered:

@@ -9,6 +9,7 @@ from enum import IntEnum
 from functools import cache
 
 from crossjudge.adapters.protocol import Hit, Session, Turn
+from crossjudge.adapters.words import split_words
 from crossjudge.manifests.schemas.records import Evidence, is_turn, session_of
 
 _WORD = re.compile(r"[^\W_]+")
@@ -57,7 +58,13 @@ class Claims:
             shared >= 0.8 * len(theirs) or shared >= max(len(said) / 2, _RUN)
         ):
             return Support.CONFIRMED
-        if len(hit.text) < _A_WORD * len(hit.sources) and len(_long_words(said) & _long_words(theirs)) < 2:
+        # A fact that was drawn from one session may well cite all of its turns.
+        spans_sessions = len({*map(session_of, hit.sources)}) > 1
+        if (
+            spans_sessions
+            and len(hit.text) < _A_WORD * len(hit.sources)
+            and len(_long_words(said) & _long_words(theirs)) < 2
+        ):
             return Support.REFUTED
         others = (each for each in hit.sources if each not in cited and is_turn(each))
         quoted = set[tuple[str, ...]]().union(*(said & self._runs_of(each) for each in others))
@@ -71,7 +78,7 @@ class Claims:
 
 
 def _runs(text: str) -> frozenset[tuple[str, ...]]:
-    words = _WORD.findall(text.casefold())
+    words = split_words(text.casefold(), _WORD.findall)
     return frozenset(tuple(words[at : at + _RUN]) for at in range(max(len(words) - _RUN + 1, bool(words))))
 
 

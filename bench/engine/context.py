@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 
 from crossjudge.adapters.passages import spoken
 from crossjudge.adapters.protocol import Hit, Turn
@@ -12,10 +12,11 @@ from crossjudge.bench.engine.claims import Claims, Support
 from crossjudge.judges.templates import stamp
 from crossjudge.manifests.schemas.protocol import Budgets
 from crossjudge.manifests.schemas.records import UNKNOWN_SOURCE, Evidence, Retrieval, session_of
-from crossjudge.manifests.secrets import scrub
+from crossjudge.manifests.secrets import REDACTED, is_doubtful, scrub
 
 # No real text has this many characters to a token, so nothing past it can fit and none need be counted.
 _MOST_CHARACTERS_A_TOKEN = 64
+_CACHED_LINES, _SHORT = 8192, 2000
 
 
 class Contexts:
@@ -31,7 +32,8 @@ class Contexts:
         self.turns: dict[str, Turn] = {turn.id: turn for session in sessions for turn in session.turns}
         self._claims = Claims(sessions, self.turns)
         # A history's questions get many of the same hits.
-        self._line = cache(self._measured_line)
+        self._short_line = lru_cache(_CACHED_LINES)(self._measured_line)
+        self.most_characters = budgets.context_tokens * _MOST_CHARACTERS_A_TOKEN if budgets else None
 
     def build(self, hits: Sequence[Hit], evidence: Evidence) -> tuple[Retrieval, tuple[str, ...]]:
         kept = hits[: self._budgets.top_k] if self._budgets else hits
@@ -39,7 +41,10 @@ class Contexts:
         delivered: list[int] = []
         used, truncated = 0, False
         for hit in kept:
-            line, tokens = self._line(hit.text, self._time(hit))
+            measured = (
+                self._short_line if len(hit.text) < _SHORT or not self._budgets else self._measured_line
+            )
+            line, tokens = measured(hit.text, self._time(hit))
             if self._budgets and tokens > (room := self._budgets.context_tokens - used):
                 # The hit that does not fit is cut short, so that one long hit does not empty the context.
                 if truncated := room > 1:
@@ -61,21 +66,24 @@ class Contexts:
             evidence_tokens=sum(
                 self._relevant_tokens(hit, found, n) for hit, n in zip(whole, delivered, strict=False)
             ),
+            redacted=any(
+                REDACTED in line and REDACTED not in hit.text for line, hit in zip(lines, kept, strict=False)
+            )
+            or None,
             refuted=tuple(refuted) or None,
             confirmed=Support.CLAIMED not in support.values() or None,
         )
         return retrieval, tuple(lines)
 
     def _measured_line(self, text: str, time: datetime | None) -> tuple[str, int]:
-        if self._budgets:
-            text = text[: self._budgets.context_tokens * _MOST_CHARACTERS_A_TOKEN]
+        text = text[: self.most_characters]
         if not self._trusted:
-            text = scrub(text, self._is_the_datasets)
+            text = scrub(text, self._is_no_secret)
         line = f"[{stamp(time) if time else 'undated'}] {text}"
         return line, count_tokens(line) + 1
 
-    def _is_the_datasets(self, text: str) -> bool:
-        return text.casefold() in self._all_text
+    def _is_no_secret(self, text: str) -> bool:
+        return is_doubtful(text) or text.casefold() in self._all_text
 
     @cached_property
     def _all_text(self) -> str:

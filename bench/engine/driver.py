@@ -82,7 +82,10 @@ class _Attempt:
         subjects = [question_subject(question) for question in job.questions]
         async with open_worker(job.spec, ledger, job.backends, ledger.log, ledger.left_pending) as worker:
             try:
-                if not (subjects and ledger.finished.issuperset(subjects)):
+                probes = [
+                    probe_subject(probe.id) for probe in job.probes if audited_judges(job.spec.protocol)
+                ]
+                if not (subjects and ledger.finished.issuperset([*subjects, *probes])):
                     await preflight(
                         worker.judging.client, job.spec.settings.system_embedder, ledger.has_results
                     )

@@ -20,7 +20,7 @@ NO_ANSWER = "The history does not say."
 
 _STAMP = re.compile(r"\[(\d{4}-\d\d-\d\d)[^\]\n]{0,20}\] ?")
 _SPEAKER = re.compile(r"([^\W\d][\w.'-]{0,30}(?: [\w.'-]{1,30}){0,2}): ")
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[DM][rs]\.)\s+")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[DM][rs]\.)\s+|(?<=[\u3002\uff01\uff1f\u0964])")
 _NAME = re.compile(r"(?<=[a-z,] )[\"']?[A-Z][a-z]+")
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _UNIT = (

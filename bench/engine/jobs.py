@@ -23,7 +23,7 @@ from crossjudge.bench.engine.specification import (
     system_models,
 )
 from crossjudge.bench.results.questions import stored_rows
-from crossjudge.bench.results.records import reopened
+from crossjudge.bench.results.records import reopened, searched
 from crossjudge.bench.results.run import HARNESS_VERSION, verified_run
 from crossjudge.bench.scoring.differences import differences
 from crossjudge.bench.settings import KEYLESS_JUDGES, Settings
@@ -34,6 +34,7 @@ from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.folder import MANIFEST, TRANSCRIPTS, file_sha256
 from crossjudge.manifests.schemas.entries import Entry
 from crossjudge.manifests.schemas.protocol import (
+    LEARNT,
     Budgets,
     DatasetInfo,
     ModelInfo,
@@ -152,7 +153,7 @@ def _searched_rows(folder: Path) -> Iterator[tuple[Record, Transcript]]:
 
 def _with_hits_from(job: Job, folder: Path) -> Job:
     earlier, protocol, place = verified_run(folder), job.spec.protocol, f"--hits-from {folder}"
-    of_the_file = DatasetInfo.model_fields.keys() - {"copy_of", "altered"}
+    of_the_file = DatasetInfo.model_fields.keys() - LEARNT
     shared = {"dataset": of_the_file, "budgets": {"top_k", "context_tokens", "tokenizer"}}
     theirs, ours = (each.model_dump(mode="json", include=shared) for each in (earlier, protocol))
     for where, before, now in differences(theirs, ours):
@@ -166,4 +167,12 @@ def _with_hits_from(job: Job, folder: Path) -> Job:
         raise BadInputError(place, f"its system is {earlier.system.name}, not {named}", "Leave out --system.")
     origin = Origin(reused="hits", format="run", sha256=file_sha256(folder / MANIFEST))
     job = job.changed(system=earlier.system, budgets=earlier.budgets, origin=origin)
-    return replace(job, given=lambda: ([reopened(*row)] for row in _searched_rows(folder)))
+    return replace(job, given=lambda: _reopened(folder, job.cases()))
+
+
+def _reopened(folder: Path, cases: Iterable[Case]) -> Iterator[list[Entry]]:
+    """With what only the dataset tells, as a run in format 1 did not record it."""
+    asked = (searched(case, question) for case in cases for question in case.questions)
+    for (record, text), now in zip(_searched_rows(folder), asked, strict=True):
+        found = record.model_copy(update={"all_evidence": now.record.all_evidence})
+        yield [reopened(found, text.model_copy(update={"listed": now.transcript.listed}))]

@@ -102,7 +102,9 @@ class Search:
         self._searching = True
         due = takewhile(lambda question: self._case.seen(question) == reach, self._waiting)
         k, tokens = self._budgets.top_k, self._budgets.context_tokens
-        async for result in store.search([(q.id, Query(q.text, q.time, k, tokens)) for q in due]):
+        async for result in store.search(
+            [(q.id, Query(q.text, q.time, k, tokens)) for q in due], self._contexts.most_characters
+        ):
             await self._take(result, died=not store.alive)
 
     async def _take(self, result: tuple[list[Hit], float | None] | SystemFaultError, died: bool) -> None:

@@ -38,7 +38,7 @@ from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.ledger import Ledger
 from crossjudge.manifests.schemas.events import Moved
 from crossjudge.manifests.schemas.protocol import ModelInfo, Prompt, Protocol, SystemInfo
-from crossjudge.manifests.secrets import scrub, scrub_keys
+from crossjudge.manifests.secrets import is_doubtful, scrub, scrub_keys, scrub_shown
 
 # A bundled system has a version of its own, so that a run resumes after an upgrade that left it alone.
 _FIRST_REVISION = "1"
@@ -142,11 +142,12 @@ async def describe_system(settings: Settings, backends: Mapping[str, Backend]) -
     is_users_own = ":" in system.name
     return SystemInfo(
         name=system.name,
-        version=(about["version"] and scrub_keys(about["version"]))
+        version=(about["version"] and scrub(about["version"], is_doubtful))
         or (_FIRST_REVISION if system.bundled else None),
         source_sha256=about["source_sha256"] if is_users_own else None,
         options=shown,
-        notes={scrub_keys(str(key)): scrub(str(note)) for key, note in about["notes"].items()},
+        public=settings.public or None,
+        notes={scrub_shown(str(key)): scrub(str(note), is_doubtful) for key, note in about["notes"].items()},
         degraded=tuple(scrub(str(part)) for part in about["degraded"]),
         bundled=system.bundled,
         control=system.control,

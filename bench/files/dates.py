@@ -1,7 +1,9 @@
 """Dates in any spelling that has one meaning."""
 
 import re
+import unicodedata
 import warnings
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import lru_cache
 
@@ -9,52 +11,70 @@ from dateutil import parser
 
 from crossjudge.adapters.protocol import read_time
 
-_WEEKDAY = re.compile(r"\(\w+\.?\)")
-# dateutil reads "GMT+2" as POSIX does, as two hours behind.
-_BEFORE_AN_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)")
-_YEAR_FIRST = re.compile(r"(\d{4})[/.](\d\d)[/.](\d\d)\s+(\d\d:\d\d)")
+# What dateutil would misread or refuse, and how it is written for it.
+_RESPELT = [
+    (re.compile(pattern), spelling)
+    for pattern, spelling in (
+        # A weekday, or the name of a zone after its offset.
+        (r"\([^()]*\)", " "),
+        # It reads "GMT+2" as POSIX does, as two hours behind.
+        (r"(?:GMT|UTC) ?(?=[+-]\d)", ""),
+        (r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일号]", r"\1-\2-\3 "),
+        (r"(\d\d?) ?[時时点시] ?(\d\d?) ?[分분]", r"\1:\2"),
+        (r"(?:下午|午後|오후) ?([\d:]+)", r"\1 pm"),
+        (r"(?:上午|午前|오전) ?([\d:]+)", r"\1 am"),
+        (r"^(\d{4})[/.](\d\d)[/.](\d\d)\s+", r"\1-\2-\3 "),
+    )
+]
 _NUMERIC = re.compile(r"(?<![\d:/.-])(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d\d)(?![\d:])")
 _EPOCH = re.compile(r"\d{9,10}(\.\d+)?|\d{12,13}")
+# Two that differ show whether the text itself gave the year, the month and the day.
+_DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 2))
 
 
 def parse_time(value: object) -> datetime:
     """Raises ValueError, with the cause, for what is no date or could be either of two."""
     try:
-        return read_time(value) if isinstance(value, date) else _parse(str(value).strip())
+        return read_time(value) if isinstance(value, date) else _parse(str(value).strip()[:200])
     except OverflowError:
         raise ValueError("is not a date") from None
 
 
 @lru_cache(maxsize=1024)
 def _parse(text: str) -> datetime:
-    text = _BEFORE_AN_OFFSET.sub("", _WEEKDAY.sub(" ", text))
+    text = unicodedata.normalize("NFKC", text)
+    for pattern, spelling in _RESPELT:
+        text = pattern.sub(spelling, text)
     if _EPOCH.fullmatch(text):
-        seconds = float(text) / (1000 if float(text) > 1e11 else 1)
-        return read_time(datetime.fromtimestamp(seconds, UTC))
-    try:
-        return read_time(_YEAR_FIRST.sub(r"\1-\2-\3T\4", text))
-    except ValueError:
-        return read_time(_parse_loosely(text))
+        return read_time(datetime.fromtimestamp(float(text) / (1000 if float(text) > 1e11 else 1), UTC))
+    # LongMemEval M has 250,000 dates, and this is fifty times as quick as dateutil.
+    with suppress(ValueError):
+        return read_time(text)
+    orders = _orders(text)
+    readings = [{_read(text, default, *order) for order in orders} for default in _DEFAULTS]
+    if readings[0] != readings[1]:
+        raise ValueError("lacks a year, a month or a day")
+    if len(readings[0]) > 1:
+        first = "year first, " * any(year_first for _, year_first in orders)
+        raise ValueError(f"has several meanings: it could be {first}day first or month first")
+    return read_time(readings[0].pop())
 
 
-def _parse_loosely(text: str) -> datetime:
-    day_first = False
-    if numeric := _NUMERIC.search(text):
-        first, mark, second = int(numeric[1]), numeric[2], int(numeric[3])
-        day_first = mark == "." or first > 12
-        if not day_first and second <= 12 and first != second:
-            raise ValueError("could be day first or month first")
+def _orders(text: str) -> list[tuple[bool, bool]]:
+    """Whether the day comes first, and whether the year does, in each order that people write such a date."""
+    if not (numeric := _NUMERIC.search(text)):
+        return [(False, False)]
+    if numeric[2] == ".":
+        return [(True, False)]
+    may_be_a_year = len(numeric[1]) == len(numeric[4]) == 2 and int(numeric[3]) <= 12
+    return [(True, False), (False, False), *[(False, True)] * may_be_a_year]
+
+
+def _read(text: str, default: datetime, day_first: bool, year_first: bool) -> datetime:
     try:
         with warnings.catch_warnings(action="error"):
-            # Two defaults that differ show whether the text itself gave the year, month and day.
-            one, other = (
-                parser.parse(text[:100], dayfirst=day_first, default=default)
-                for default in (datetime(2000, 1, 1), datetime(2004, 3, 2))
-            )
+            return parser.parse(text, default=default, dayfirst=day_first, yearfirst=year_first)
     except parser.UnknownTimezoneWarning:
         raise ValueError("has a time zone name with no fixed meaning") from None
     except (ValueError, ArithmeticError):
         raise ValueError("is not a date") from None
-    if one != other:
-        raise ValueError("lacks a year, a month or a day")
-    return one

@@ -55,6 +55,17 @@ class Fields:
             value = int(value)
         return well_formed(str(value))
 
+    def texts(self, *names: str, default: str | None = None) -> tuple[str, ...]:
+        """One text, or a list of them."""
+        if not isinstance(values := self.get(*names), list):
+            return (self.text(*names, default=default),)
+        texts = (
+            self.child(names[0], {names[0]: value}).text(names[0], default="").strip() for value in values
+        )
+        if found := tuple(dict.fromkeys(filter(None, texts))) or (default and (default,)):
+            return found
+        raise self._missing(names[0])
+
     def label(self, *names: str, default: str | None = None) -> str:
         """An id or a name: trimmed, and not blank."""
         value = self.text(*names, default=default).strip() or default

@@ -10,6 +10,7 @@ from crossjudge.manifests.errors import BadInputError
 # A LongMemEval M history, the largest real record, is about 6 MiB and 5 levels deep.
 MAX_RECORD = 64 * 2**20
 MAX_DEPTH = 64
+_MOST_MEMORY = 128 * 2**20
 _NOT_SPACE = re.compile(r"[^\s\ufeff\x1a]")
 # Python and pandas write a missing value as NaN, which would otherwise be read as the text "nan".
 _DECODER = json.JSONDecoder(parse_constant=lambda name: None if name == "NaN" else name)
@@ -19,6 +20,9 @@ _MEND = "Mend the file there, or download it again."
 def json_records(path: Path, chunks: Iterable[str]) -> Iterator[tuple[str, object]]:
     """Each item of a top-level array, or else each top-level value, with its place for messages."""
     cursor = _Cursor(path, iter(chunks))
+    if cursor.peek() not in "[{":
+        remedy = "Give JSON or JSON Lines. `crossjudge import` makes a dataset of a CSV file of messages."
+        raise cursor.fault("this is not JSON, and may be CSV", remedy)
     while first := cursor.peek():
         if first != "[":
             yield cursor.value()
@@ -31,6 +35,17 @@ def json_records(path: Path, chunks: Iterable[str]) -> Iterator[tuple[str, objec
             elif cursor.peek() != "]":
                 raise cursor.fault("a comma or ] is missing" if cursor.peek() else "the file is cut short")
         cursor.skip()
+
+
+def check_density(place: str, text: str) -> None:
+    """Text that is mostly brackets and commas takes many times its size in memory once it is parsed."""
+    if len(text) > _MOST_MEMORY // 100:
+        parsed = 64 * text.count("[") + 200 * text.count("{") + 40 * text.count(",")
+        if parsed > _MOST_MEMORY + 8 * len(text):
+            cause = (
+                f"it holds so many small values that they would take {parsed >> 20:,} MiB of memory or more"
+            )
+            raise BadInputError(place, cause, "Check that it is the right file.")
 
 
 class _Cursor:
@@ -99,6 +114,7 @@ class _Cursor:
                 break
         if added:
             self._text, self._at = "".join(parts), 0
+            check_density(f"{self._path}, line {self._line}", self._text)
         return added > 0
 
     def _move(self, to: int) -> None:

@@ -13,6 +13,7 @@ from crossjudge.manifests.errors import BadInputError
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50
 _JSON = re.compile(r"[\s\ufeff]*(\{|\[\s*[\[{\]])")
+_OPENING_FENCE = re.compile(r"(?:[^\n\"`]*\n){0,5}?[ \ufeff]*```\w* *\r?\n")
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 
 Columns = Sequence[Sequence[str]]
@@ -20,21 +21,30 @@ Columns = Sequence[Sequence[str]]
 
 def table_rows(file: TextFile, columns: Columns) -> Iterator[Fields]:
     """`columns` are those that a CSV header must have, each with all the names that it goes by."""
-    text = file.read()
+    text = unfenced(file.read())
     if is_json(text):
         return (Fields(place, record) for place, record in json_records(file.path, [text]))
     return csv_rows(file, text, columns)
+
+
+def unfenced(text: str) -> str:
+    """What stands in a Markdown fence, as a chat model gives a file. Its lines keep their numbers."""
+    if not (opening := _OPENING_FENCE.match(text)):
+        return text
+    inside, fence, _ = text[opening.end() - 1 :].rpartition("\n```")
+    return "\n" * opening.group().count("\n") + (inside[1:] + "\n" if fence else text[opening.end() :])
 
 
 def is_json(text: str) -> bool:
     return bool(_JSON.match(text))
 
 
-def csv_rows(file: TextFile, text: str, columns: Columns) -> Iterator[Fields]:
+def csv_rows(file: TextFile, text: str, columns: Columns, or_any_header: bool = False) -> Iterator[Fields]:
     """An empty cell is None, so that each row still names its columns."""
     csv.field_size_limit(MAX_RECORD)
     try:
-        return iter(list(_csv_rows(file, io.StringIO(text, newline="").readlines(), columns)))
+        lines = io.StringIO(text, newline="").readlines()
+        return iter(list(_csv_rows(file, lines, *_find_header(file, lines, columns, or_any_header))))
     except csv.Error as error:
         raise BadInputError(file.path, f"this is not valid CSV ({error})", "Save it again as CSV.") from None
 
@@ -48,8 +58,7 @@ def from_text_cell(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def _csv_rows(file: TextFile, lines: list[str], columns: Columns) -> Iterator[Fields]:
-    above, delimiter = _find_header(file, lines, columns)
+def _csv_rows(file: TextFile, lines: list[str], above: int, delimiter: str) -> Iterator[Fields]:
     reader = csv.reader([*lines[above:], "\n"], delimiter=delimiter, skipinitialspace=True)
     header = next(reader)
     folded = [fold(name) for name in header]
@@ -74,9 +83,11 @@ def _csv_rows(file: TextFile, lines: list[str], columns: Columns) -> Iterator[Fi
         yield Fields(place, {name: cell or None for name, cell in zip(header, cells, strict=False)})
 
 
-def _find_header(file: TextFile, lines: list[str], columns: Columns) -> tuple[int, str]:
+def _find_header(file: TextFile, lines: list[str], columns: Columns, or_any: bool) -> tuple[int, str]:
     """How many lines stand above the header, and the delimiter under which it names every column."""
     fewest = [names[0] for names in columns]
+    # With `or_any`: the line that names the most of the columns, or else the first to have several names.
+    likeliest: tuple[tuple[int, int, int], tuple[int, str]] | None = None
     for above, line in enumerate(lines[:_HEADER_WITHIN]):
         for delimiter in _DELIMITERS:
             cells = {
@@ -86,6 +97,11 @@ def _find_header(file: TextFile, lines: list[str], columns: Columns) -> tuple[in
             if not missing:
                 return above, delimiter
             fewest = min(fewest, missing, key=len)
+            rank = (len(columns) - len(missing), -above, len(cells))
+            if len(cells - {""}) > 1 and (likeliest is None or rank > likeliest[0]):
+                likeliest = rank, (above, delimiter)
+    if or_any and likeliest:
+        return likeliest[1]
     cause = f"no header row names {', '.join(fewest)}" if any(map(str.strip, lines)) else "the file is empty"
     remedy = f"Give CSV or JSON Lines with the fields {', '.join(names[0] for names in columns)}."
     raise BadInputError(file.path, cause, remedy)

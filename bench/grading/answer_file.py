@@ -1,58 +1,163 @@
-"""Opening an answer file, and recognising its format."""
+"""Reading answers and verdicts from anyone's files."""
 
-import json
-import pkgutil
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 
-from crossjudge.bench.files.columnar import columnar_records, columnar_sha256, is_columnar
-from crossjudge.bench.files.fields import Fields
-from crossjudge.bench.files.jsonstream import json_records
-from crossjudge.bench.files.table import csv_rows, is_json
-from crossjudge.bench.files.text import TextFile
-from crossjudge.bench.grading import formats
-from crossjudge.bench.grading.answers import AnswerFile, Source
-from crossjudge.bench.grading.rows import ID, PREDICTION, QUESTION
-from crossjudge.manifests.errors import BadInputError
+from crossjudge.adapters.models.traces import without_trace
+from crossjudge.bench.datasets.key import AnswerKey
+from crossjudge.bench.files.fields import Fields, fold
+from crossjudge.bench.grading.answers import UNNAMED_JUDGE, Answer, AnswerFile
+from crossjudge.bench.grading.reading import harnesses
+from crossjudge.bench.grading.reading.cells import as_text, verdict_in
+from crossjudge.bench.grading.reading.files import read_rows
+from crossjudge.bench.grading.reading.lists import in_the_named_list, one_set
+from crossjudge.bench.grading.reading.names import Column, Fit, Role, fit, words_of
+from crossjudge.bench.grading.reading.roles import Roles, Table, are_passes, cell, judge_in, shown
+from crossjudge.bench.grading.reading.rows import Row
+from crossjudge.manifests.errors import BadInputError, log
+from crossjudge.manifests.schemas.base import Verdict
 from crossjudge.manifests.text import brief
 
-# Some harnesses keep every retrieved memory beside each answer, all in one JSON object.
-MAX_CHARACTERS = 2**30
-_COLUMNS = ((*ID, *QUESTION), ("answer", *PREDICTION))
-_REMEDY = "docs/grading.md lists the formats; the plainest is CSV with question_id and answer."
+Paths = str | Path | Sequence[str | Path]
+Columns = Mapping[str, str | Sequence[str]]
+_WORDS = (
+    "Use correct, incorrect, failed or invalid; or yes/no, true/false, pass/fail, 1/0. "
+    "Or name another column with --column verdict=NAME."
+)
 
 
-def read_answers(path: str | Path, cutoff: str | None = None) -> AnswerFile:
-    """Every row of the file, in its order. `cutoff` picks among the sets of answers of a mem0 file."""
-    path = Path(path)
-    source, sha256 = _parse(path)
-    if not source.rows:
-        raise BadInputError(path, "it holds no answer", _REMEDY)
-    names = sorted((module.name for module in pkgutil.iter_modules(formats.__path__)), key="plain".__eq__)
-    for name in names:
-        read: Callable[[Source], AnswerFile | None] = import_module(f"{formats.__name__}.{name}").read
-        if found := read(replace(source, cutoff=cutoff)):
-            if cutoff and not found.cutoff:
-                raise BadInputError("--cutoff", f"{path} holds one set of answers", "Leave it out.")
-            return replace(found, sha256=sha256)
-    fields = brief(list(source.rows[0].record), 100)
-    raise BadInputError(
-        path, f"this is no answer file that crossjudge knows; its fields are {fields}", _REMEDY
+def as_paths(given: Paths) -> list[Path]:
+    return [Path(given)] if isinstance(given, str | Path) else [*map(Path, given)]
+
+
+def read_answers(
+    source: Paths,
+    cutoff: str | None = None,
+    columns: Columns | None = None,
+    key: AnswerKey | None = None,
+    *,
+    needs_answers: bool = True,
+    needs_verdicts: bool = True,
+) -> AnswerFile:
+    """Every row, in the files' order. `cutoff` picks among the sets of answers of a mem0 file.
+
+    Without `needs_verdicts`, as when new judges are named, verdicts that cannot be read are left out.
+    """
+    paths, given = as_paths(source), _checked(columns or {})
+    place = str(paths[0]) + f" and {len(paths) - 1} more" * (len(paths) > 1)
+    keys = {
+        fold(name.rpartition(".")[2]) for role in (Role.ID, Role.QUESTION) for name in given.get(role, ())
+    }
+
+    def marks(name: str, value: object) -> bool:
+        if fold(name) in keys or (fit((name,), Role.ID) > Fit.WEAK and fold(name) != "id"):
+            return True
+        is_asked = isinstance(value, str) and key is not None and len(value) < 2000 and key.asks(value)
+        return isinstance(value, str) and (is_asked or fit((name,), Role.QUESTION) > Fit.WEAK)
+
+    found = read_rows(paths, marks)
+    rows, given = in_the_named_list(found.rows, given)
+    harness, taken = harnesses.harness_of(rows, found.is_csv), None
+    if harness == "mem0":
+        rows, taken = harnesses.at_one_cutoff(rows, cutoff)
+    elif harness == harnesses.EXPORT and found.is_csv:
+        rows = [*map(harnesses.unescaped, rows)]
+    if cutoff and not taken:
+        raise BadInputError("--cutoff", f"{place} holds one set of answers", "Leave it out.")
+    roles = _roles(Table(place, rows, given, key), needs_answers, needs_verdicts)
+    if [fit(each, Role.ANSWER) for each in roles.get(Role.ANSWER, ())] == [Fit.WEAK] and (
+        "haystack_sessions",
+    ) in rows[0].cells:
+        raise BadInputError(place, "this is a dataset, whose `answer` is the gold", "Give it as --dataset.")
+    answers = one_set(
+        rows, [_answer(row, roles, harness, len(given.get(Role.VERDICT, ())) > 1) for row in rows]
     )
+    about = {" ".join(words_of(column[-1])): as_text(value) for column, value in rows[0].around.items()}
+    reader = next(
+        (about[name] for name in about if name.startswith("answer") and name.endswith(("model", "llm"))), ""
+    )
+    benchmark = " ".join(
+        [about.get("benchmark", ""), about.get("dataset", ""), answers[0].id, answers[0].history]
+    )
+    locomo = harness in harnesses.OF_LOCOMO or "locomo" in benchmark.lower()
+    named = {str(role): ", ".join(map(shown, roles[role])) for role in Role if roles.get(role)}
+    return AnswerFile(harness, answers, locomo, reader, taken, found.sha256, named)
 
 
-def _parse(path: Path) -> tuple[Source, str]:
-    if (path.is_file() or path.is_dir()) and is_columnar(path):
-        return Source([Fields(*record) for record in columnar_records(path)]), columnar_sha256(path)
-    file = TextFile(path)
-    text = file.read(MAX_CHARACTERS, "Remove the retrieved memories from its rows.")
-    if not is_json(text):
-        return Source(list(csv_rows(file, text, _COLUMNS)), is_csv=True), file.sha256
-    try:
-        document = json.loads(text) if text.lstrip().startswith("{") else None
-    except (ValueError, RecursionError):
-        document = None  # JSON Lines, or damage whose place the streaming reader will name.
-    records = json_records(path, [text]) if document is None else [(str(path), document)]
-    return Source([Fields(*record) for record in records]), file.sha256
+def _checked(columns: Columns) -> dict[Role, list[str]]:
+    for role in columns.keys() - {*Role}:
+        raise BadInputError(f"--column {role}", "there is no such role", f"Use one of {', '.join(Role)}.")
+    return {Role(role): [names] if isinstance(names, str) else [*names] for role, names in columns.items()}
+
+
+def _roles(table: Table, needs_answers: bool, needs_verdicts: bool) -> Roles:
+    table.find_labels()
+    table.set_golds_aside()
+    if unread := table.find_verdicts(needs_verdicts):
+        log.warning("`%s` may hold verdicts, and is left out. --column verdict=NAME takes it.", shown(unread))
+    if needs_answers:
+        table.find_answers()
+    return table.roles
+
+
+def _answer(row: Row, roles: Roles, harness: str, judge_a_column: bool) -> Answer:
+    def text(role: Role) -> str:
+        return as_text(cell(row, roles.get(role, ())))
+
+    golds = cell(row, roles[Role.GOLD])
+    accepted = tuple(filter(None, map(as_text, golds))) if isinstance(golds, list) else (text(Role.GOLD),)
+    judge = text(Role.JUDGE) or _around(row, Role.JUDGE)
+    if harness == "evermemos":
+        judge = judge or as_text(row.around.get(("metadata", "model")))
+    answer = Answer(
+        place=row.place,
+        text=without_trace(text(Role.ANSWER)),
+        id=text(Role.ID) or (row.key if not roles[Role.ID] and not roles[Role.QUESTION] else ""),
+        history=text(Role.HISTORY) or _around(row, Role.HISTORY) or _numbered_list(row),
+        question=text(Role.QUESTION),
+        golds=accepted,
+        category=text(Role.CATEGORY),
+        passes=_passes(row, roles[Role.VERDICT], judge or UNNAMED_JUDGE, judge_a_column, harness),
+    )
+    if harness != harnesses.EXPORT:
+        return answer
+    own = Fields(row.place, {column[0]: value for column, value in row.cells.items()})
+    rubric, failure = (as_text(own.get(name)).lower() for name in ("rubric", "failure"))
+    return replace(answer, rubric=rubric, aside=own.flag("aside"), failure=failure)
+
+
+def _around(row: Row, role: Role) -> str:
+    named = (value for column, value in reversed([*row.around.items()]) if fit(column[-1:], role) > Fit.WEAK)
+    return next(filter(None, map(as_text, named)), "")
+
+
+def _numbered_list(row: Row) -> str:
+    """Harnesses keep a conversation's rows under a key that ends in its number."""
+    return row.trail[-1].strip() if len(row.trail) > 1 and row.trail[-1].strip()[-1:].isdigit() else ""
+
+
+def _passes(
+    row: Row, columns: Sequence[Column], judge: str, judge_a_column: bool, harness: str
+) -> dict[str, tuple[Verdict, ...]]:
+    """One that cannot be read is `invalid` among several passes, or in a harness's own file."""
+    if any(map(judge_in, columns)) or judge_a_column:
+        given = {judge_in(column) or shown(column): row.cells.get(column) for column in columns}
+    elif are_passes(columns):
+        ordered = sorted(columns, key=lambda column: (len(column[-1]), column))
+        given = {judge: [row.cells[column] for column in ordered if column in row.cells]}
+    else:
+        given = {judge: cell(row, columns)}
+    passes = {}
+    for name, value in given.items():
+        values = value if isinstance(value, list) else [value] if as_text(value) else []
+        is_a_mark = as_text(value).replace(".", "").isdigit() or "partial" in as_text(value).lower()
+        if (
+            values
+            and values is not value
+            and not verdict_in(value)
+            and (is_a_mark or harness in (harnesses.PLAIN, harnesses.EXPORT))
+        ):
+            raise BadInputError(row.place, f"{brief(value)} is no verdict", _WORDS)
+        passes[name] = tuple(verdict_in(one) or Verdict.INVALID for one in values)
+    return passes

@@ -1,13 +1,15 @@
 """What an answer file holds, whatever its format."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from crossjudge.bench.files.fields import Fields
+from crossjudge.bench.datasets.releases import wording
 from crossjudge.manifests.schemas.base import Verdict
 
 # The name of a judge that a file does not name.
 UNNAMED_JUDGE = "file"
+UNCATEGORISED = "uncategorised"
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,8 @@ class Answer:
     # The name of the question's history, or a key that ends in its position in the dataset.
     history: str = ""
     question: str = ""
-    gold: str = ""
+    # Any one of them is enough.
+    golds: tuple[str, ...] = ()
     category: str = ""
     # Each pass of each of the file's own judges.
     passes: Mapping[str, tuple[Verdict, ...]] = field(default_factory=dict)
@@ -44,20 +47,8 @@ class AnswerFile:
     # Which of several sets of answers in the file these are.
     cutoff: str | None = None
     sha256: str = ""
-
-
-@dataclass(frozen=True)
-class Source:
-    """A parsed file, as each format is offered it."""
-
-    # Its top-level records: the rows of a table, or one object that holds everything.
-    rows: Sequence[Fields]
-    is_csv: bool = False
-    cutoff: str | None = None
-
-    @property
-    def document(self) -> Fields:
-        return self.rows[0] if len(self.rows) == 1 else Fields("", {})
+    # By role, the columns that were taken.
+    columns: Mapping[str, str] = field(default_factory=dict)
 
 
 def majority(passes: Iterable[Verdict]) -> Verdict:
@@ -68,3 +59,26 @@ def majority(passes: Iterable[Verdict]) -> Verdict:
     if 2 * readable.count(Verdict.CORRECT) > len(readable):
         return Verdict.CORRECT
     return Verdict.FAILED if set(readable) == {Verdict.FAILED} else Verdict.INCORRECT
+
+
+def row_ids(rows: Sequence[Answer]) -> list[str]:
+    """A row with no id is named by its place in its conversation, since its text may not reach a record."""
+    names: dict[Hashable, str] = {}
+    asked: Counter[Hashable] = Counter()
+    sizes: Counter[str] = Counter()
+    ids = []
+    # Some files number the questions of each conversation from the start.
+    asked_under = {(row.id, wording(row.question)) for row in rows if row.id and row.question}
+    are_unique = len(asked_under) == len({name for name, _ in asked_under})
+    for row in rows:
+        if (row.id and are_unique) or not row.question:
+            ids.append(row.id)
+            continue
+        question = (row.history, wording(row.question))
+        asked[question, tuple(row.passes)] += 1
+        occurrence = (question, asked[question, tuple(row.passes)])
+        if occurrence not in names:
+            names[occurrence] = f"{row.history or 'row'}#{sizes[row.history]}"
+            sizes[row.history] += 1
+        ids.append(names[occurrence])
+    return ids

@@ -10,7 +10,7 @@ from crossjudge.bench.datasets.sample import draw
 from crossjudge.bench.grading.answer_file import read_answers
 from crossjudge.bench.grading.answers import Answer
 from crossjudge.bench.grading.gradable import Gradable
-from crossjudge.bench.grading.join import Joined, join
+from crossjudge.bench.grading.join import Joined, join, unanswered
 from crossjudge.bench.results.records import finished
 from crossjudge.bench.results.run import HARNESS_VERSION
 from crossjudge.bench.settings import Settings
@@ -25,9 +25,14 @@ from crossjudge.manifests.text import brief, counted
 _NAMED = 3
 
 
-def imported(path: Path, dataset: str | Path | None, cutoff: str | None, settings: Settings) -> Gradable:
-    file = read_answers(path, cutoff)
-    joined = join(file, load_dataset(dataset) if dataset else None)
+def imported(
+    paths: Sequence[Path], dataset: str | Path | None, cutoff: str | None, settings: Settings
+) -> Gradable:
+    known, path = unanswered(load_dataset(dataset)) if dataset else None, paths[0]
+    file = read_answers(
+        paths, cutoff, settings.columns, known.key if known else None, needs_verdicts=not settings.judges
+    )
+    joined = join(file, known)
     if not joined.answers:
         cause = f"none of its {counted(len(file.answers), 'row')} matches a question, by id or by text"
         raise BadInputError(path, cause, "Give the --dataset that these answers were written for.")
@@ -50,6 +55,7 @@ def imported(path: Path, dataset: str | Path | None, cutoff: str | None, setting
         reader=ModelInfo(name=file.reader) if file.reader else None,
         judges=tuple(ModelInfo(name=judge) for judge in judges),
         seed=settings.seed,
+        columns=dict(file.columns),
         errata=read_errata(settings.errata, joined.key) if settings.errata else None,
         origin=Origin(
             reused="answers",
@@ -70,8 +76,8 @@ def _row(question: Found, answer: Answer, judges: Sequence[str]) -> tuple[Record
     """A row with neither an answer nor a verdict failed, and counts as wrong."""
     given = set(answer.verdicts.values())
     # An export from a folder with no transcripts has no answers, and marks its failures itself.
-    unanswered = not answer.text and not answer.rubric and given <= {Verdict.INVALID}
-    failed = unanswered or given == {Verdict.FAILED}
+    is_blank = not answer.text and not answer.rubric and given <= {Verdict.INVALID}
+    failed = is_blank or given == {Verdict.FAILED}
     failure = Failure(answer.failure) if answer.failure in list(Failure) else Failure.READER_SILENT
     verdicts = {judge: answer.verdicts.get(judge, Verdict.INVALID) for judge in judges}
     passes = {judge: passes for judge, passes in answer.passes.items() if len(passes) > 1}

@@ -1,15 +1,16 @@
 """An answer file's rows, each joined to its question: the dataset's, or else the one that the row states."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from crossjudge.adapters.words import is_english
+from crossjudge.bench.datasets.case import any_of
 from crossjudge.bench.datasets.dataset import Dataset
 from crossjudge.bench.datasets.formats import locomo, longmemeval
 from crossjudge.bench.datasets.key import NO_DATASET, AnswerKey, Known, numbered
-from crossjudge.bench.datasets.releases import wording
-from crossjudge.bench.grading.answers import Answer, AnswerFile
+from crossjudge.bench.grading.answers import UNCATEGORISED, Answer, AnswerFile, row_ids
 from crossjudge.bench.results.records import searched
 from crossjudge.manifests.errors import log
 from crossjudge.manifests.schemas.base import Rubric
@@ -19,7 +20,6 @@ from crossjudge.manifests.schemas.records import Record, Transcript
 
 # The time of a question that only an answer file tells of. No judge is shown it.
 UNDATED = datetime(1970, 1, 1)
-UNCATEGORISED = "uncategorised"
 _ADVERSARIAL = ("5", "adversarial")
 
 
@@ -48,13 +48,16 @@ class Joined:
             self.answers[question] = row
 
 
-def join(file: AnswerFile, dataset: Dataset | None) -> Joined:
-    return _to_dataset(file, dataset) if dataset else _by_itself(file)
-
-
-def _to_dataset(file: AnswerFile, dataset: Dataset) -> Joined:
+def unanswered(dataset: Dataset) -> Joined:
     questions = {q.id: searched(case, q) for case in dataset.cases() for q in case.questions}
-    joined = Joined(AnswerKey(dataset.info, _known(questions.values()), whole=True), questions)
+    return Joined(AnswerKey(dataset.info, _known(questions.values()), whole=True), questions)
+
+
+def join(file: AnswerFile, of_the_dataset: Joined | None) -> Joined:
+    return _to_dataset(file, of_the_dataset) if of_the_dataset else _by_itself(file)
+
+
+def _to_dataset(file: AnswerFile, joined: Joined) -> Joined:
     asked: Counter[Hashable] = Counter()
     for row in file.answers:
         found = joined.key.find(row.id, row.question, row.history)
@@ -72,8 +75,10 @@ def _to_dataset(file: AnswerFile, dataset: Dataset) -> Joined:
 
 
 def _by_itself(file: AnswerFile) -> Joined:
-    is_locomo = file.locomo or all(row.id.lower().startswith(("locomo_", "conv-")) for row in file.answers)
-    ids = _ids(file.answers)
+    is_locomo = file.locomo or all(
+        (row.id or row.history).lower().startswith(("locomo_", "conv-")) for row in file.answers
+    )
+    ids = row_ids(file.answers)
     questions: dict[str, Found] = {}
     for name, row in zip(ids, file.answers, strict=True):
         if name and name not in questions:
@@ -83,7 +88,11 @@ def _by_itself(file: AnswerFile) -> Joined:
             "Harnesses differ in how they name LoCoMo's categories. --dataset gives the paper's names."
         )
     info = DatasetInfo(
-        format=NO_DATASET, sha256=file.sha256, questions=len(questions), available=len(questions)
+        format=NO_DATASET,
+        sha256=file.sha256,
+        questions=len(questions),
+        available=len(questions),
+        not_english=sum(not is_english(q.transcript.question) for q in questions.values()) or None,
     )
     joined = Joined(AnswerKey(info, _known(questions.values()), whole=False), questions)
     for name, row in zip(ids, file.answers, strict=True):
@@ -94,28 +103,8 @@ def _by_itself(file: AnswerFile) -> Joined:
     return joined
 
 
-def _ids(rows: Sequence[Answer]) -> list[str]:
-    """A row with no id is named by its place in its conversation, since its text may not reach a record."""
-    names: dict[Hashable, str] = {}
-    asked: Counter[Hashable] = Counter()
-    sizes: Counter[str] = Counter()
-    ids = []
-    for row in rows:
-        if row.id or not row.question:
-            ids.append(row.id)
-            continue
-        question = (row.history, wording(row.question))
-        asked[question, tuple(row.passes)] += 1
-        occurrence = (question, asked[question, tuple(row.passes)])
-        if occurrence not in names:
-            names[occurrence] = f"{row.history or 'row'}#{sizes[row.history]}"
-            sizes[row.history] += 1
-        ids.append(names[occurrence])
-    return ids
-
-
 def _as_stated(name: str, row: Answer, is_locomo: bool) -> Found:
-    category, gold = row.category.lower() or UNCATEGORISED, row.gold
+    category, golds = row.category.lower() or UNCATEGORISED, row.golds
     if is_locomo:
         category = locomo.CATEGORIES.get(category, category)
     aside = is_locomo and category == "adversarial" if row.aside is None else row.aside
@@ -123,7 +112,7 @@ def _as_stated(name: str, row: Answer, is_locomo: bool) -> Found:
         rubric = Rubric(row.rubric)
     elif aside:
         # What a file calls the gold of such a question is often the trap.
-        rubric, gold = Rubric.PREMISE, locomo.NO_SUCH_FACT
+        rubric, golds = Rubric.PREMISE, (locomo.NO_SUCH_FACT,)
     elif "_abs" in name.lower():
         rubric = Rubric.ABSTENTION
     else:
@@ -132,9 +121,23 @@ def _as_stated(name: str, row: Answer, is_locomo: bool) -> Found:
     history = row.history or (parts[0] if parts else name)
     return Found(
         record=Record(id=name, history=history, category=category, rubric=rubric, aside=aside),
-        transcript=Transcript(id=name, question=row.question, time=UNDATED, gold=gold),
+        transcript=Transcript(
+            id=name,
+            question=row.question,
+            time=UNDATED,
+            gold=any_of(golds),
+            accepted=golds if len(golds) > 1 else None,
+        ),
     )
 
 
 def _known(questions: Iterable[Found]) -> Iterable[Known]:
-    return (Known(q.record.id, q.record.history, q.transcript.question, q.record.aside) for q in questions)
+    for found in questions:
+        record, text = found.record, found.transcript
+        yield Known(
+            record.id,
+            record.history,
+            text.question,
+            record.aside,
+            "" if record.rubric.unanswerable else text.gold,
+        )

@@ -23,6 +23,8 @@ def caveats(run: Manifest | ComparedRun, name: str = "") -> Iterator[Text]:
         counted_as = "wrong" if run.results else "finding nothing"
         yield Text(f"Failed questions{where}, counted as {counted_as}: {failures}.{errors}", "caution")
     yield from claims(run, where)
+    if redacted := run.retrieval.redacted:
+        yield Text(f"Contexts from which a secret was removed{where}: {redacted:,}.", "caution")
     for model in (run.moved or ()) if isinstance(run, ComparedRun) else run.models:
         if model.moved_to:
             places = (each or "its provider's own address" for each in (model.endpoint, *model.moved_to))

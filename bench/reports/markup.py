@@ -11,7 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoes
 from markupsafe import Markup
 
 from crossjudge.bench.reports.blocks import Block, Section, Summary, as_text
-from crossjudge.manifests.secrets import scrub
+from crossjudge.manifests.secrets import scrub_shown
 from crossjudge.manifests.text import printable
 
 # In every page, so that only a page of crossjudge's own is ever overwritten.
@@ -46,7 +46,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
         finalize=lambda value: (
-            value if isinstance(value, Markup | int | float) else printable(scrub(str(value)))
+            value if isinstance(value, Markup | int | float) else printable(scrub_shown(str(value)))
         ),
     )
     style, script = ((_PAGES / name).read_text(encoding="utf-8") for name in ("style.css", "browser.js"))
@@ -74,5 +74,5 @@ def _hash(text: str) -> str:
 
 def _as_markdown(text: str) -> str:
     # Scrubbed first, as a secret with a backslash put into it would no longer be recognised.
-    one_line = " ".join(printable(scrub(text)).split())
+    one_line = " ".join(printable(scrub_shown(text)).split())
     return _MARKDOWN.sub(r"\\\g<0>", one_line).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

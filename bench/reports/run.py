@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from crossjudge.adapters.models.backend import BUILTIN
 from crossjudge.bench.reports.audit import audit_lines, errors_by_kind
 from crossjudge.bench.reports.blocks import (
     Block,
@@ -91,6 +92,12 @@ def _heading(manifest: Manifest) -> Iterator[Block]:
         yield Text(" ".join(f"{_note(key, note).removesuffix('.')}." for key, note in system.notes.items()))
     if manifest.origin:
         yield from grading_blocks(manifest, manifest.origin)
+    if manifest.columns:
+        yield Text(f"Columns: {'; '.join(f'{role} from {name}' for role, name in manifest.columns.items())}.")
+    models = (model.name for model in (manifest.reader, *manifest.judges) if model)
+    if (foreign := manifest.dataset.not_english) and any(name.startswith(BUILTIN) for name in models):
+        rules = "The builtin rules read only English: on those they match words, and miss a denial"
+        yield Text(f"Questions that are not in English: {foreign:,}. {rules}.", "caution")
 
 
 def _note(key: str, note: str) -> str:

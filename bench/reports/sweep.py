@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
+from crossjudge.bench.datasets.releases import as_known_today
 from crossjudge.bench.reports.blocks import Block, Heading, Hint, Link, Table, Text
 from crossjudge.bench.reports.caveats import degraded
 from crossjudge.bench.reports.cells import accuracy_range, accuracy_text, gate_text, why_not
@@ -17,7 +18,11 @@ from crossjudge.manifests.schemas.sweep import SweepManifest, SweepPoint
 
 
 def sweep_blocks(manifest: SweepManifest, folder: Path | None = None) -> Iterator[Block]:
-    system, points = manifest.system, manifest.points
+    system, points = manifest.system, [*manifest.points]
+    barred = [
+        p for p in points if p.accuracy and p.accuracy.headline and as_known_today(manifest.dataset).altered
+    ]
+    points = [_without_headline(point) if point in barred else point for point in points]
     yield Heading(
         f"{system.name if system else 'Not begun'} on {dataset_name(manifest.dataset)} at each size"
     )
@@ -34,12 +39,21 @@ def sweep_blocks(manifest: SweepManifest, folder: Path | None = None) -> Iterato
     yield Table.sparse([*header, "cost", "files"], [_row(point, judges, folder) for point in points], note)
     cells = [(f"{p.size:g}x", p.accuracy, manifest.format_version) for p in points if p.accuracy]
     yield from (Text(f"No headline at {reason}.") for reason in why_not(cells, "any size"))
+    if barred:
+        yield Text("Format 1 allowed a headline here, and today's rules bar it.", "caution")
     yield from degraded(system)
     yield from _plot(complete)
     if folder:
         yield Hint(
             f"Written to {folder}, with {TABLE} for charts. `crossjudge verify` recomputes the manifest."
         )
+
+
+def _without_headline(point: SweepPoint) -> SweepPoint:
+    cell = point.accuracy and point.accuracy.model_copy(
+        update={"headline": False, "reasons": (Reason.ALTERED,)}
+    )
+    return point.model_copy(update={"accuracy": cell})
 
 
 def _row(point: SweepPoint, judges: Sequence[str], folder: Path | None) -> list[str | Text | None]:

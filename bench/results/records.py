@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from crossjudge.adapters.words import is_english
 from crossjudge.bench.datasets.case import Case, Question
 from crossjudge.judges.f1 import token_f1
 from crossjudge.judges.rules import declines
@@ -27,7 +28,7 @@ def searched(
     affected: bool = False,
 ) -> Found:
     """With no `retrieval` and no `failure`, no search was made, as for an answer that is imported."""
-    sessions = [session for session in case.sessions if session.id in question.evidence.sessions]
+    sessions = case.sessions_named(question.evidence.sessions)
     age = question.time - max(session.time for session in sessions) if sessions else None
     turns = (turn for session in sessions for turn in session.turns if turn.id in question.evidence.turns)
     record = Record(
@@ -48,6 +49,7 @@ def searched(
         gold=question.gold,
         gold_parts=question.gold_parts,
         listed=question.listed or None,
+        accepted=question.accepted or None,
         evidence=tuple(f"{turn.speaker}: {turn.text}" for turn in turns),
         context=tuple(context),
         error=error,
@@ -68,7 +70,6 @@ def finished(
 ) -> tuple[Record, Transcript]:
     """A question that failed is wrong under every judge. Otherwise one verdict of None leaves it pending."""
     failure, parts = found.record.failure or failure, found.transcript.gold_parts
-    listed = bool(found.transcript.listed)
     pending = not failure and None in verdicts.values()
     seconds, tokens = _usage(calls)
     return _changed(
@@ -78,10 +79,10 @@ def finished(
             "failure": failure,
             "verdicts": {} if pending else dict.fromkeys(verdicts, Verdict.FAILED) if failure else verdicts,
             "passes": passes or found.record.passes,
-            "f1": figure(token_f1(answer or "", parts, listed))
-            if parts and verdicts and not pending
+            "f1": _f1(answer or "", found.transcript) if parts and verdicts and not pending else None,
+            "declined": declines(answer)
+            if answer is not None and is_english(found.transcript.question)
             else None,
-            "declined": None if answer is None else declines(answer),
             "seconds": found.record.seconds | seconds,
             "tokens": tokens,
         },
@@ -111,6 +112,12 @@ def as_lines(record: Record, transcript: Transcript | None) -> tuple[str, str]:
     if transcript is None:
         return as_line(record), ""
     return as_line(record.model_copy(update={"transcript_sha256": transcript.sha256()})), as_line(transcript)
+
+
+def _f1(answer: str, asked: Transcript) -> float:
+    listed = bool(asked.listed)
+    others = [gold.split(",") if listed else [gold] for gold in asked.accepted or ()]
+    return figure(max(token_f1(answer, parts, listed) for parts in (asked.gold_parts, *others)))
 
 
 def _changed(found: Found, record: dict[str, Any], transcript: dict[str, Any]) -> tuple[Record, Transcript]:

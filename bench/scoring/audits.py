@@ -50,7 +50,8 @@ class AuditTally:
         return [
             judge
             for judge, stays in self._stays.items()
-            if any(stay.gave_verdicts and not self._audit(judge, stay.probed) for stay in stays[1:])
+            if len(stays) > 1
+            and any(each.gave_verdicts and not self._audit(judge, each.probed) for each in stays)
         ]
 
     def _audit(self, judge: str, probed: list[Probed]) -> JudgeAudit | None:

@@ -12,7 +12,8 @@ from crossjudge.manifests.schemas.protocol import ModelInfo, Protocol
 _ABSENT = object()
 # These say how a model is reached or set up, not which model it is. A template is compared by its hash.
 _INCIDENTAL = re.compile(
-    r"harnessVersion|prompts\..*\.template|dataset\.(copyOf|altered)|origin\.droppedAudits.*"
+    r"harnessVersion|system\.public.*|"
+    r"prompts\..*\.template|dataset\.(copyOf|altered|notEnglish)|origin\.droppedAudits.*"
     r"|(reader|judges\[\d+\]|system\.(model|embedder))\.(endpoint|keyVariable|chosen.*|raisedFrom.*|movedTo.*)"
 )
 
@@ -39,8 +40,10 @@ def protocol_changes(before: Protocol, now: Protocol) -> Iterator[tuple[str, str
         for model in filter(None, (protocol["reader"], *protocol["judges"])):
             model["version"] = rule_version(ModelInfo(**model))
     for where, was, is_now in differences(earlier, later):
-        # Stating Ollama's window only tells which prompts could never have fitted.
-        if not (_INCIDENTAL.fullmatch(where) or (where.endswith(".num_ctx") and was == "absent")):
+        # Ollama's window only tells which prompts could never have fitted, and format 1 names no columns.
+        if not (
+            _INCIDENTAL.fullmatch(where) or (where.endswith((".num_ctx", "columns")) and was == "absent")
+        ):
             yield where, was, is_now
 
 

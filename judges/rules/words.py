@@ -5,13 +5,14 @@ import unicodedata
 
 import Stemmer
 
+from crossjudge.adapters.words import split_words
+
 _STEMMER = Stemmer.Stemmer("english")
 _SPELLINGS = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u2212", "''\"\"---", "*`\u200b\ufeff")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _BLANKS = re.compile(r"[^\S\n]+")
 _CONTRACTIONS = (("can't", "can not"), ("cannot", "can not"), ("won't", "will not"), ("n't", " not"))
-# Scripts that are written without spaces are read a character at a time.
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\d_\u3040-\u9fff]+|\d+(?:\.\d+)?")
+_WORD = re.compile(r"[^\W\d_]+|\d+(?:\.\d+)?")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[a-z]\.)(?<!\b[dm][rs]\.) (?!\d{4}\b)|\n")
 
 
@@ -46,7 +47,7 @@ _ROOT = 5
 def plain(text: str) -> str:
     """Lower case, with no accents, emphasis, curly marks or contracted "not"."""
     if not text.isascii():
-        text = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
+        text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
     text = _BLANKS.sub(" ", text.translate(_SPELLINGS).casefold())
     for short, long in _CONTRACTIONS:
         text = text.replace(short, long)
@@ -54,7 +55,7 @@ def plain(text: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    return _WORD.findall(text)
+    return split_words(text, _WORD.findall)
 
 
 def stems(text: str) -> list[str]:

@@ -25,6 +25,8 @@ class RetrievalScores(Levels):
     # Questions on which the hits cite evidence that their text does not quote, and that it cannot hold.
     as_claimed: Omitted[int] = None
     refuted: Omitted[int] = None
+    # Those from whose context a secret was removed.
+    redacted: Omitted[int] = None
 
 
 class Latency(Schema):

@@ -7,6 +7,9 @@ from pydantic import JsonValue
 
 from crossjudge.manifests.schemas.base import Omitted, Schema
 
+# Fields of a dataset that follow from its file, and that format 1 did not hold.
+LEARNT = frozenset(("copy_of", "altered", "not_english"))
+
 
 class VerdictSource(StrEnum):
     JUDGED = "judged"
@@ -45,11 +48,13 @@ class DatasetInfo(Schema):
     # or else how it is shown to differ from every release. With neither, that could not be told.
     copy_of: Omitted[str] = None
     altered: Omitted[str] = None
+    # Questions that are not in English, which is all that the builtin rules can read.
+    not_english: Omitted[int] = None
 
     @property
     def identity(self) -> "DatasetInfo":
         """Without what a later release may learn of the same file."""
-        return self.model_copy(update={"copy_of": None, "altered": None})
+        return self.model_copy(update=dict.fromkeys(LEARNT))
 
 
 class ModelInfo(Schema):
@@ -79,6 +84,8 @@ class SystemInfo(Schema):
     # Of the file that defines a user's own class.
     source_sha256: Omitted[str] = None
     options: dict[str, JsonValue] = {}
+    # What the operator gave to `--public`.
+    public: Omitted[tuple[str, ...]] = None
     notes: dict[str, str] = {}
     degraded: tuple[str, ...] = ()
     bundled: bool = False
@@ -154,6 +161,8 @@ class Protocol(Schema):
     audit_set: Omitted[AuditSet] = None
     errata: Omitted[Errata] = None
     origin: Omitted[Origin] = None
+    # Of a file of answers or verdicts: by role, the columns that were taken.
+    columns: Omitted[dict[str, str]] = None
 
     @property
     def judged_here(self) -> bool:

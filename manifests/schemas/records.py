@@ -54,6 +54,8 @@ class Retrieval(Schema):
     truncated: bool = False
     # The tokens of the evidence turns among the hits that were delivered whole.
     evidence_tokens: NonNegativeInt = 0
+    # The secret guard took something out of the context.
+    redacted: Omitted[bool] = None
     # The evidence that is cited only by hits whose text cannot hold it. It does not count as in the context.
     refuted: Omitted[tuple[str, ...]] = None
     # All other evidence that is cited is quoted too. Without this, the citations are as the system claims.
@@ -117,6 +119,8 @@ class Transcript(Schema):
     gold_parts: tuple[str, ...] = ()
     # For F1 the answer is split at its commas, even where the gold has one part.
     listed: Omitted[bool] = None
+    # Where any one of several golds is enough.
+    accepted: Omitted[tuple[str, ...]] = None
     # The text of the evidence turns.
     evidence: tuple[str, ...] = ()
     # The hits as the reader saw them.

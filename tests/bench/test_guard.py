@@ -28,7 +28,7 @@ class Memory:
     @classmethod
     def describe(cls, options, models):
         from crossjudge.adapters import About
-        return About("1", {"options": repr(options)})
+        return About(options.get("mode"), {"options": repr(options), options.get("mode"): ""})
     def add(self, session): self.turns += session.turns
     def search(self, query):
         assert "101" not in query.text, self.said
@@ -39,6 +39,7 @@ class Memory:
 @pytest.fixture(autouse=True)
 def _nothing_watched(monkeypatch):
     monkeypatch.setattr(secrets, "_in_use", [])
+    monkeypatch.setattr(secrets, "_doubtful", set())
 
 
 def a_secret(draw):
@@ -107,6 +108,7 @@ def test_secrets_of_any_shape_in_any_place_reach_no_file_and_no_terminal(tmp_pat
     texts += [each.output for each in done] + [str(done[0].exception)]
     texts += [json.dumps(request.body) for request in server.seen]
     assert [secret for secret in planted if any(secret in text for text in texts)] == []
+    assert "Contexts from which a secret was removed: 2." in (out / "report.html").read_text("utf-8")
     assert "[redacted]" in lines(out / "transcripts.jsonl")[1]["error"]
 
 
@@ -152,3 +154,18 @@ def test_a_run_resumes_with_a_withheld_option_until_its_value_changes(tmp_path):
     assert run("host=db password=one") == run("host=db password=one")
     with pytest.raises(BadInputError, match=r"options.dsn was .\[withheld"):
         run("host=db password=two")
+
+
+def test_ordinary_text_in_an_option_or_a_variable_changes_no_hit_and_no_page(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("CACHE_KEY", "in May 2023")
+    dated = TELLTALE.replace('{turn.text}"', '{turn.text} (on 10 May 2023, in May 2023)"').replace(
+        ", Hit(self.said)", ""
+    )
+    options = {
+        "system": system_file(tmp_path, dated),
+        "options": {"since": "10 May 2023", "llm": "gpt-4o-mini"},
+    }
+    bench.run(own_histories(tmp_path, 1), tmp_path / "out", reader="openai/gpt-4o-mini", **options)
+    assert "(on 10 May 2023, in May 2023)" in server.asked("read")[0].context
+    assert "Reader: openai/gpt-4o-mini" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert bench.publish(tmp_path / "out", tmp_path / "to", conflict_of_interest="None.").files

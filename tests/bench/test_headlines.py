@@ -263,6 +263,18 @@ def test_a_secret_that_format_1_stored_in_an_option_is_not_published(tmp_path):
     bench.retrieve(own_histories(tmp_path, 1), tmp_path / "out", system="none")
     as_format_1(tmp_path / "out", lambda p: p["system"].update(options={"dsn": "host=db password=swordfish"}))
     publishing = {"to": tmp_path / "to", "conflict_of_interest": "None."}
-    with pytest.raises(BadInputError, match="`dsn` holds what looks like a secret"):
-        bench.publish(tmp_path / "out", **publishing)
+    bench.run(tmp_path / "own.json", tmp_path / "later", hits_from=tmp_path / "out")
+    for name in ("out", "later"):
+        with pytest.raises(BadInputError, match="`dsn` holds what looks like a secret"):
+            bench.publish(tmp_path / name, **publishing)
     assert bench.publish(tmp_path / "out", public="dsn", **publishing).files
+
+
+def test_an_audit_that_is_made_later_at_another_server_does_not_vouch_for_earlier_verdicts(
+    server, tmp_path, monkeypatch
+):
+    server.script = lambda seen: error(400) if seen.stage == "audit" else "yes"
+    assert run(tmp_path, system="none", fail_pending=True).results.overall.reasons == ("audit-skipped",)
+    with ScriptedServer() as honest:
+        monkeypatch.setenv("OPENAI_API_BASE", honest.url)
+        assert run(tmp_path, system="none").results.overall.reasons == ("endpoint-changed",)

@@ -12,6 +12,7 @@ UUID = "3f2b8c1e-9a4d-4e6f-8b7a-5c1d2e3f4a5b"
 @pytest.fixture(autouse=True)
 def _nothing_watched(monkeypatch):
     monkeypatch.setattr(secrets, "_in_use", [])
+    monkeypatch.setattr(secrets, "_doubtful", set())
 
 
 @pytest.mark.parametrize(
@@ -70,7 +71,7 @@ def test_text_that_will_be_judged_loses_only_keys_that_its_source_does_not_have(
             ("mode", "cross_encoder"),
             ("api_key", "env:MY_KEY"),
         ],
-        *[("model", "local/all-MiniLM-L6-v2"), ("scopes", "edges,nodes"), ("command", "node memory.js")],
+        *[("model", "local/all-MiniLM-L6-v2"), ("scopes", "edges,nodes"), ("command", "node lib/memory.js")],
         ("url", "http://127.0.0.1:8000/api/v1"),
         ("add", {"request": "POST /v1/{namespace}/memories", "body": {"text": "{text}"}}),
     ],
@@ -105,6 +106,10 @@ def test_what_is_named_as_a_key_is_left_out_with_no_hash(name, value, shown):
         ("Server=db;Pwd=hunter22;", "hunter22"),
         ("https://hooks.invalid/services/T01/x9Kq2mP7", "x9Kq2mP7"),
         ("correct horse battery staple", "correct horse battery staple"),
+        ("sqlserver://db:1433;user=sa;password=Swordfish9x", "Swordfish9x"),
+        ("redis://db:6379,password=Swordfish9x", "Swordfish9x"),
+        ("postgres://admin:Kq8vLm2pZx/9w@db/app", "Kq8vLm2pZx/9w"),
+        ("postgres://admin:Tr0ub4dor#3x@db/app", "Tr0ub4dor#3x"),
         ("hunter22", "hunter22"),
         ("qzxwvkrtplm", "qzxwvkrtplm"),
     ],

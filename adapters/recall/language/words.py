@@ -3,6 +3,7 @@
 import re
 
 from crossjudge.adapters import lexical
+from crossjudge.adapters.words import split_words
 
 # A question says "did you buy" where its answer said "I bought". Forms that are also common nouns stay out.
 _VERBS = """
@@ -27,7 +28,9 @@ _WORD = re.compile(r"\w+(?:['\u2019]t\b)?")
 
 def terms(text: str) -> list[str]:
     # Without "n't" words: "won't" is no form of "win".
-    words = (word for word in _WORD.findall(text.lower()) if not word.endswith(("'t", "\u2019t")))
+    words = (
+        word for word in split_words(text.lower(), _WORD.findall) if not word.endswith(("'t", "\u2019t"))
+    )
     return lexical.stems(_BASE.get(word, word) for word in words)
 
 

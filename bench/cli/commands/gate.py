@@ -1,6 +1,7 @@
 """crossjudge gate"""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,20 +12,18 @@ from crossjudge.manifests.errors import CheckFailedError
 
 
 @subcommand("gate", "gate", "gate verdicts.csv --strict")
-@click.argument("verdicts", type=options.PATH, required=False)
+@click.argument("verdicts", type=options.PATH, nargs=-1)
 @click.option("--strict", is_flag=True, help="Exit 1 unless every cell is stable.")
-@options.stacked(options.OPTIONAL_OUT, options.CONFLICT)
-def command(
-    output: Output, verdicts: Path | None, strict: bool, out: Path | None, conflict_of_interest: str | None
-) -> None:
+@options.stacked(options.COLUMN, options.OPTIONAL_OUT, options.CONFLICT)
+def command(output: Output, verdicts: tuple[Path, ...], strict: bool, out: Path | None, **given: Any) -> None:
     """The spread gate, on injected verdicts.
 
-    VERDICTS is CSV or JSON Lines with question_id, category, judge and verdict.
-    Without it, an example is used.
+    VERDICTS are files or a folder, such as CSV with question_id, category, judge and verdict.
+    Without any, an example is used.
     """
     from crossjudge.bench.reports.cells import named_cells
 
-    output.show(manifest := bench.gate(verdicts, out, conflict_of_interest=conflict_of_interest), folder=out)
+    output.show(manifest := bench.gate(verdicts, out, **given), folder=out)
     assert manifest.results is not None
     if strict and (unstable := [name for name, cell in named_cells(manifest.results) if not cell.stable]):
         raise CheckFailedError(f"not stable: {', '.join(unstable)}.")

@@ -15,11 +15,12 @@ from crossjudge.bench.cli.output import Output, subcommand
     "grade runs/mine --out runs/mine-3 --judge openai/A --judge anthropic/B --judge gemini/C",
     "grade their_results.json --dataset locomo10.json --out runs/theirs",
 )
-@click.argument("source", type=options.PATH)
+@click.argument("source", type=options.PATH, nargs=-1, required=True)
 @options.OUT
 @click.option("--dataset", type=options.PATH, metavar="DATASET", help="Gives the golds and categories.")
 @click.option("--cutoff", metavar="NAME", help="Of a mem0 file, as in top_50.  [default: its largest]")
 @options.stacked(
+    options.COLUMN,
     options.JUDGES,
     options.ERRATA,
     options.SAMPLING,
@@ -28,8 +29,8 @@ from crossjudge.bench.cli.output import Output, subcommand
     options.CONFLICT,
     options.CONFIG,
 )
-def command(output: Output, source: Path, out: Path, **settings: Any) -> None:
-    """Judge the answers of a run, or of another harness's file.
+def command(output: Output, source: tuple[Path, ...], out: Path, **settings: Any) -> None:
+    """Judge the answers of a run, or of another harness's files.
 
     With no --judge, the verdicts that SOURCE holds are scored. Otherwise name every judge that is to
     count: one that the run has already is not asked again. The same command again resumes it.

@@ -4,7 +4,7 @@ from crossjudge.bench.datasets.case import Traits
 from crossjudge.bench.datasets.formats import locomo, longmemeval, native
 from crossjudge.manifests.schemas.protocol import DatasetInfo
 
-FORMATS = (longmemeval.FORMAT, locomo.FORMAT, native.FORMAT)
+FORMATS = (longmemeval.FORMAT, native.FORMAT, locomo.FORMAT)
 
 
 def traits_of(dataset: DatasetInfo) -> Traits:

@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from itertools import groupby
 
 from crossjudge.bench.datasets.case import (
     Benchmark,
@@ -25,15 +26,18 @@ _TURN_ID = re.compile(r"D:?0*(\d+):0*(\d+)", re.IGNORECASE)
 
 
 def _read(record: Fields) -> Case:
-    name = record.label("sample_id")
-    history = History(name, _sessions(record.child("conversation", record.get("conversation"))))
+    name = record.label("sample_id", "id")
+    talk = record.get("conversation")
+    history = History(
+        name, _flattened(record) if isinstance(talk, list) else _sessions(record.child("conversation", talk))
+    )
     if not history.sessions:
         raise record.fault("the conversation has no session")
     # LoCoMo dates no question, so each is asked at the time of the last session.
     now = history.sessions[-1].time
     questions = (
         _question(f"{name}#{index}", record.child(f"question {index}", row), history, now)
-        for index, row in enumerate(record.items("qa"))
+        for index, row in enumerate(record.items("qa", "question", "questions"))
     )
     return Case(name, history.sessions, tuple(questions))
 
@@ -53,11 +57,25 @@ def _sessions(conversation: Fields) -> list[RawSession]:
     ]
 
 
-def _turn(turn: Fields) -> RawTurn:
+def _flattened(record: Fields) -> list[RawSession]:
+    """As mem0 keeps it: one list of turns, with no ids, in which a new timestamp begins a session."""
+    turns = [record.child(f"turn {n}", turn) for n, turn in enumerate(record.items("conversation"), 1)]
+    return [
+        RawSession(str(number), time, [_turn(turn, f"D{number}:{n}") for n, turn in enumerate(said, 1)])
+        for number, (time, said) in enumerate(groupby(turns, lambda turn: turn.time("timestamp")), 1)
+    ]
+
+
+def _turn(turn: Fields, usual_id: str | None = None) -> RawTurn:
     text = turn.text("text")
     if caption := turn.text("blip_caption", default="").strip():
         text = f"{text} [image: {caption}]"
-    return RawTurn("user", turn.label("speaker"), text, next(iter(_turn_ids(turn.label("dia_id"))), None))
+    return RawTurn(
+        "user",
+        turn.label("speaker"),
+        text,
+        next(iter(_turn_ids(turn.label("dia_id", default=usual_id))), None),
+    )
 
 
 def _turn_ids(text: str) -> list[str]:
@@ -71,7 +89,8 @@ def _question(question_id: str, row: Fields, history: History, now: datetime) ->
         raise row.fault(f"`category` is {given!r}", "LoCoMo's categories are 1 to 5.")
     adversarial = category == "adversarial"
     # `adversarial_answer` is the trap, so it is never read.
-    gold = row.label("answer", default=NO_SUCH_FACT) if adversarial else row.text("answer")
+    golds = row.texts("answer", default=NO_SUCH_FACT if adversarial else None)
+    gold = (golds[0].strip() or NO_SUCH_FACT) if adversarial else golds[0]
     parts = {"adversarial": [], "multi-hop": gold.split(","), "open-domain": gold.split(";")[:1]}
     return Question(
         id=question_id,
@@ -84,7 +103,7 @@ def _question(question_id: str, row: Fields, history: History, now: datetime) ->
         aside=adversarial,
         gold_parts=tuple(parts.get(category, [gold])),
         listed=category in _TRAITS.listed,
-    )
+    ).accepting(golds)
 
 
 _RELEASE = "LoCoMo, ten conversations"
@@ -103,4 +122,9 @@ _TRAITS = Traits(
     numbered=True,
     fixed_size="LoCoMo cannot be swept: its evidence is incomplete, and another pair's talk is no filler",
 )
-FORMAT = Format("locomo", lambda record: record.has("conversation") and record.has("qa"), _read, _TRAITS)
+FORMAT = Format(
+    "locomo",
+    lambda record: record.has("conversation") and record.has("qa", "question", "questions"),
+    _read,
+    _TRAITS,
+)

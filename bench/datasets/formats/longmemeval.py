@@ -27,7 +27,8 @@ def _read(record: Fields) -> Case:
     rubric = Rubric.ABSTENTION if "_abs" in question_id.lower() else RUBRICS.get(category, Rubric.FACT)
     # Sessions dated after the question stay in: for some questions they hold all of the evidence.
     history = History(question_id, _sessions(record))
-    gold = record.text("answer")
+    golds = record.texts("answer")
+    gold = golds[0]
     question = Question(
         id=question_id,
         text=record.label("question"),
@@ -38,11 +39,12 @@ def _read(record: Fields) -> Case:
         evidence=history.evidence([_EVIDENCE], record.labels("answer_session_ids")),
         gold_parts=() if rubric in (Rubric.ABSTENTION, Rubric.PREFERENCE) else (gold,),
     )
-    return Case(question_id, history.sessions, (question,))
+    return Case(question_id, history.sessions, (question.accepting(golds),))
 
 
 def _sessions(record: Fields) -> list[RawSession]:
-    ids, dates, sessions = (record.items(f"haystack_{name}") for name in ("session_ids", "dates", "sessions"))
+    dates, sessions = record.items("haystack_dates"), record.items("haystack_sessions")
+    ids = record.items("haystack_session_ids", required=False) or [f"#{n}" for n in range(len(sessions))]
     if not len(ids) == len(dates) == len(sessions):
         raise record.fault(f"it has {len(ids)} session ids, {len(dates)} dates and {len(sessions)} sessions")
     return [
@@ -75,6 +77,7 @@ _BENCHMARK = Benchmark(
     ids="f5510b5405fc647338ecaf55b7b802d6",
     golds="6045cb0946c15a51b1e8de87de711649",
     texts={"9008ea4ff50355302e4094bfe758ca26": "LongMemEval oracle"},
+    oracles=("LongMemEval oracle",),
     # A history of S has about 50 sessions and 490,000 characters.
     smallest=(25, 200_000),
 )

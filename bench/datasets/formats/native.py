@@ -42,7 +42,14 @@ def _question(row: Fields, default_id: str, history: History) -> Question:
     if rubric_name not in list(Rubric):
         raise row.fault(f"`rubric` is {rubric_name!r}", f"Use one of {', '.join(Rubric)}.")
     rubric = Rubric(rubric_name)
-    gold = row.label("answer", default="The history does not say." if rubric.unanswerable else None)
+    no_answer = "The history does not say." if rubric.unanswerable else None
+    is_a_list = isinstance(row.get("answer", "answers"), list)
+    golds = (
+        row.texts("answer", "answers", default=no_answer)
+        if is_a_list
+        else (row.label("answer", default=no_answer),)
+    )
+    gold = golds[0]
     after = _after(row, history)
     seen = history.sessions[:after]
 
@@ -64,7 +71,7 @@ def _question(row: Fields, default_id: str, history: History) -> Question:
         after=after,
         aside=row.flag("aside"),
         gold_parts=() if rubric.unanswerable or rubric is Rubric.PREFERENCE else (gold,),
-    )
+    ).accepting(golds)
 
 
 def _after(row: Fields, history: History) -> int | None:

@@ -247,7 +247,7 @@ def test_imported_answers_are_no_headline_even_after_a_second_grading(server, tm
         ('{"question_id": "zzz", "hypothesis": "x"}', True, "none of its 1 row matches"),
         ('{"question_id": "q000", "hypothesis": ""}', True, "every answer in it is blank"),
         ("id,answer,verdict\nq000,x,corect", False, "line 2: 'corect' is no verdict"),
-        ('{"scores": [1, 2]}', False, "no answer file that crossjudge knows"),
+        ('{"scores": [1, 2]}', False, "no column is known to name the question"),
         ('{"results": [{"query_id": "q", "answer": "cut', False, "cut short"),
         ('[{"question_id": "q", "answer": "x", "haystack_sessions": []}]', False, "this is a dataset"),
         ("[]", False, "holds no answer"),

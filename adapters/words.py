@@ -1,0 +1,62 @@
+"""Splitting text into words, in any script. Search, F1 and the builtin rules all do it here."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+# Korean has spaces, but its particles are written onto their words.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\u30fc\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+_LETTER = r"[\p{L}--\p{Latin}--\p{Common}--[" + _UNSPACED + "]]"
+# Every script but Latin begins at or after Greek. Punctuation, symbols and emoji are passed over.
+_MAY_BE_ANOTHER_SCRIPT = re.compile(
+    "[\u0370-\u1dff\u1f00-\u1fff\u2c00-\ufdff\ufe70-\uffdc\U00020000-\U0003ffff]"
+)
+_ENGLISH = re.compile(
+    r"\b(what|which|whom?|whose|when|where|why|how|the|and|did|does|are|were|has|have|had|would|could|should"
+    r"|can|will|for|with|from|that|this|my|your?|it|about|please|tell|give|list|any|been)\b"
+    r"|^(is|do|was) \w.*(['\u2019]s|ing)\b"
+)
+
+
+@cache
+def _patterns() -> list[Any]:
+    # Imported here, as it is not needed for text in Latin letters.
+    import regex
+
+    unspaced = rf"(?:[[{_UNSPACED}]&&\p{{L}}]\p{{M}}*)+"
+    spaced = rf"{_LETTER}(?:{_LETTER}|[\p{{M}}\u200c\u200d])*"
+    patterns = (f"({unspaced})|({spaced})", r"\X", r"[\p{P}--\p{ASCII}]")
+    return [regex.compile(pattern, regex.VERSION1) for pattern in patterns]
+
+
+def split_words(text: str, latin: Callable[[str], list[str]]) -> list[str]:
+    """`latin` splits what is in Latin letters and figures, by the caller's own rule.
+
+    A word keeps its vowel signs. A script with no spaces gives each character and each pair of them.
+    """
+    if text.isascii():
+        return latin(text)
+    if not _MAY_BE_ANOTHER_SCRIPT.search(text):
+        return latin(unicodedata.normalize("NFC", text))
+    runs, character, punctuation = _patterns()
+    words: list[str] = []
+    for at, part in enumerate(runs.split(unicodedata.normalize("NFKC", text))):
+        if part and at % 3 == 0:
+            words += latin(punctuation.sub(" ", part))
+        elif part and at % 3 == 1:
+            characters = character.findall(part)
+            words += [*characters, *map("".join, pairwise(characters))]
+        elif part:
+            words.append(part)
+    return words
+
+
+def is_english(question: str) -> bool:
+    """Unless it is mostly in another script, or has several words and no common English one."""
+    words = re.findall(r"[^\W\d_]+", question)
+    if not question.isascii() and 2 * len(_MAY_BE_ANOTHER_SCRIPT.findall(question)) > sum(map(len, words)):
+        return False
+    return len(words) < 4 or bool(_ENGLISH.search(question.lower()))

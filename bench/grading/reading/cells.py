@@ -1,0 +1,34 @@
+"""A cell's value as text, or as a verdict."""
+
+import json
+import math
+import unicodedata
+
+from crossjudge.judges.verdicts import verdict_named
+from crossjudge.manifests.schemas.base import Verdict
+from crossjudge.manifests.text import well_formed
+
+_WORDS = {
+    **dict.fromkeys(("pass", "passed", "right"), Verdict.CORRECT),
+    "fail": Verdict.INCORRECT,
+    **dict.fromkeys(("error", "n/a", "none", "null"), Verdict.INVALID),
+}
+
+
+def as_text(value: object) -> str:
+    """Any JSON value as a judge would be shown it."""
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, list):
+        return ", ".join(filter(None, map(as_text, value)))
+    if isinstance(value, dict):
+        value = json.dumps(value, ensure_ascii=False) if value else ""
+    return well_formed(str(value)).strip()
+
+
+def verdict_in(value: object) -> Verdict | None:
+    word = unicodedata.normalize("NFKC", as_text(value)[:20]).lower().removesuffix(".")
+    word = word.rstrip("0").rstrip(".,") or "0" if word[1:2] in (".", ",") else word
+    return verdict_named(word) or _WORDS.get(word)

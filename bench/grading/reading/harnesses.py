@@ -1,0 +1,77 @@
+"""What is particular to some harnesses' files: the names by which they are known, and mem0's cut-offs."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from crossjudge.bench.files.fields import fold
+from crossjudge.bench.files.table import from_text_cell
+from crossjudge.bench.grading.reading.cells import as_text
+from crossjudge.bench.grading.reading.rows import Row
+from crossjudge.manifests.errors import BadInputError, log
+
+PLAIN, EXPORT = "plain", "crossjudge"
+# Their files are always of LoCoMo, and do not say so.
+OF_LOCOMO = ("mem0-legacy", "zep")
+_CUTOFFS = "cutoff_results"
+_IN_THE_REASON = re.compile(r"\s*Generated answer:(.*)", re.DOTALL)
+
+
+def harness_of(rows: Sequence[Row], is_csv: bool) -> str:
+    has = {fold(column[0]) for row in rows for column in row.cells}
+    under = [fold(key) for key in rows[0].trail[1:]]
+    by_conversation = len(under) == 1 and under[0][-1:].isdigit()
+    signs = {
+        "mem0": fold(_CUTOFFS) in has,
+        "evermemos": under[:1] == ["detailedresults"],
+        "longmemeval": "autoevallabel" in has or (has == {"questionid", "hypothesis"} and not is_csv),
+        "mem0-legacy": by_conversation and "response" in has and not any("gold" in name for name in has),
+        "supermemory": under == ["evaluations"] and "hypothesis" in has,
+        "vectorize": under == ["results"] and not has.isdisjoint(("queryid", "goldanswers")),
+        "zep": by_conversation and "answer" in has and not has.isdisjoint(("goldenanswer", "grade")),
+        EXPORT: has >= {"rubric", "aside", "failure"},
+    }
+    return next((name for name, fits in signs.items() if fits), PLAIN)
+
+
+def unescaped(row: Row) -> Row:
+    """Of an export as CSV, whose cells were kept from being formulas."""
+    return replace(row, cells={name: text and from_text_cell(text) for name, text in row.cells.items()})
+
+
+def at_one_cutoff(rows: Sequence[Row], wanted: str | None) -> tuple[list[Row], str | None]:
+    """mem0's rows have an answer and a verdict at each retrieval cut-off."""
+    cutoffs = {column[1] for row in rows for column in row.cells if column[0] == _CUTOFFS and len(column) > 2}
+    cutoff = _chosen(sorted(cutoffs, key=_size), wanted)
+
+    def lifted(row: Row) -> Row:
+        own = {column[2:]: value for column, value in row.cells.items() if column[:2] == (_CUTOFFS, cutoff)}
+        # Some versions keep the answer only inside the judge's reason.
+        if not own.get(("generated_answer",)) and (
+            said := _IN_THE_REASON.match(as_text(own.get(("reason",))))
+        ):
+            own["generated_answer",] = said[1]
+        if own.get(("judgment",)) is None:
+            own["judgment",] = own.pop(("score",), None)
+        return replace(row, cells={c: value for c, value in row.cells.items() if c[0] != _CUTOFFS} | own)
+
+    return [*map(lifted, rows)], cutoff
+
+
+def _chosen(cutoffs: Sequence[str], wanted: str | None) -> str | None:
+    if wanted is None:
+        if len(cutoffs) > 1:
+            log.warning(
+                "The file has answers at %s. The last is graded; --cutoff picks another.", ", ".join(cutoffs)
+            )
+        return cutoffs[-1] if cutoffs else None
+    for cutoff in cutoffs:
+        if wanted in (cutoff, cutoff.removeprefix("top_")):
+            return cutoff
+    raise BadInputError(f"--cutoff {wanted}", "the file has no such cut-off", f"Use {' or '.join(cutoffs)}.")
+
+
+def _size(cutoff: str) -> tuple[float, str]:
+    """One with no number, such as `all`, is the largest."""
+    number = re.search(r"\d{1,9}", cutoff)
+    return int(number[0]) if number else float("inf"), cutoff

@@ -1,0 +1,58 @@
+"""A file of verdicts as records, for the gate alone."""
+
+import unicodedata
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from crossjudge.bench.grading.answers import UNCATEGORISED, UNNAMED_JUDGE, AnswerFile, row_ids
+from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.schemas.base import Verdict
+from crossjudge.manifests.schemas.records import Record
+
+
+def verdict_records(file: AnswerFile, place: Path) -> list[Record]:
+    """By id. A question that one judge lacks is `invalid` for it, and rows that contradict are refused."""
+    category_of = _one_spelling(row.category or UNCATEGORISED for row in file.answers)
+    judge_of = _one_spelling(judge for row in file.answers for judge in row.verdicts)
+    known: dict[str, dict[str, str]] = {}
+    verdicts: dict[str, dict[str, Verdict]] = {}
+    for question, row in zip(row_ids(file.answers), file.answers, strict=True):
+        if not question:
+            raise BadInputError(row.place, "the question's id is missing or blank", "Add it to that row.")
+        given = {judge_of(judge): verdict for judge, verdict in row.verdicts.items()}
+        if given and verdicts.get(question) and UNNAMED_JUDGE in given and not (row.text or row.question):
+            cause = f"question {question} has a second verdict, and no column is known to name the judge"
+            raise BadInputError(row.place, cause, "Name that column with --column judge=NAME.")
+        said = {"category": category_of(row.category or UNCATEGORISED), "history": row.history or question}
+        for name, now in (
+            said | {f"verdict of {judge}": verdict for judge, verdict in given.items()}
+        ).items():
+            if (before := known.setdefault(question, {}).setdefault(name, now)) != now:
+                cause = f"question {question} has the {name} `{now}` here and `{before}` in an earlier row"
+                raise BadInputError(
+                    row.place, cause, "The two rows contradict each other: remove or mend one."
+                )
+        verdicts.setdefault(question, {}).update(given)
+    if not (judges := sorted({judge for given in verdicts.values() for judge in given})):
+        raise BadInputError(
+            place, "it holds no verdict", "If a column does, name it with --column verdict=NAME."
+        )
+    return [
+        Record(
+            id=question,
+            history=known[question]["history"],
+            category=known[question]["category"],
+            verdicts={judge: verdicts[question].get(judge, Verdict.INVALID) for judge in judges},
+        )
+        for question in sorted(verdicts)
+    ]
+
+
+def _one_spelling(names: Iterable[str]) -> Callable[[str], str]:
+    """Names that differ in letter case or in how an accent is stored are one, in lower case if any is so."""
+
+    def composed(name: str) -> str:
+        return unicodedata.normalize("NFC", name)
+
+    spellings = {name.casefold(): name for name in sorted(map(composed, names))}
+    return lambda name: spellings[composed(name).casefold()]

@@ -1,0 +1,283 @@
+"""Small files in layouts that people really publish. Their text is invented."""
+
+import json
+import random
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+
+from crossjudge import bench
+from crossjudge.adapters import Query, Session, Turn
+from crossjudge.adapters.baselines.bm25 import Bm25
+from crossjudge.adapters.recall.pipeline import Recall
+from crossjudge.bench.datasets.dataset import load_dataset
+from crossjudge.bench.datasets.key import AnswerKey
+from crossjudge.bench.grading.answer_file import read_answers
+from crossjudge.manifests import BadInputError
+from support.command import lines
+from support.datasets import own_histories, system_file, write_json
+from support.grading import counts
+
+CASES = Path(__file__).with_name("cases")
+KEYLESS = ["builtin/facts", "builtin/overlap"]
+
+
+def grade(source, folder, dataset=CASES / "dataset.json", **options):
+    return bench.grade(source, folder / "out", dataset=dataset, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "judges", "right"),
+    [
+        *((name, KEYLESS, 0) for name in ("official-one.json", "official-two.json", "gold-beside-pred.json")),
+        *((path.name, ["file"], 2) for path in sorted(CASES.glob("answers/verdict-*"))),
+        *((name, ["file"], 1) for name in ("predicted.json", "per-conversation.json")),
+        ("pred.json", KEYLESS, 1),
+        ("reasoning.csv", KEYLESS, 0),
+    ],
+)
+def test_an_answer_file_gives_its_right_figure(tmp_path, name, judges, right):
+    manifest = grade(CASES / "answers" / name, tmp_path)
+    assert (manifest.results.overall.total, counts(manifest.results.overall)) == (
+        2,
+        dict.fromkeys(judges, (right, 0)),
+    )
+    assert manifest.origin.unmatched_rows == (2 if name == "official-two.json" else 0)
+
+
+def test_the_columns_that_were_taken_are_said_in_one_line(tmp_path):
+    grade(CASES / "answers/official-one.json", tmp_path)
+    said = "Columns: question from question; gold from answer; answer from some-model_prediction;"
+    assert said in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+
+
+def test_answers_inside_a_judges_reason_and_inside_a_fence_are_read(tmp_path):
+    assert grade(CASES / "answers/answer-in-reason.json", tmp_path).results.overall.f1 == 1
+    fenced = bench.grade(CASES / "answers/fenced.csv", tmp_path / "fenced").results.overall
+    assert (fenced.total, counts(fenced)) == (2, {"file": (2, 0)})
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("no-answers.json", "it holds no answers"), ("partial.json", "--column verdict=judge_label")],
+)
+def test_what_would_be_a_wrong_figure_is_refused(tmp_path, name, message):
+    with pytest.raises(BadInputError, match=message):
+        grade(CASES / "answers" / name, tmp_path)
+
+
+@pytest.mark.parametrize("path", sorted(CASES.glob("verdicts/*")), ids=lambda path: path.name)
+def test_the_gate_reads_verdicts_as_grade_does(path):
+    results = bench.gate(path).results
+    assert (results.overall.total, counts(results.overall)) == (2, {"a": (1, 0), "b": (1, 0)})
+    assert len(results.categories) == 1
+
+
+ROWS = [
+    {"question": "What is the cat called?", "answer": "Biscuit", "a_pred": "Biscuit", "b_pred": "Pepper"},
+    {"question": "What does Tom keep?", "answer": "bees", "a_pred": "goats", "b_pred": "goats"},
+]
+
+
+def test_of_two_readings_neither_is_taken_until_a_column_is_named(tmp_path):
+    path = write_json(tmp_path / "a.json", [{"row": row} for row in ROWS])
+    with pytest.raises(BadInputError, match=r"--column answer=row.a_pred or --column answer=row.b_pred"):
+        grade(path, tmp_path)
+    assert counts(grade(path, tmp_path, columns={"answer": "row.a_pred"}).results.overall)[KEYLESS[0]] == (
+        1,
+        0,
+    )
+
+
+def test_two_systems_lists_in_one_file_are_never_mixed(tmp_path):
+    lists = {
+        name: [{"question": row["question"], "response": row[f"{name}_pred"]} for row in ROWS]
+        for name in "ab"
+    }
+    path = write_json(tmp_path / "a.json", lists)
+    with pytest.raises(BadInputError, match="a and b hold other results for the same questions"):
+        grade(path, tmp_path)
+    assert counts(grade(path, tmp_path, columns={"answer": "b.response"}).results.overall)[KEYLESS[0]] == (
+        0,
+        0,
+    )
+
+
+@pytest.mark.parametrize(
+    "columns", [["response"], ["answer"], ["answer", "response"], ["gold", "answer"], ["answer", "pred"]]
+)
+def test_a_perfect_systems_file_is_still_read(tmp_path, columns):
+    rows = [
+        {"question_id": f"conv-1#{n}", **dict.fromkeys(columns, row["answer"])} for n, row in enumerate(ROWS)
+    ]
+    assert counts(grade(write_json(tmp_path / "a.json", rows), tmp_path).results.overall)[KEYLESS[0]] == (
+        2,
+        0,
+    )
+
+
+def test_a_folder_of_results_by_conversation_is_one_set(tmp_path, caplog):
+    (folder := tmp_path / "results").mkdir()
+    write_json(folder / "summary.json", {"accuracy": 0.5, "per_category": {"4": {"total": 2}}})
+    for n, row in enumerate(ROWS):
+        write_json(
+            folder / f"conv_{n}.json", {"results": [{"question": row["question"], "pred": row["a_pred"]}]}
+        )
+    whole = grade(folder, tmp_path).results
+    assert (whole.overall.total, counts(whole.overall)[KEYLESS[0]]) == (2, (1, 0))
+    assert grade(sorted(folder.glob("conv*")), folder).results == whole
+    assert "summary.json has no rows" in caplog.text
+
+
+NAMES = {
+    "id": ["question_id", "qid", "ID", "questionId", "qa_id", "uid"],
+    "question": ["question", "query", "Question Text", "input", "q"],
+    "gold": ["answer", "gold", "gt_answer", "expected", "label", "target", "output"],
+    "answer": ["answer", "response", "pred", "gpt-4.1_prediction", "modelAnswer", "output", "completion"],
+    "verdict": ["correct", "label", "score", "judge_label", "llm_eval", "passed", "result"],
+    "f1": ["f1", "token_f1", "bleu_score"],
+    "context": ["context", "retrieved_memories", "prompt_text"],
+}
+
+
+def test_renamed_nested_and_reordered_columns_give_the_same_rows_or_a_refusal(tmp_path):
+    key = AnswerKey.of(load_dataset(own_histories(tmp_path, 12)))
+    truth = [
+        {
+            **{"id": f"q{n:03d}", "question": f"What opens locker {n + 100}?", "gold": f"code-{n}"},
+            **{"answer": f"code-{n}" if n % 3 else "a hairpin", "verdict": int(n % 3 > 0), "f1": n / 13},
+            "context": f"Locker {n + 100} opens with code-{n}.",
+        }
+        for n in range(12)
+    ]
+    read = 0
+    for draw in map(random.Random, range(300)):
+        roles = draw.sample(list(NAMES), len(NAMES))
+        names = {
+            role: draw.choice(NAMES[role]) if draw.random() < 0.9 else f"col_{at}"
+            for at, role in enumerate(roles)
+        }
+        parents = {role: draw.choice([None, None, "data", "item", "fields"]) for role in roles}
+        if len({(parents[role], names[role]) for role in roles}) < len(roles):
+            continue
+        rows = [{} for _ in truth]
+        for row, known in zip(rows, truth, strict=True):
+            for role in roles:
+                (row.setdefault(parents[role], {}) if parents[role] else row)[names[role]] = known[role]
+        document = draw.choice(
+            [
+                rows,
+                {"run": {"results": rows}},
+                {"user_0": rows[:5], "user_1": rows[5:]},
+                dict(zip("abcdefghijkl", rows, strict=True)),
+            ]
+        )
+        try:
+            found = read_answers(write_json(tmp_path / "a.json", document), key=key).answers
+        except BadInputError:
+            continue
+        read += 1
+        said = [(key.find(each.id, each.question)[0].id, each.text, each.verdicts) for each in found]
+        wanted = [
+            (row["id"], row["answer"], {"file": "correct" if row["verdict"] else "incorrect"})
+            for row in truth
+        ]
+        assert said == wanted, (names, parents)
+    assert read > 150
+
+
+@pytest.mark.parametrize(
+    ("name", "questions"), [("locomo-flattened", 2), ("no-session-ids", 1), ("several-golds", 1)]
+)
+def test_a_dataset_as_it_circulates_is_read_with_its_evidence(name, questions):
+    (case,) = load_dataset(CASES / f"datasets/{name}.json").cases()
+    assert [len(question.evidence.turns) for question in case.questions] == [1] * questions
+
+
+def test_any_one_of_several_golds_is_enough_for_the_judges_and_for_f1(server, tmp_path):
+    histories = json.loads(own_histories(tmp_path, 1).read_text())
+    histories[0]["questions"][0]["answer"] = ["a long brass key with a red ribbon", "code-0"]
+    answers = write_json(tmp_path / "a.json", [{"question_id": "q000", "hypothesis": "code-0"}])
+    options = {"judges": [*KEYLESS, "openai/judge-a"], "no_audit": True}
+    overall = grade(answers, tmp_path, write_json(tmp_path / "d.json", histories), **options).results.overall
+    assert (overall.f1, [counts(overall)[judge] for judge in KEYLESS]) == (1, [(1, 0)] * 2)
+    assert server.asked("judge")[0].gold.endswith("ribbon | code-0 (any one of these is enough)")
+
+
+@pytest.mark.parametrize(
+    ("name", "time"), [("cjk", datetime(2025, 3, 3, 9, 30)), ("javascript", datetime(2025, 3, 3, 8, 30))]
+)
+def test_a_date_is_read_as_its_writer_meant_it(name, time):
+    assert next(load_dataset(CASES / f"datasets/date-{name}.json").cases()).sessions[0].time == time
+
+
+def test_a_date_with_two_readings_and_a_csv_file_are_refused_for_what_they_are():
+    with pytest.raises(BadInputError, match="has several meanings"):
+        load_dataset(CASES / "datasets/date-two-digit-year.json")
+    with pytest.raises(BadInputError, match=r"may be CSV.*crossjudge import"):
+        load_dataset(CASES / "answers/reasoning.csv")
+
+
+PLANTED = {
+    "Chinese": ("今天一整天都在下雨。", "我家的小猫名字叫饼干。", "小猫叫什么名字？"),  # noqa: RUF001
+    "Japanese": ("今日は一日中雨でした。", "うちの猫の名前はビスケットです。", "猫の名前は何ですか"),
+    "Korean": (
+        "오늘은 하루 종일 비가 왔어요.",
+        "우리 고양이의 이름은 비스킷이에요.",
+        "고양이 이름이 뭐예요?",
+    ),
+    "Thai": ("วันนี้ฝนตกทั้งวัน", "แมวของฉันชื่อบิสกิต", "แมวชื่ออะไร"),
+    "Hindi": ("आज पूरे दिन बारिश हुई।", "मेरी बिल्ली का नाम मीठी है।", "बिल्ली का नाम क्या है?"),
+    "Tamil": ("இன்று மழை பெய்தது.", "என் பூனையின் பெயர் பிஸ்கட்.", "பூனையின் பெயர் என்ன?"),
+    "Arabic": ("أمطرت طوال اليوم.", "اسم قطتي بسكويت.", "ما اسم القطة؟"),
+    "Russian": ("Весь день шёл дождь.", "Моя кошка любит печенье.", "Что дать кошке?"),
+    "Greek": ("Έβρεχε όλη μέρα.", "Τη γάτα μου τη λένε Μπισκότο.", "Πώς λένε τη γάτα;"),
+    "French": ("Il a plu toute la journée.", "Mon e\u0301cureuil s'appelle Biscuit.", "Et l'\u00e9cureuil ?"),
+}
+
+
+@pytest.mark.parametrize("system", [Bm25, Recall])
+@pytest.mark.parametrize("language", PLANTED)
+def test_a_planted_fact_is_found_in_any_script(system, language):
+    other, fact, question = PLANTED[language]
+    memory, when = system(), datetime(2025, 3, 3)
+    for number, text in enumerate([other, fact, other + " 2"]):
+        memory.add(Session(f"s{number}", when, (Turn(f"t{number}", "user", "user", text),)))
+    assert memory.search(Query(question, when))[0].sources == ("t1",)
+
+
+def test_answers_in_other_languages_get_an_f1_and_the_rules_say_what_they_cannot_read(tmp_path):
+    manifest = grade(CASES / "answers/languages.csv", tmp_path, CASES / "datasets/languages.json")
+    cells = manifest.results.categories
+    assert cells["zh"].f1 > 0 < cells["ja"].f1 and cells["hi"].f1 == 0
+    assert [counts(cells[name]) for name in ("zh", "hi")] == [dict.fromkeys(KEYLESS, (n, 0)) for n in (1, 0)]
+    assert "not in English: 3. The builtin rules read only" in (tmp_path / "out/report.html").read_text(
+        "utf-8"
+    )
+
+
+def test_a_rule_abstains_on_a_refusal_that_it_cannot_read(tmp_path):
+    row = {
+        "id": "q_abs",
+        "question": "Wie heißt meine Katze denn?",
+        "gold": "-",
+        "response": "Das weiß ich nicht.",
+    }
+    overall = bench.grade(write_json(tmp_path / "a.json", [row]), tmp_path / "out").results.overall
+    assert counts(overall) == dict.fromkeys(KEYLESS, (0, 1))
+
+
+def test_a_record_of_nothing_but_brackets_is_refused_before_it_is_parsed(tmp_path):
+    (path := tmp_path / "d.json").write_text('{"sessions": [' + "[]," * 2**22 + "[]]}")
+    for read in (load_dataset, read_answers):
+        with pytest.raises(BadInputError, match="so many small values"):
+            read(path)
+
+
+def test_the_text_of_hits_that_no_context_has_room_for_stays_in_the_systems_process(tmp_path, monkeypatch):
+    monkeypatch.setattr("crossjudge.adapters.hosting.child._LONGEST_LINE", 2**20)
+    body = "class Memory:\n    add = print\n    def search(self, query): return [Hit('word ' * 50_000)] * 150"
+    bench.retrieve(own_histories(tmp_path, 1), tmp_path / "out", system=system_file(tmp_path, body))
+    found = lines(tmp_path / "out/records.jsonl")[0]["retrieval"]
+    assert (found["returned"], len(found["hits"]), found["delivered"]) == (150, 100, [4000])
