@@ -15,6 +15,7 @@ from crossjudge.adapters.protocol import (
     Session,
     Turn,
     UnavailableError,
+    is_dated,
 )
 
 __all__ = [
@@ -32,4 +33,5 @@ __all__ = [
     "Session",
     "Turn",
     "UnavailableError",
+    "is_dated",
 ]

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any, Protocol
 
 PROTOCOL_VERSION = 1
+# A time on this day is no date. It marks an undated session, and its seconds give that session's place.
+UNDATED = datetime(1970, 1, 1)
 # The optional methods that only the probes call, always with keyword arguments. `Probed` describes them.
 PROBE_METHODS = ("get", "erase", "share", "revoke", "export", "inventory", "files", "stored_key", "anomalies")
 # An adapter that sends a request again, as its service is out, first tells these how long it will wait.
@@ -202,6 +204,15 @@ class Probed(Protocol):
 
     def anomalies(self) -> Sequence[str]:
         """What the system itself finds amiss, such as a deletion that is still queued."""
+
+
+def is_dated(time: datetime) -> bool:
+    return time.date() != UNDATED.date()
+
+
+def spelled_time(time: datetime, spelling: str, undated: str = "undated") -> str:
+    """For a text that a model will read, which must not take the mark of an undated session for a date."""
+    return format(time, spelling) if is_dated(time) else undated
 
 
 def to_wire(value: object) -> object:

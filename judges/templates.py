@@ -11,6 +11,7 @@ from jinja2 import DictLoader, StrictUndefined, TemplateSyntaxError, meta
 from jinja2.sandbox import SandboxedEnvironment
 
 from crossjudge.adapters.models.backend import BUILTIN, LOCAL
+from crossjudge.adapters.protocol import UNDATED, is_dated
 from crossjudge.judges.item import Item
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.base import Rubric
@@ -71,6 +72,8 @@ def _included(template: str) -> list[str | None]:
 
 def stamp(time: datetime) -> str:
     """A time as the reader sees it, in every locale."""
+    if not is_dated(time):
+        return f"undated, session {(time - UNDATED).seconds + 1}"
     return f"{time.date().isoformat()} {_DAYS[time.weekday()]} {time:%H:%M}"
 
 
@@ -90,7 +93,8 @@ class Templates:
         self._rubric = cache(lambda rubric: self.render(f"rubric-{rubric}.j2"))
 
     def reader(self, question: str, time: datetime, context: Sequence[str]) -> str:
-        return self.render(READER, question=question, time=stamp(time), context="\n".join(context))
+        asked = stamp(time) if is_dated(time) else "an unknown date"
+        return self.render(READER, question=question, time=asked, context="\n".join(context))
 
     def judge(self, item: Item, again: bool = False) -> str:
         """`again` is for the second time of asking, after an unreadable reply."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from crossjudge.adapters.baselines.held import Held
 from crossjudge.adapters.passages import spoken
-from crossjudge.adapters.protocol import Hit, Query, Session, Turn
+from crossjudge.adapters.protocol import Hit, Query, Session, Turn, spelled_time
 from crossjudge.adapters.tokens import HIT_OVERHEAD, count_tokens, first_tokens
 
 
@@ -15,7 +15,7 @@ class _Line:
 
     @property
     def heading(self) -> str:
-        return f"[{self.session.time:%Y-%m-%d %H:%M}]\n"
+        return f"[{spelled_time(self.session.time, '%Y-%m-%d %H:%M')}]\n"
 
 
 class Window(Held):

@@ -39,6 +39,7 @@ from crossjudge.adapters.protocol import (
     ReadDeniedError,
     Scope,
     Session,
+    spelled_time,
 )
 
 # cognee would download tiktoken's files, which its litellm has already.
@@ -76,7 +77,7 @@ class Cognee:
 
     async def add(self, session: Session) -> None:
         # A passage is cut from anywhere in a document, so every line carries the date.
-        when = f"{session.time:%A %d %B %Y, %H:%M}"
+        when = spelled_time(session.time, "%A %d %B %Y, %H:%M")
         if lines := [f"[{when}] {turn.speaker}: {turn.text}" for turn in session.turns if turn.text.strip()]:
             # Without `literal_text` it would fetch text that looks like an address or a path.
             item = DataItem(

@@ -10,7 +10,7 @@ from langchain_openai import ChatOpenAI, OpenAIEmbeddings
 from langgraph.store.memory import InMemoryStore
 from langmem import create_memory_store_manager
 
-from crossjudge.adapters.protocol import About, Hit, Models, Query, Scope, Session
+from crossjudge.adapters.protocol import About, Hit, Models, Query, Scope, Session, spelled_time
 
 # LangMem looks for related memories with a whole message, which may not fit an embedder.
 _CHARACTERS_EMBEDDED = 20_000
@@ -45,7 +45,7 @@ class LangMem:
     def add(self, session: Session) -> None:
         """A whole session at once, as LangMem advises for a conversation that has ended."""
         # It has no field for a date, and merges neighbours of one role whatever their names.
-        when = f"{session.time:%A %d %B %Y, %H:%M}"
+        when = spelled_time(session.time, "%A %d %B %Y, %H:%M")
         messages = [
             {"role": turn.role, "content": f"[{when}] {turn.speaker}: {turn.text}"}
             for turn in session.turns

@@ -8,7 +8,7 @@ import supermemory
 
 from crossjudge.adapters.hosted.service import Service, check, status_of, unless_absent, utc
 from crossjudge.adapters.passages import spoken
-from crossjudge.adapters.protocol import Hit, Query, Session
+from crossjudge.adapters.protocol import Hit, Query, Session, spelled_time
 
 _MOST_HITS = 100
 _MODES = ("hybrid", "memories", "chunks")
@@ -39,7 +39,8 @@ class Supermemory(Service):
         if not (lines := [spoken(turn) for turn in session.turns if turn.text.strip()]):
             return
         # With this first line no content is a bare URL, which the service would fetch.
-        content = "\n".join([f"Conversation on {session.time:%Y-%m-%d at %H:%M}", *lines])
+        when = spelled_time(session.time, "%Y-%m-%d at %H:%M", "an unknown date")
+        content = "\n".join([f"Conversation on {when}", *lines])
         document = self._client.add(
             self._namespace,
             content=content,

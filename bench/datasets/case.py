@@ -3,16 +3,17 @@
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import accumulate
 
-from crossjudge.adapters.protocol import Session, Turn
+from crossjudge.adapters.protocol import UNDATED, Session, Turn, is_dated
 from crossjudge.bench.files.fields import Fields
 from crossjudge.manifests.schemas.base import Rubric
 from crossjudge.manifests.schemas.records import Evidence, Listing, session_of
 
 _NEARLY_ALL, _MANY_TURNS = 0.8, 100
+_LAST_SECOND = 24 * 3600 - 1
 
 
 @dataclass(frozen=True)
@@ -170,7 +171,10 @@ class History:
                 turns.append(Turn(f"{session_id}-{number:03d}", turn.role, turn.speaker, turn.text))
                 if turn.label is not None:
                     self.turn_ids.setdefault(turn.label, []).append(turns[-1].id)
-            sessions.append(Session(session_id, session.time, tuple(turns)))
+            time = session.time
+            if not is_dated(time):
+                time = UNDATED + timedelta(seconds=min(position, _LAST_SECOND))
+            sessions.append(Session(session_id, time, tuple(turns)))
         self.sessions = tuple(sessions)
 
     def turns(self, labels: Iterable[str]) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from random import Random
 from typing import Any
 
-from crossjudge.adapters.protocol import Session
+from crossjudge.adapters.protocol import Session, is_dated
 from crossjudge.bench.datasets.case import Case, Question, RawSession, RawTurn
 from crossjudge.bench.datasets.filler import Filler, needed_sessions
 from crossjudge.bench.datasets.formats import native
@@ -70,7 +70,8 @@ def _times(sessions: Sequence[Session], random: Random) -> Iterator[datetime]:
     gaps = list(pairwise(times)) or [(times[0] - timedelta(days=1), times[0])]
     while True:
         start, end = random.choice(gaps)
-        yield end - _MINUTE * random.randrange(max((end - start) // _MINUTE, 1))
+        earlier = _MINUTE * random.randrange(max((end - start) // _MINUTE, 1))
+        yield end - earlier if is_dated(start) and is_dated(end) else end
 
 
 def _question(case: Case, question: Question) -> dict[str, Any]:
@@ -78,7 +79,7 @@ def _question(case: Case, question: Question) -> dict[str, Any]:
         "id": question.id,
         "category": question.category,
         "question": question.text,
-        "time": question.time.isoformat(),
+        "time": native.written_time(question.time),
         "answer": list(question.accepted) or question.gold,
         "rubric": question.rubric.value,
         "evidence": [*question.evidence.turns, *question.evidence.sessions],

@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import cached_property, lru_cache
 
 from crossjudge.adapters.passages import spoken
-from crossjudge.adapters.protocol import Hit, Turn
+from crossjudge.adapters.protocol import Hit, Turn, is_dated
 from crossjudge.adapters.tokens import count_tokens, first_tokens
 from crossjudge.bench.datasets.case import Case
 from crossjudge.bench.engine.claims import Claims, Support
@@ -29,6 +29,7 @@ class Contexts:
         """
         self._case, self._budgets, self._trusted, sessions = case, budgets, trusted, case.sessions
         self.times = {session.id: session.time for session in sessions}
+        self._dated = any(map(is_dated, self.times.values()))
         self.turns: dict[str, Turn] = {turn.id: turn for session in sessions for turn in session.turns}
         self._claims = Claims(sessions, self.turns)
         # A history's questions get many of the same hits.
@@ -97,7 +98,8 @@ class Contexts:
         known = (
             self.times[session] for source in hit.sources if (session := session_of(source)) in self.times
         )
-        return hit.time or max(known, default=None)
+        # Whatever date a system gives a hit from an undated history, it is none that the history has.
+        return (hit.time if self._dated else None) or max(known, default=None)
 
     def _relevant_tokens(self, hit: Hit, unclaimed: set[str], tokens: int) -> int:
         """A hit's tokens, by the share of its source turns' text that is evidence not yet delivered."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from crossjudge.adapters.protocol import is_dated
 from crossjudge.adapters.words import is_english
 from crossjudge.bench.datasets.case import Case, Question
 from crossjudge.judges.f1 import token_f1
@@ -29,7 +30,8 @@ def searched(
 ) -> Found:
     """With no `retrieval` and no `failure`, no search was made, as for an answer that is imported."""
     sessions = case.sessions_named(question.evidence.sessions)
-    age = question.time - max(session.time for session in sessions) if sessions else None
+    latest = max((session.time for session in sessions), default=None)
+    age = question.time - latest if latest and is_dated(latest) else None
     turns = (turn for session in sessions for turn in session.turns if turn.id in question.evidence.turns)
     record = Record(
         **dict(case.listing(question)),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from crossjudge.adapters.lexical import terms
 from crossjudge.adapters.passages import passages
-from crossjudge.adapters.protocol import Session
+from crossjudge.adapters.protocol import Session, spelled_time
 from crossjudge.manifests.text import brief, well_formed
 
 
@@ -34,7 +34,7 @@ class Folder:
     def write(self, session: Session) -> None:
         lines = [(" ".join(text.split()), turn.id) for turn in session.turns for text in passages(turn)]
         if lines:
-            name = f"{session.time:%Y-%m-%d_%H%M}_{len(self._sessions) + 1:04d}.txt"
+            name = f"{spelled_time(session.time, '%Y-%m-%d_%H%M')}_{len(self._sessions) + 1:04d}.txt"
             content = well_formed("".join(f"{text}\n" for text, _ in lines))
             (self._path / name).write_text(content, encoding="utf-8")
             self._turns[name] = [turn for _, turn in lines]

@@ -7,7 +7,7 @@ from typing import Any
 from crossjudge.adapters.baselines.filesystem.folder import Folder, Line
 from crossjudge.adapters.baselines.filesystem.tools import DEFINITIONS, Tools
 from crossjudge.adapters.metered import post
-from crossjudge.adapters.protocol import About, Endpoint, Hit, Models, Query, Scope, Session
+from crossjudge.adapters.protocol import About, Endpoint, Hit, Models, Query, Scope, Session, spelled_time
 from crossjudge.manifests.text import brief
 
 _CALLS_A_STEP = 8
@@ -64,7 +64,10 @@ class Filesystem:
         tools = Tools(self._folder)
         messages: list[dict[str, Any]] = [
             {"role": "system", "content": _INSTRUCTIONS.format(steps=self._steps)},
-            {"role": "user", "content": f"Asked on {query.time:%A, %Y-%m-%d %H:%M}: {query.text}"},
+            {
+                "role": "user",
+                "content": f"Asked on {spelled_time(query.time, '%A, %Y-%m-%d %H:%M', 'an unknown date')}: {query.text}",
+            },
         ]
         for _ in range(self._steps):
             body = {"model": endpoint.models.chat, "messages": messages, "tools": DEFINITIONS}

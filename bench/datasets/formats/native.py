@@ -1,12 +1,15 @@
 """crossjudge's own format, for users' histories and generated scenarios: each record is one Case."""
 
+from datetime import datetime
 from typing import Any
 
+from crossjudge.adapters.protocol import UNDATED, is_dated
 from crossjudge.bench.datasets.case import Case, Format, History, Question, RawSession, RawTurn, Traits
 from crossjudge.bench.files.fields import Fields
 from crossjudge.manifests.schemas.base import Rubric
 
 VERSION = 1
+_UNDATED = "undated"
 
 
 def _read(record: Fields) -> Case:
@@ -28,7 +31,11 @@ def _read(record: Fields) -> Case:
 
 def _session(session: Fields, number: int) -> RawSession:
     turns = [_turn(session.child(f"turn {n}", row)) for n, row in enumerate(session.items("turns"), 1)]
-    return RawSession(session.label("id", default=f"session {number}"), session.time("time", "date"), turns)
+    return RawSession(session.label("id", default=f"session {number}"), _time(session), turns)
+
+
+def _time(row: Fields) -> datetime:
+    return UNDATED if str(row.get("time", "date")).strip().lower() == _UNDATED else row.time("time", "date")
 
 
 def _turn(turn: Fields) -> RawTurn:
@@ -63,7 +70,7 @@ def _question(row: Fields, default_id: str, history: History) -> Question:
     return Question(
         id=row.label("id", default=default_id),
         text=row.label("question", "text"),
-        time=row.time("time", "date") if row.has("time", "date") else seen[-1].time,
+        time=_time(row) if row.has("time", "date") else seen[-1].time,
         category=row.label("category", default="general").lower(),
         gold=gold,
         rubric=rubric,
@@ -92,7 +99,11 @@ def written_session(session: RawSession) -> dict[str, Any]:
         }
         for turn in session.turns
     ]
-    return {"id": session.label, "time": session.time.isoformat(), "turns": turns}
+    return {"id": session.label, "time": written_time(session.time), "turns": turns}
+
+
+def written_time(time: datetime) -> str:
+    return time.isoformat() if is_dated(time) else _UNDATED
 
 
 _TRAITS = Traits(title="your own histories")
