@@ -34,6 +34,8 @@ class Question:
     # Token F1 is the mean over these; none means that F1 does not apply.
     gold_parts: tuple[str, ...] = ()
     listed: bool = False
+    # The model that wrote it, if one did.
+    writer: str | None = None
     # Where any one of several golds is enough. `gold` then says so.
     accepted: tuple[str, ...] = ()
 

@@ -1,5 +1,6 @@
 """A dataset file: checked whole before anything is spent, then streamed a Case at a time."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -49,6 +50,7 @@ def load_dataset(path: str | Path, sample: Sample | None = None) -> Dataset:
     has_filler: dict[str, bool] = {}
     scenarios: set[str] = set()
     foreign: set[str] = set()
+    writers: dict[str, str | None] = {}
     fingerprint = Fingerprint()
     for place, kind, case in _read(path, file):
         for question in case.questions:
@@ -58,6 +60,7 @@ def load_dataset(path: str | Path, sample: Sample | None = None) -> Dataset:
                 )
             questions[question.id] = case.listing(question)
             foreign.update([] if is_english(question.text) else [question.id])
+            writers[question.id] = question.writer
             if question.evidence.sessions:
                 has_filler[question.id] = len(question.evidence.sessions) < len(case.sessions)
         if case.id in sizes:
@@ -94,6 +97,7 @@ def load_dataset(path: str | Path, sample: Sample | None = None) -> Dataset:
         shipped_sample=any(name.startswith(_SAMPLE_PREFIX) for name in histories),
         not_english=len(foreign.intersection(questions)) or None,
         scenarios=tuple(sorted(scenarios)) or None,
+        model_written=dict(Counter(filter(None, map(writers.get, questions)))) or None,
     )
     if benchmark and not info.release:
         standing = fingerprint.standing(benchmark, lambda: (case for *_, case in _read(path, TextFile(path))))

@@ -86,4 +86,5 @@ def _question(case: Case, question: Question) -> dict[str, Any]:
         "superseded": list(question.evidence.superseded),
         "aside": question.aside,
         "after": None if question.after is None else case.sessions[question.after - 1].id,
+        **({native.WRITER: question.writer} if question.writer else {}),
     }

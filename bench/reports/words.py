@@ -104,6 +104,8 @@ def dataset_name(dataset: DatasetInfo) -> str:
         questions = f"{dataset.questions:,} of {dataset.available:,} questions"
     if dataset.sample:
         questions += f" ({dataset.sample.method} sample, seed {dataset.sample.seed})"
+    for writer, count in (dataset.model_written or {}).items():
+        questions += f", {f'{count:,} of them ' * (count < dataset.questions)}model-written by {writer}"
     if dataset.shipped_sample:
         return f"the shipped sample: {questions}"
     scenarios = f"the scenario {', '.join(dataset.scenarios)}" if dataset.scenarios else None

@@ -44,6 +44,8 @@ class DatasetInfo(Schema):
     evidence_only: bool = False
     shipped_sample: bool = False
     scenarios: Omitted[tuple[str, ...]] = None
+    # How many of the run's questions each model wrote.
+    model_written: Omitted[dict[str, int]] = None
     # Of a file in a public benchmark's format whose hash is no release's: the release whose very text it has,
     # or else how it is shown to differ from every release. With neither, that could not be told.
     copy_of: Omitted[str] = None

@@ -9,6 +9,7 @@ from crossjudge.bench.files.fields import Fields
 from crossjudge.manifests.schemas.base import Rubric
 
 VERSION = 1
+WRITER = "model-written-by"
 _UNDATED = "undated"
 
 
@@ -77,6 +78,7 @@ def _question(row: Fields, default_id: str, history: History) -> Question:
         evidence=evidence,
         after=after,
         aside=row.flag("aside"),
+        writer=row.label(WRITER, default="") or None,
         gold_parts=() if rubric.unanswerable or rubric is Rubric.PREFERENCE else (gold,),
     ).accepting(golds)
 
