@@ -62,12 +62,10 @@ class Filesystem:
     def _explore(self, query: Query, endpoint: Endpoint) -> list[Line]:
         """The model's own words never become evidence: a system does not answer."""
         tools = Tools(self._folder)
+        when = spelled_time(query.time, "%A, %Y-%m-%d %H:%M", "an unknown date")
         messages: list[dict[str, Any]] = [
             {"role": "system", "content": _INSTRUCTIONS.format(steps=self._steps)},
-            {
-                "role": "user",
-                "content": f"Asked on {spelled_time(query.time, '%A, %Y-%m-%d %H:%M', 'an unknown date')}: {query.text}",
-            },
+            {"role": "user", "content": f"Asked on {when}: {query.text}"},
         ]
         for _ in range(self._steps):
             body = {"model": endpoint.models.chat, "messages": messages, "tools": DEFINITIONS}
