@@ -32,7 +32,7 @@ KEYLESS_READER = "builtin/extractive"
 KEYLESS_JUDGES = ("builtin/facts", "builtin/overlap")
 CONFIG_VERSION = 1
 _STRICT = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
-_PATHS = ("prompts", "errata", "hits_from")
+_PATHS = ("prompts", "errata", "hits_from", "questions")
 _FLAGS = {"judges": "judge", "options": "option", "columns": "column"}
 _DOCS = "docs/configuration.md lists the options."
 _Names = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
@@ -75,6 +75,8 @@ class Settings(BaseModel):
     errata: Path | None = None
     columns: dict[str, _Names] = {}
     hits_from: Path | None = None
+    questions: Path | None = None
+    writer: str | None = None
     conflict_of_interest: str | None = None
     system_model: str | None = None
     system_embedder: str | None = None

@@ -13,7 +13,7 @@ from crossjudge.manifests.errors import CrossjudgeError
 
 _SECTIONS = {
     "Try it with no key": ("demo", "gate"),
-    "Measure": ("run", "retrieve", "plan", "sweep", "scenario"),
+    "Measure": ("run", "retrieve", "plan", "sweep", "scenario", "import"),
     "Judges and answers": ("audit", "grade", "show", "export"),
     "Systems": ("systems", "probe", "deltas"),
     "Check and share": ("verify", "compare", "report", "publish"),

@@ -59,6 +59,8 @@ class Stage(StrEnum):
     SEARCH = "search"
     READ = "read"
     JUDGE = "judge"
+    # Of `import --writer`, and never of a run.
+    WRITE = "write"
 
 
 def figure(value: float, digits: int = 6) -> float:

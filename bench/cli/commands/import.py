@@ -1,0 +1,36 @@
+"""crossjudge import"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from crossjudge import bench
+from crossjudge.bench.cli import options
+from crossjudge.bench.cli.output import Output, subcommand
+
+
+@subcommand(
+    "import",
+    "import conversations.json --questions questions.csv --out mine.json",
+    "import logs/ --writer openai/WRITER --max-cost 2 --out mine.json",
+)
+@click.argument("logs", metavar="LOG...", type=options.PATH, nargs=-1, required=True)
+@click.option("--out", type=options.PATH, required=True, metavar="FILE", help="A .json or .jsonl file.")
+@click.option("--questions", type=options.PATH, metavar="FILE", help="Your own, as CSV, JSON or JSON Lines.")
+@click.option("--writer", metavar="MODEL", help="Writes questions, with golds and evidence.")
+@click.option("--count", type=int, default=200, metavar="N", help="Questions to ask it for.  [default: 200]")
+@click.option("--judge", "judges", multiple=True, metavar="MODEL", help="Checks each.  [default: the writer]")
+@click.option("--reader", metavar="MODEL", help="Tries each with no history.  [default: the writer]")
+@click.option("--plan", is_flag=True, help="Show the price. Write nothing, and make no paid call.")
+@options.stacked(options.SPENDING, options.CONFIG)
+def command(output: Output, logs: tuple[Path, ...], out: Path, **settings: Any) -> None:
+    """Turn conversation logs into a dataset.
+
+    A LOG is a file or a folder: OpenAI- or Anthropic-style messages, ChatGPT's or Claude's export (or its
+    zip), or CSV with a message in each row.
+    """
+    from crossjudge.bench.reports.imports import import_blocks
+
+    imported = bench.import_logs(logs, out, progress=output.progress, **settings)
+    output.show(imported, *import_blocks(imported, out))

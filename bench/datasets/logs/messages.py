@@ -1,0 +1,93 @@
+"""Lists of messages, as OpenAI's and Anthropic's APIs take them."""
+
+from itertools import groupby
+
+from crossjudge.bench.datasets.logs import content
+from crossjudge.bench.datasets.logs.conversation import (
+    CONVERSATION_IDS,
+    Conversation,
+    Layout,
+    LeftOut,
+    Message,
+    name_in,
+    time_of,
+    user_of,
+)
+from crossjudge.bench.files.fields import Fields
+from crossjudge.manifests.text import brief
+
+SPEAKERS = ("speaker", "sender", "author", "from")
+TEXTS = ("content", "text", "message", "body", "utterance", "value")
+TOOL = "tool"
+_ROLES = {
+    **dict.fromkeys(("user", "human", "customer"), "user"),
+    **dict.fromkeys(("assistant", "ai", "bot", "agent", "model", "gpt", "chatgpt", "claude"), "assistant"),
+    **dict.fromkeys(("system", "developer"), "system"),
+    **dict.fromkeys(("tool", "function"), TOOL),
+}
+# Items that OpenAI's Responses API lists beside the messages, with no role.
+_ITEMS = (*content.CALLS, *content.RESULTS, "reasoning")
+
+
+def is_message(record: Fields) -> bool:
+    return record.has("role", *SPEAKERS) or record.get("type") in _ITEMS
+
+
+def read_message(record: Fields, left_out: LeftOut, said: object = None) -> list[Message]:
+    """Its turns: none, one, or more where it holds a tool's results. `said` stands in for its content."""
+    role, speaker = _who(record)
+    if role not in ("user", "assistant", TOOL):
+        left_out[content.SYSTEM if role == "system" else f"messages of the unknown role {brief(role)}"] += 1
+        return []
+    before = left_out.total()
+    pieces = _pieces(record, role, record.get(*TEXTS, "parts") if said is None else said, left_out)
+    name, time = name_in(record, "message_id", "id", "uuid"), time_of(record)
+    turns = [
+        Message(
+            "assistant" if of_a_tool else role,
+            TOOL if of_a_tool else speaker,
+            "\n".join(text for _, text in run),
+            name,
+            time,
+        )
+        for of_a_tool, run in groupby((each for each in pieces if each[1].strip()), lambda each: each[0])
+    ]
+    if not turns and left_out.total() == before:
+        left_out["empty messages"] += 1
+    return turns
+
+
+def _who(record: Fields) -> tuple[str, str]:
+    """A speaker that is no role's name is a person."""
+    role, speaker = name_in(record, "role").lower(), name_in(record, *SPEAKERS)
+    if not (role or speaker):
+        return "assistant" if record.get("type") in _ITEMS else "", "assistant"
+    role = _ROLES.get(role, role) if role else _ROLES.get(speaker.lower(), "user")
+    return role, name_in(record, "name") or (speaker if speaker and speaker.lower() not in _ROLES else role)
+
+
+def _pieces(record: Fields, role: str, said: object, left_out: LeftOut) -> list[tuple[bool, str]]:
+    if role == TOOL:
+        return [(True, content.result(record, said, left_out))]
+    if record.get("type") in _ITEMS:
+        return list(content.pieces(record, dict(record.record), left_out))
+    left_out[content.THINKING] += bool(record.get("reasoning_content", "reasoning"))
+    left_out["recordings"] += bool(record.get("audio"))
+    calls = [*record.items("tool_calls", required=False), *filter(None, [record.get("function_call")])]
+    return [
+        *content.pieces(record, [said, record.get("refusal")], left_out),
+        *((False, content.tool_call(record.child("tool call", call))) for call in calls),
+    ]
+
+
+def _read(record: Fields, left_out: LeftOut) -> Conversation:
+    left_out[content.SYSTEM] += bool(record.get("system"))
+    left_out["responses logged beside a request"] += record.has("response", "choices")
+    listed = enumerate(record.items("messages"), 1)
+    turns = (turn for n, row in listed for turn in read_message(record.child(f"message {n}", row), left_out))
+    return Conversation(
+        tuple(turns), name_in(record, *CONVERSATION_IDS, "id"), user_of(record), time_of(record)
+    )
+
+
+LAYOUT = Layout("message lists", lambda record: record.has("messages"), _read)

@@ -1,0 +1,136 @@
+"""What is to be written and by which models, and what that would cost."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import ceil
+from typing import Any
+
+from crossjudge.adapters.models.backend import BUILTIN, LOCAL, Backend, Request
+from crossjudge.adapters.models.client import harmless_request
+from crossjudge.adapters.models.local.language_models import Kind, kind_of
+from crossjudge.bench.datasets.logs.histories import LoggedHistory
+from crossjudge.bench.engine.specification import load_prompts, open_backends
+from crossjudge.bench.engine.writer import prompts
+from crossjudge.bench.engine.writer.windows import Lines, Window, spread
+from crossjudge.bench.settings import Settings
+from crossjudge.judges.item import Item
+from crossjudge.judges.templates import Templates
+from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.schemas.base import NOT_MEASURED, Stage, figure
+from crossjudge.manifests.schemas.manifest import Dollars
+from crossjudge.manifests.schemas.plan import Plan, PlannedStage
+from crossjudge.manifests.schemas.records import Tokens
+from crossjudge.manifests.secrets import scrub_keys
+from crossjudge.manifests.text import counted
+
+_WINDOW_TOKENS, _SMALLEST_WINDOW, _INSTRUCTIONS = 6000, 200, 400
+# Typical lengths, without reasoning: of a question with its gold, its evidence, a guess and a verdict.
+_QUESTION, _EVIDENCE, _GUESS, _VERDICT = 70, 300, 15, 45
+
+
+@dataclass(frozen=True)
+class WritingJob:
+    settings: Settings
+    writer: str
+    reader: str
+    judges: tuple[str, ...]
+    backends: dict[str, Backend]
+    templates: Templates
+    windows: list[Window]
+    # Those of all the histories, of which `windows` are the ones that the writer is shown.
+    available: int
+
+
+def writing_job(histories: Sequence[LoggedHistory], settings: Settings, count: int) -> WritingJob:
+    assert settings.writer is not None
+    reader = settings.reader if "reader" in settings.model_fields_set else settings.writer
+    judges = tuple(dict.fromkeys(settings.judges or [settings.writer]))
+    for flag, name in (
+        ("writer", settings.writer),
+        ("reader", reader),
+        *(("judge", each) for each in judges),
+    ):
+        if (shown := scrub_keys(name)) != name:
+            raise BadInputError(shown, "this model's name holds a key", "Give the key in a variable.")
+        if name.startswith(BUILTIN) or (name.startswith(LOCAL) and kind_of(name) is Kind.ENTAILMENT):
+            cause = "a rule or a classifier cannot write or check questions"
+            raise BadInputError(f"--{flag} {name}", cause, "Name a chat model.")
+    backends = open_backends(settings, [settings.writer, reader, *judges])
+    size = _WINDOW_TOKENS
+    for name in (settings.writer, *judges):
+        # Half of a context window is left for the reply, and for a tokenizer that counts more.
+        if context := settings.model(name).context_window:
+            size = min(size, context // 2 - _INSTRUCTIONS)
+        if size < _SMALLEST_WINDOW:
+            remedy = f"Use a model with at least {2 * (_SMALLEST_WINDOW + _INSTRUCTIONS):,} tokens."
+            raise BadInputError(name, "its `context_window` is too small to write questions in", remedy)
+    windows = [window for history in histories for window in Lines(history, size).windows()]
+    templates = Templates({name: prompt.template for name, prompt in load_prompts(None).items()})
+    chosen = spread(windows, ceil(count / prompts.A_WINDOW))
+    return WritingJob(settings, settings.writer, reader, judges, backends, templates, chosen, len(windows))
+
+
+def plan_of(job: WritingJob) -> Plan:
+    """As if every question were written, and reached every check."""
+    each = [window for window in job.windows for _ in range(prompts.A_WINDOW)]
+    check, guess, grade = (
+        Request.of(prompt).input_tokens() + _QUESTION
+        for prompt in (
+            prompts.supported("", "", ()),
+            prompts.guessing(""),
+            job.templates.judge(Item("", "", "")),
+        )
+    )
+    shown = [Request.of(prompts.writing(window)).input_tokens() for window in job.windows]
+    searched = [check + min(w.whole.size, sum(line.tokens for line in w.lines)) for w in each]
+    judged = [*[check + _EVIDENCE, grade] * len(each), *searched]
+    stages = [
+        *(
+            _stage(job, Stage.PREFLIGHT, m, [harmless_request(m, False).input_tokens()], 2)
+            for m in job.backends
+        ),
+        _stage(job, Stage.WRITE, job.writer, shown, _QUESTION * prompts.A_WINDOW),
+        _stage(job, Stage.READ, job.reader, [guess] * len(each), _GUESS),
+        *(_stage(job, Stage.JUDGE, judge, judged, _VERDICT) for judge in job.judges),
+    ]
+    totals: dict[str, Any] = {}
+    for name in ("calls", "input_tokens", "output_tokens", "cost", "at_most"):
+        parts = [getattr(stage, name) for stage in stages]
+        totals[name] = NOT_MEASURED if NOT_MEASURED in parts else round(sum(parts), 6)
+    notes = [
+        f"The writer is shown {len(job.windows):,} of {counted(job.available, 'window')}. "
+        "Every question is taken to reach every check, and fewer will be kept.",
+        *(
+            f'{name} has no known price. Give `input_price` and `output_price` under [models."{name}"].'
+            for name, backend in job.backends.items()
+            if backend.price is None
+        ),
+    ]
+    return Plan(
+        questions=len(each),
+        histories=len({window.whole.history for window in job.windows}),
+        stages=tuple(stages),
+        **totals,
+        known_cost=figure(sum(stage.cost for stage in stages if isinstance(stage.cost, float))),
+        deprecations={name: b.deprecation for name, b in job.backends.items() if b.deprecation},
+        notes=tuple(notes),
+    )
+
+
+def _stage(job: WritingJob, stage: Stage, model: str, inputs: Sequence[int], output: int) -> PlannedStage:
+    price, limit = job.backends[model].price, job.backends[model].output_limit(Request.of(""))
+
+    def cost(written: int) -> Dollars:
+        return (
+            figure(sum(price.of(Tokens(input=n, output=written)) for n in inputs)) if price else NOT_MEASURED
+        )
+
+    return PlannedStage(
+        stage=stage,
+        model=model,
+        calls=len(inputs),
+        input_tokens=sum(inputs),
+        output_tokens=min(output, limit) * len(inputs),
+        cost=cost(min(output, limit)),
+        at_most=cost(limit),
+    )

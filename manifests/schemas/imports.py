@@ -1,0 +1,32 @@
+"""What an import of conversation logs kept, and what it left out."""
+
+from crossjudge.manifests.schemas.base import Omitted, Schema
+from crossjudge.manifests.schemas.manifest import Dollars
+from crossjudge.manifests.schemas.plan import Plan
+
+
+class ModelWritten(Schema):
+    writer: str
+    # Those that the writer was shown, and those of all the histories.
+    windows: int
+    available_windows: int
+    # By category, and by reason.
+    kept: dict[str, int]
+    dropped: dict[str, int]
+    # Over all resumes.
+    spent: Dollars
+
+
+class Imported(Schema):
+    # Of the dataset. A plan writes none.
+    sha256: str | None
+    # Those that were read, by layout.
+    conversations: dict[str, int]
+    histories: int
+    sessions: int
+    undated_sessions: int
+    turns: int
+    questions: int
+    left_out: dict[str, int]
+    model_written: Omitted[ModelWritten] = None
+    plan: Omitted[Plan] = None
