@@ -197,12 +197,17 @@ def test_what_is_said_on_a_later_day_is_a_session_of_that_day(imported):
 
 
 def test_each_user_has_a_history_and_a_question_finds_its_own(imported):
-    log = f"user,chat_id,role,text\nana,1,user,{FACT}\n,1,assistant,{REPLY}\nbo,1,user,I row.\nbot,1,bot,Good.\n"
+    log = f"user,chat_id,role,text\nana,1,user,{FACT}\n,1,ai,{REPLY}\nbo,1,user,I row.\nbot,1,bot,Good.\n"
     _, histories = imported(log, QUESTIONS)
     sizes = [(each["id"], len(each["sessions"][0]["turns"]), len(each["questions"])) for each in histories]
     assert sizes == [("ana", 2, 1), ("bo", 2, 0)]
     with pytest.raises(BadInputError, match="not clear whom"):
         imported(log, "question,answer\nWho?,Ana\n")
+
+
+def test_users_whose_names_look_alike_are_kept_apart_with_a_warning(imported, caplog):
+    assert imported("user,role,text\nana,user,Hi.\nANA,user,Hello.\n")[0].histories == 2
+    assert "'ana' and 'ANA'" in caplog.text
 
 
 def test_an_export_is_read_from_its_zip_and_from_its_folder(tmp_path):

@@ -1,5 +1,6 @@
 """From conversations to histories: one for each user, in sessions that each have one date or none."""
 
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from datetime import datetime, timedelta
 from crossjudge.adapters.protocol import UNDATED
 from crossjudge.bench.datasets.case import RawSession, RawTurn
 from crossjudge.bench.datasets.logs.conversation import Conversation, LeftOut, Message
+from crossjudge.manifests.errors import log
 
 _NO_USER = "logs"
 # A conversation that runs past midnight is still one sitting.
@@ -39,7 +41,19 @@ def histories(conversations: Iterable[Conversation], left_out: LeftOut) -> list[
             left_out["earlier copies of a conversation"] += 1
             conversation = _joined(own.pop(), conversation)
         own.append(conversation)
+    _warn_of_lookalikes(by_user)
     return [_history(user, own) for user, own in by_user.items()]
+
+
+def _warn_of_lookalikes(users: Iterable[str]) -> None:
+    """They are not merged, as ids that differ only so may well be two people's."""
+    first: dict[str, str] = {}
+    for user in users:
+        plain = unicodedata.normalize("NFKC", user).casefold().rstrip(".")
+        if (other := first.setdefault(plain, user)) != user:
+            log.warning(
+                "The users %r and %r have a history each. If they are one, spell them alike.", other, user
+            )
 
 
 def _continues(earlier: Conversation, later: Conversation) -> bool:
