@@ -2,9 +2,12 @@
 
 import difflib
 import os
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from crossjudge.adapters import baselines, competitors, hosted, recall, remote, vault
+from crossjudge.adapters.hosting.interpreter import launch_with
 from crossjudge.adapters.hosting.system import System
 from crossjudge.manifests.errors import BadInputError
 
@@ -13,7 +16,8 @@ SYSTEMS: dict[str, System] = {system.name: system for group in _GROUPS for syste
 DEFAULT_SYSTEM = "recall"
 
 
-def find_system(name: str) -> System:
+def find_system(name: str, python: Path | None = None) -> System:
+    """`python` is for a class of the operator's own, and no other system takes it."""
     if name in SYSTEMS:
         return SYSTEMS[name]
     where, _, class_name = name.rpartition(":")
@@ -21,12 +25,15 @@ def find_system(name: str) -> System:
         near = "".join(f"Did you mean {near}? " for near in difflib.get_close_matches(name, SYSTEMS, n=1))
         remedy = f"Use one of {', '.join(SYSTEMS)}, or your own class as file.py:Class or module:Class."
         raise BadInputError(f"--system {name}", "no such system", near + remedy)
+    own = System(
+        name, name, launch=partial(launch_with, python) if python else None, unmetered=True, own=True
+    )
     if not where.endswith(".py"):
         shipped = (system for system in SYSTEMS.values() if system.target == name)
-        return next(shipped, System(name, name, unmetered=True))
+        return next(shipped, own)
     # Unlike pathlib's, these two raise nothing for an unknown user or a folder that cannot be entered.
     path = Path(os.path.expanduser(where)).absolute()  # noqa: PTH111
     if not os.path.isfile(path):  # noqa: PTH113
         raise BadInputError(where, "no such file", "Check the path in `--system file.py:Class`.")
     # The name goes into the manifest, where a folder of the operator's machine has no place.
-    return System(f"{path.name}:{class_name}", f"{path}:{class_name}", unmetered=True)
+    return replace(own, name=f"{path.name}:{class_name}", target=f"{path}:{class_name}")

@@ -103,6 +103,8 @@ class About:
     degraded: Sequence[str] = ()
     # Optional methods that the class has, but not with these options.
     lacks: Sequence[str] = ()
+    # Every paid call that it makes goes to the metered endpoint, so those are its whole cost.
+    metered: bool = False
 
 
 class Memory(Protocol):

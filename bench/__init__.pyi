@@ -1,3 +1,4 @@
+from .api.ask import ask as ask
 from .api.audit import audit as audit
 from .api.compare import compare as compare
 from .api.deltas import measure_deltas as measure_deltas

@@ -2,10 +2,11 @@
 
 import difflib
 import inspect
+import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import (
     BaseModel,
@@ -45,6 +46,48 @@ class NamedSystem(BaseModel):
 
     system: str | None = None
     options: dict[str, JsonValue] = {}
+    system_python: Path | None = None
+
+
+class Vary(BaseModel):
+    """One option of the system, or one budget, and the values to run it at."""
+
+    model_config = _STRICT
+
+    key: str
+    values: tuple[JsonValue, ...]
+
+    @property
+    def budget(self) -> str | None:
+        """The field of Settings, where the key names a budget."""
+        return {"contexttokens": "context_tokens", "topk": "top_k"}.get(fold(self.key))
+
+
+def as_typed(value: str) -> Any:
+    """A value on the command line: as JSON where it is that, and otherwise as text."""
+    try:
+        # NaN and Infinity stay text, as strict JSON has no such numbers.
+        as_json = value.lower() if value in ("True", "False") else value
+        return json.loads(json.dumps(json.loads(as_json), allow_nan=False))
+    except (ValueError, RecursionError):
+        return value
+
+
+def _as_vary(given: Any) -> Any:
+    """From `KEY=A,B,C`, or from a table of one key and its list."""
+    if isinstance(given, str):
+        key, _, listed = given.partition("=")
+        as_json = as_typed(f"[{listed}]")
+        each = [as_typed(value.strip()) for value in listed.split(",") if value.strip()]
+        given = {key.strip(): as_json if isinstance(as_json, list) else each}
+    if not isinstance(given, Mapping):
+        return given
+    key, values = next(iter(given.items()), ("", ()))
+    if len(given) != 1 or not key or not isinstance(values, list | tuple) or not values:
+        raise ValueError("it takes one key and its values, as in top-k=5,10,20")
+    if len({*map(repr, values)}) < len(values):
+        raise ValueError("a value is given twice")
+    return {"key": key, "values": values}
 
 
 _TABLES: dict[str, type[BaseModel]] = {"models": ModelSettings, "systems": NamedSystem}
@@ -54,6 +97,8 @@ class Settings(BaseModel):
     """Each field is a flag, a key of the config and a keyword of the Python API."""
 
     model_config = _STRICT
+    # Whether the system has the terminal, as under `ask`.
+    attached: ClassVar[bool] = False
 
     system: str | None = None
     options: dict[str, JsonValue] = {}
@@ -81,6 +126,9 @@ class Settings(BaseModel):
     system_model: str | None = None
     system_embedder: str | None = None
     system_timeout: PositiveFloat = 600
+    system_python: Path | None = None
+    repeats: PositiveInt | None = None
+    vary: Annotated[Vary | None, BeforeValidator(_as_vary)] = None
     histories: PositiveInt | None = None
     workers: NonNegativeInt = 0
     scheduler: str | None = None
@@ -177,6 +225,11 @@ def _read_config(path: Path) -> dict[str, Any]:
     for entry in (config, *systems):
         if isinstance(entry, dict) and "system" in entry:
             entry["system"] = _beside(path, entry["system"])
+        if isinstance(entry, dict) and "system_python" in entry:
+            python = entry["system_python"]
+            entry["system_python"] = (
+                _near(path, python) if "/" in str(python) or _near(path, python).exists() else python
+            )
     return dict(config)
 
 

@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from crossjudge.manifests.schemas.manifest import Manifest
 
 log = logging.getLogger("crossjudge")
+# As the `extra` of a warning that the terminal gives after the result, where it is not scrolled away.
+LAST = {"last": True}
 
 
 class CrossjudgeError(Exception):
@@ -32,6 +34,10 @@ class BadInputError(CrossjudgeError):
     def __str__(self) -> str:
         place, cause, remedy = self.args
         return f"{place}: {cause.rstrip('.')}. {remedy}"
+
+
+class OtherWorkError(BadInputError):
+    """The folder holds work that this command cannot go on with, and a new folder would do."""
 
 
 def unreadable(path: object, error: OSError) -> BadInputError:

@@ -8,12 +8,11 @@ import signal
 import sys
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from crossjudge.adapters.cache_file import NO_CACHE
 from crossjudge.adapters.hosting.environments import Launch
 from crossjudge.adapters.hosting.faults import (
     SystemFaultError,
@@ -29,7 +28,7 @@ from crossjudge.manifests.secrets import scrub
 
 # Set in a system's process, so that a script that is imported there does not start its run again.
 INSIDE_A_SYSTEM = "CROSSJUDGE_INSIDE_A_SYSTEM"
-_HOST = Path(__file__).with_name("host.py")
+_HOST = Path(__file__).with_name("__main__.py")
 _LONGEST_LINE = 256 * 2**20
 # The seconds that a system has to leave its step and close its store, when a run stops.
 _CLOSING = 5
@@ -40,6 +39,8 @@ class Answer:
     result: Any
     # Measured in the system's own process, where no queue of the harness can add to it.
     seconds: float
+    # The fields of the queries that it has looked at so far, where those were watched.
+    read: Sequence[str] = ()
 
 
 class Child:
@@ -60,22 +61,21 @@ class Child:
 
     @classmethod
     async def start(
-        cls, system: System, log: Callable[[str], None], options: object = None, cache: bool = True
+        cls, system: System, log: Callable[[str], None], variables: Mapping[str, str], attached: bool = False
     ) -> "Child":
-        """Of the operator's variables, those that `options` name as `env:NAME` always reach the system."""
+        """`variables` go over those of its launch. An `attached` one shares the harness's terminal."""
         launch = system.launch() if system.launch else Launch(sys.executable, dict(os.environ))
-        named = {name: os.environ[name] for name in _variables_in(options) if name in os.environ}
-        told = {INSIDE_A_SYSTEM: "1", NO_CACHE: "" if cache else "1"}
-        theirs, ours = os.pipe()
+        lifeline, ours = os.pipe()
+        theirs = [lifeline, *map(os.dup, (0, sys.stdout.fileno(), 2) if attached else ())]
         try:
             process = await asyncio.create_subprocess_exec(
-                *(launch.python, "-P", str(_HOST), system.target, str(theirs)),
+                *(launch.python, "-P", str(_HOST), system.target, *map(str, theirs)),
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=asyncio.subprocess.PIPE,
-                env={**named, **launch.environment, **told},
+                env={**launch.environment, **variables, INSIDE_A_SYSTEM: "1"},
                 cwd=launch.folder,
-                pass_fds=(theirs,),
+                pass_fds=theirs,
                 start_new_session=True,
                 limit=_LONGEST_LINE,
             )
@@ -83,7 +83,8 @@ class Child:
             os.close(ours)
             raise SystemUnavailableError(Outage.MACHINE, f"its process did not start: {error}") from None
         finally:
-            os.close(theirs)
+            for descriptor in theirs:
+                os.close(descriptor)
         return cls(process, ours, log)
 
     def send(self, method: str, **params: Any) -> None:
@@ -116,7 +117,7 @@ class Child:
                 # Its store was not closed, and only a new program can do that.
                 await self.end(grace=0.2)
             raise fault
-        return Answer(reply["result"], reply["seconds"])
+        return Answer(reply["result"], reply["seconds"], reply["read"])
 
     def note_retry(self) -> None:
         self._retries += 1
@@ -182,11 +183,3 @@ class Child:
                 text = scrub(line.decode(errors="replace"))
                 self._last_words.append(text.rstrip()[:300])
                 log(text)
-
-
-def _variables_in(option: object) -> Iterator[str]:
-    if isinstance(option, Mapping | list):
-        for part in option.values() if isinstance(option, Mapping) else option:
-            yield from _variables_in(part)
-    elif isinstance(option, str) and option.startswith("env:"):
-        yield option.removeprefix("env:")

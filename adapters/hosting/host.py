@@ -1,12 +1,7 @@
-"""The program that a system runs in: it serves one Memory class over JSON Lines.
-
-It imports only the standard library and the protocol file, so it runs in any environment.
-"""
+"""Serving one Memory class over JSON Lines, with nothing but the standard library."""
 
 import contextlib
 import hashlib
-import importlib
-import importlib.util
 import inspect
 import json
 import os
@@ -15,12 +10,15 @@ import sys
 import time
 import traceback
 from collections.abc import Callable, Coroutine, Iterable, Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
-from types import ModuleType, TracebackType
-from typing import Any
+from types import TracebackType
+from typing import Any, ClassVar
 
-_ADAPTERS = Path(__file__).parent.parent
+from crossjudge.adapters import protocol
+from crossjudge.adapters.hosting.loading import load_class, stats_once_settled
+
 _START = 2000
 
 
@@ -28,43 +26,15 @@ class Stop(KeyboardInterrupt):
     """Raised in the system's own code on SIGTERM. As a KeyboardInterrupt, it gets through an event loop."""
 
 
-def _load_file(name: str, path: Path) -> ModuleType:
-    spec = importlib.util.spec_from_file_location(name, path)
-    assert spec is not None and spec.loader is not None
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+class _Watched(protocol.Query):
+    """Notes which of its fields are looked at: hits hold for every value of a budget that was not."""
 
+    read: ClassVar[set[str]] = set()
 
-def _load_protocol() -> ModuleType:
-    """Where crossjudge is not installed, its protocol file is given the name that it would have had."""
-    with contextlib.suppress(ImportError):
-        return importlib.import_module("crossjudge.adapters.protocol")
-    module = _load_file("crossjudge.adapters.protocol", _ADAPTERS / "protocol.py")
-    sys.modules.update({"crossjudge": ModuleType("crossjudge"), "crossjudge.adapters": module})
-    return module
-
-
-def _load_class(target: str) -> Any:
-    where, _, name = target.rpartition(":")
-    if where.endswith(".py"):
-        path = Path(where)
-        # An adapter that ships here may be named after the vendor's package, and must not hide it.
-        shipped = path.resolve().is_relative_to(_ADAPTERS.resolve())
-        if not shipped:
-            sys.path.insert(0, str(path.parent))
-        found: Any = _load_file(f"_memory_{path.stem}", path)
-    else:
-        if not where.startswith("crossjudge."):
-            sys.path.insert(0, str(Path.cwd()))
-        found = importlib.import_module(where)
-    for part in name.split("."):
-        if not hasattr(found, part):
-            raise ValueError(f"{where} defines no {name}")
-        found = getattr(found, part)
-    if missing := [method for method in ("add", "search") if not callable(getattr(found, method, None))]:
-        raise ValueError(f"{name} has no {' and no '.join(missing)} method")
-    return found
+    def __getattribute__(self, name: str) -> Any:
+        every = [field.name for field in fields(protocol.Query)]
+        _Watched.read.update(every if name == "__dict__" else [name] * (name in every))
+        return super().__getattribute__(name)
 
 
 def _resolved(option: Any) -> Any:
@@ -113,55 +83,60 @@ def _cut(hits: list[Any], k: int, characters: int | None) -> list[Any]:
 
 def _own_frames(error: BaseException) -> TracebackType | None:
     frames = error.__traceback__
-    while frames and frames.tb_frame.f_code.co_filename == __file__:
+    while frames and _is_the_hosts(frames.tb_frame.f_globals.get("__name__", "")):
         frames = frames.tb_next
     return frames
+
+
+def _is_the_hosts(module: str) -> bool:
+    return module.startswith((__package__, "importlib"))
 
 
 class Host:
     """Holds one store at a time: `open` builds it and `close` drops it."""
 
-    def __init__(self, target: str, tell: Callable[[str], None]) -> None:
-        self._target, self._tell = target, tell
-        self._protocol: Any = _load_protocol()
-        self._protocol.retry_watchers.append(lambda pause: tell(json.dumps({"pause": pause})))
+    def __init__(self, target: str) -> None:
+        self._target = target
         self._stopping = self._closing = self._failed = False
         self._task: Any = None
-        self._methods = ("open", "add", "settle", "search", "close", *self._protocol.PROBE_METHODS)
+        self._methods = ("open", "add", "settle", "search", "close", *protocol.PROBE_METHODS)
         self._loop: Any = None
         self._class: Any = None
         self._memory: Any = None
         self._seconds = 0.0
 
-    def serve(self, requests: Iterable[Mapping[str, Any]]) -> None:
+    def serve(self, requests: Iterable[Mapping[str, Any]], tell: Callable[[str], None]) -> None:
         """On SIGTERM the step in hand is left, the store is closed, and the last line says whether it was."""
+        protocol.retry_watchers.append(lambda pause: tell(json.dumps({"pause": pause})))
         signal.signal(signal.SIGTERM, self._stop)
         os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
         with contextlib.suppress(Stop):
             for request in requests:
                 skip = self._failed and request.get("ahead")
-                reply = json.dumps({"skipped": True}) if skip else self._answer(request)
+                reply = json.dumps({"skipped": True}) if skip else self.answer(request)
                 if self._stopping:
                     break
-                self._tell(reply)
+                tell(reply)
         if self._stopping:
             if self._task:
                 self._task.cancel()
-            self._answer({"id": 0, "method": "close"})
-            self._tell(json.dumps({"closed": not self._failed}))
+            self.answer({"id": 0, "method": "close"})
+            tell(json.dumps({"closed": not self._failed}))
 
     def _stop(self, *_: object) -> None:
         first, self._stopping = not self._stopping, True
         if first and not self._closing:
             raise Stop
 
-    def _answer(self, request: Mapping[str, Any]) -> str:
+    def answer(self, request: Mapping[str, Any], passing: type[BaseException] = Stop) -> str:
+        """Any exception but the `passing` one is the reply."""
         self._seconds, self._failed = 0.0, False
         try:
             result = self._dispatch(request["method"], request.get("params", {}))
             reply = {"id": request["id"], "result": result, "seconds": self._seconds}
-            return json.dumps(reply, default=self._protocol.to_wire)
-        except Stop:
+            reply["read"] = sorted(_Watched.read)
+            return json.dumps(reply, default=protocol.to_wire)
+        except passing:
             raise
         except BaseException as error:  # Not even sys.exit() in a system may cost the store.
             described, self._failed = _described(error), True
@@ -179,42 +154,54 @@ class Host:
     def _dispatch(self, method: str, params: Mapping[str, Any]) -> Any:
         match method:
             case "describe":
-                self._class = self._class or _load_class(self._target)
-                return self._describe(_resolved(params["options"]), self._protocol.Models(**params["models"]))
+                models = protocol.Models(**params["models"])
+                return self._describe(_resolved(params["options"]), models, params["own"])
             case "open":
                 self._memory = self._build(_resolved(params["options"]))
-                self._call_if_there("open", self._protocol.read_scope(params["scope"]))
+                self._call_if_there("open", protocol.read_scope(params["scope"]))
             case "add":
-                self._call(self._memory.add, self._protocol.read_session(params["session"]))
+                self._call(self._memory.add, protocol.read_session(params["session"]))
             case "settle":
                 self._call_if_there("settle")
             case "search":
-                query = self._protocol.read_query(params["query"])
+                query = protocol.read_query(params["query"])
+                asked = _Watched(**vars(query)) if params.get("watch") else query
                 return _cut(
-                    self._hits(self._call(self._memory.search, query)), query.k, params.get("characters")
+                    self._hits(self._call(self._memory.search, asked)), query.k, params.get("characters")
                 )
             case "close":
                 self._close()
-            case _ if method in self._protocol.PROBE_METHODS:
+            case _ if method in protocol.PROBE_METHODS:
                 return self._call(getattr(self._memory, method), **params)
             case _:
                 raise ValueError(f"there is no method {method!r}")
         return None
 
-    def _describe(self, options: Mapping[str, Any], models: object) -> dict[str, Any]:
+    def _describe(self, options: Mapping[str, Any], models: object, own: bool) -> dict[str, Any]:
+        before = set(sys.modules)
+        entry, self._class = load_class(self._target)
         signature = inspect.signature(self._class)
         try:
             signature.bind(**options)
         except TypeError as error:
             takes = ", ".join(signature.parameters) or "no options"
             raise ValueError(f"{error}; {self._class.__name__} takes {takes}") from None
-        about = self._protocol.About(version=getattr(self._class, "version", None))
+        about = protocol.About(version=getattr(self._class, "version", None))
         if inspect.ismethod(describe := getattr(self._class, "describe", None)):
             about = self._call(describe, options, models)
         methods = [name for name in self._methods if callable(getattr(self._class, name, None))]
         source = getattr(sys.modules.get(self._class.__module__), "__file__", None)
+        modules = packages = None
+        if own:
+            loaded = sys.modules.keys() - before
+            from crossjudge.adapters.hosting.identity import code_of
+
+            modules, packages = code_of(entry, loaded)
         return {
             **vars(about),
+            "metered": about.metered is True or getattr(self._class, "metered", None) is True,
+            "modules": modules,
+            "packages": packages,
             "version": str(about.version) if isinstance(about.version, str | int | float) else None,
             "methods": [name for name in methods if name not in about.lacks],
             "source_sha256": hashlib.sha256(Path(source).read_bytes()).hexdigest() if source else None,
@@ -258,9 +245,9 @@ class Host:
     def _hits(self, found: Any) -> list[Any]:
         if not isinstance(found, list | tuple):
             raise TypeError(f"search must return a list of Hit, not {type(found).__name__}")
-        if strays := [hit for hit in found if not isinstance(hit, self._protocol.Hit)]:
+        if strays := [hit for hit in found if not isinstance(hit, protocol.Hit)]:
             raise TypeError(f"search must return a list of Hit, not of {type(strays[0]).__name__}")
-        return [self._protocol.read_hit(vars(hit)) for hit in found]
+        return [protocol.read_hit(vars(hit)) for hit in found]
 
 
 def _end_with_the_harness(lifeline: int) -> None:
@@ -277,21 +264,18 @@ def _end_with_the_harness(lifeline: int) -> None:
 
 
 def main() -> None:
-    target, lifeline = sys.argv[1:]
+    target, lifeline, *terminal = sys.argv[1:]
     _end_with_the_harness(int(lifeline))
     # The system gets no part of the two streams that the protocol uses: what it prints goes to the log.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    sys.stdout = sys.stderr
+    for stream, other in enumerate(map(int, terminal) if terminal else (os.open(os.devnull, os.O_RDONLY), 2)):
+        os.dup2(other, stream)
+    sys.stdout = os.fdopen(1, "w", buffering=1, closefd=False) if terminal else sys.stderr
     sys.argv = sys.argv[:1]
+    SourceFileLoader.path_stats = stats_once_settled  # type: ignore[assignment, method-assign]
 
     def tell(line: str) -> None:
         replies.write(line.encode() + b"\n")
         replies.flush()
 
-    Host(target, tell).serve(map(json.loads, requests))
-
-
-if __name__ == "__main__":
-    main()
+    Host(target).serve(map(json.loads, requests), tell)

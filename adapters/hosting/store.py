@@ -8,22 +8,25 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from pydantic import JsonValue
 
 from crossjudge.adapters.hosting.child import Child
 from crossjudge.adapters.hosting.faults import SystemFaultError, SystemUnavailableError
 from crossjudge.adapters.hosting.system import System
+from crossjudge.adapters.hosting.variables import NOWHERE, variables_for
 from crossjudge.adapters.protocol import Hit, Models, Query, Scope, Session, read_hit
 from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.ledger import Ledger, PendingError
 from crossjudge.manifests.schemas.base import Stage
 from crossjudge.manifests.schemas.entries import Entry, StoreOpened, StoreRemoved
 from crossjudge.manifests.schemas.events import Outage, Purpose, Retried
+from crossjudge.manifests.schemas.protocol import SystemInfo
 from crossjudge.manifests.text import well_formed
 
 if TYPE_CHECKING:
+    from crossjudge.adapters.hosting.here import Here
     from crossjudge.adapters.models.line import Line
     from crossjudge.adapters.models.meter import Meter
 
@@ -37,13 +40,18 @@ _PAUSE = 0.25
 _REMOVAL_TIMEOUT = 60
 
 Timed = tuple[Any, float | None]
+Process: TypeAlias = "Child | Here"
 
 
 class Store:
     """One store, open in one process. A fault raises SystemFaultError, and a refused call PendingError."""
 
-    def __init__(self, child: Child, line: "Line | None", scope: Scope, history: str, timeout: float) -> None:
+    def __init__(
+        self, child: Process, line: "Line | None", scope: Scope, history: str, timeout: float
+    ) -> None:
         self.scope = scope
+        # The fields of a query that the system has looked at, in searches that were watched.
+        self.read: Sequence[str] = ()
         self._child, self._line, self._history, self._timeout = child, line, history, timeout
 
     @property
@@ -65,14 +73,19 @@ class Store:
         self._send("close", {}, Purpose(stage=Stage.INGEST, history=self._history))
         await self._child.receive(self._timeout, self._line.excused if self._line else lambda: 0)
 
-    async def ingest(self, sessions: Sequence[Session]) -> float | None:
+    async def ingest(
+        self, sessions: Sequence[Session], added: Callable[[Session], None] = lambda _: None
+    ) -> float | None:
         """Adds the sessions, waits for indexing to end, and gives the seconds that both took."""
-        times = [(await self.ask("add", session=session))[1] for session in sessions]
+        times = []
+        for session in sessions:
+            times.append((await self.ask("add", session=session))[1])
+            added(session)
         times.append((await self.ask("settle"))[1])
         return None if None in times else sum(filter(None, times))
 
     async def search(
-        self, queries: Sequence[tuple[str, Query]], characters: int | None = None
+        self, queries: Sequence[tuple[str, Query]], characters: int | None = None, watch: bool = False
     ) -> AsyncIterator[tuple[list[Hit], float | None] | SystemFaultError]:
         """Hits or a fault for each (question id, query) in turn. It ends early if the process does.
 
@@ -80,15 +93,15 @@ class Store:
         """
         # Metered calls are put down to the question in hand, so then there is only ever one.
         ahead = 1 if self._line else _AHEAD
-        sent = 0
+        sent, manner = 0, {"characters": characters, "watch": watch}
         for done in range(len(queries)):
             while sent < min(done + ahead, len(queries)):
                 question, query = queries[sent]
                 purpose = Purpose(stage=Stage.SEARCH, history=self._history, question=question)
-                self._send("search", {"query": query, "characters": characters}, purpose)
+                self._send("search", {"query": query, **manner}, purpose)
                 sent += 1
             try:
-                found, seconds = await self._hits(queries[done][1], characters)
+                found, seconds = await self._hits(queries[done][1], manner)
             except SystemFaultError as fault:
                 yield fault
                 if not self.alive:
@@ -98,7 +111,7 @@ class Store:
             # An error drops the requests behind it.
             sent = done + 1 + self._child.unanswered
 
-    async def _hits(self, query: Query, characters: int | None) -> Timed:
+    async def _hits(self, query: Query, manner: Mapping[str, Any]) -> Timed:
         """A search that meets an outage is tried once more. Any fault in that is put down to the outage."""
         try:
             return await self._receive()
@@ -107,7 +120,7 @@ class Store:
                 raise
             await asyncio.sleep(_PAUSE)
             self._child.note_retry()
-            self._child.send("search", query=query, characters=characters)
+            self._child.send("search", query=query, **manner)
             with suppress(SystemFaultError):
                 return await self._receive()
             raise
@@ -120,6 +133,7 @@ class Store:
     async def _receive(self) -> Timed:
         if self._line is None:
             answer = await self._child.receive(self._timeout)
+            self.read = answer.read
             return answer.result, answer.seconds
         try:
             answer = await self._child.receive(self._timeout, self._line.excused)
@@ -127,6 +141,7 @@ class Store:
             self._line.end_step()
             raise
         self._line.end_step()
+        self.read = answer.read
         return answer.result, self._line.own_seconds(answer.seconds)
 
 
@@ -145,15 +160,21 @@ class Stores:
         log: Callable[[str], None] = lambda _: None,
         ledger: Ledger | None = None,
         cache: bool = True,
+        attached: bool = False,
+        known: SystemInfo | None = None,
     ) -> None:
-        """A run's `ledger` is told of each store that is made and removed, and of an adapter's retries."""
-        self._ledger, self._cache = ledger, cache
+        """A run's `ledger` is told of each store that is made and removed, and of an adapter's retries.
+
+        An `attached` system has the terminal, and runs in this process unless it has its own environment.
+        Every process must find the code of the system as it is `known` to the run.
+        """
+        self._ledger, self._cache, self._attached, self._known = ledger, cache, attached, known
         self._system, self._options, self._timeout = system, options, timeout
         self._models, self._meter, self._log = models, meter, log
         self._free = asyncio.Semaphore(size)
-        self._idle: list[Child] = []
+        self._idle: list[Process] = []
         self._left_by_a_death: list[StoreOpened] = []
-        self._lines: dict[Child, Line] = {}
+        self._lines: dict[Process, Line] = {}
         self._about: dict[str, Any] = {}
 
     async def describe(self) -> dict[str, Any]:
@@ -168,6 +189,10 @@ class Stores:
                 page = "competitors" if self._system.needs_models else "systems"
                 remedy = f"docs/{page}.md describes systems and their options."
                 cause = fault.detail.removeprefix("ValueError: ")
+                if self._system.own and cause.startswith("ModuleNotFoundError"):
+                    remedy = "Install it, or name the system's own environment with --system-python."
+                elif self._system.own and cause == fault.detail and not self._attached:
+                    remedy = f"`crossjudge ask` shows the traceback, and {remedy}"
                 raise BadInputError(f"system {self._system.name}", cause, remedy) from None
         return self._about
 
@@ -223,26 +248,45 @@ class Stores:
         await asyncio.gather(*(child.end(grace=2) for child in self._idle))
         self._idle.clear()
 
-    async def _start(self) -> Child:
-        child = await Child.start(self._system, self._log, self._options, self._cache)
+    async def _start(self) -> Process:
+        line = await self._meter.open_line() if self._meter else None
+        is_declared = self._known is not None and not self._known.unmetered
+        redirected = self._system.own and (self._models.chat or is_declared)
+        endpoint = (line.endpoint if line else NOWHERE) if redirected else None
+        variables = variables_for(self._options, self._cache, endpoint)
+        child: Process
+        if self._attached and not self._system.launch:
+            from crossjudge.adapters.hosting.here import Here
+
+            child = Here(self._system, variables)
+        else:
+            child = await Child.start(self._system, self._log, variables, self._attached)
         child.scored = self._ledger is not None
+        if line:
+            self._lines[child] = line
         try:
-            child.send("describe", options=self._options, models=self._models)
-            self._about = (await child.receive(_LOADING_TIMEOUT)).result
+            child.send("describe", options=self._options, models=self._models, own=self._system.own)
+            self._about = (await child.receive(max(_LOADING_TIMEOUT, self._timeout))).result
+            await self._check_unchanged()
         except BaseException:
             await child.end()
             raise
         return child
 
-    async def _store(self, child: Child, history: str, scope: Scope, timeout: float) -> Store:
-        if self._meter and child not in self._lines:
-            self._lines[child] = await self._meter.open_line()
+    async def _check_unchanged(self) -> None:
+        known, now = self._known and self._known.modules, self._about["modules"]
+        if known and self._ledger and not self._attached and known != now:
+            changed = ", ".join(sorted({name for name, _ in known.items() ^ now.items()}))
+            await self._ledger.halt(why := f"the system was edited during the run ({changed}): undo that")
+            raise PendingError(why)
+
+    async def _store(self, child: Process, history: str, scope: Scope, timeout: float) -> Store:
         if line := self._lines.get(child):
             line.reset()
         opened = replace(scope, folder=scope.folder.absolute(), endpoint=line.endpoint if line else None)
         return Store(child, line, opened, history, timeout)
 
-    async def _release(self, child: Child, store: Store | None) -> bool:
+    async def _release(self, child: Process, store: Store | None) -> bool:
         """Closes the store, also in the middle of a step, and gives whether no more is to be done for it."""
         reusable = False
         try:

@@ -23,6 +23,8 @@ class System:
     control: bool = False
     # It may spend money where the meter cannot see, so its own cost is "not measured".
     unmetered: bool = False
+    # The operator's own class, whose modules and packages are then part of its identity.
+    own: bool = False
     # Histories worked on at once, unless `--histories` says otherwise.
     histories: int = 1
     # It cannot run without `--system-model` and `--system-embedder`.

@@ -59,10 +59,18 @@ class Order:
 
 class ModelClient:
     def __init__(
-        self, backends: Mapping[str, Backend], ledger: Ledger, cache: bool = True, last_try: bool = False
+        self,
+        backends: Mapping[str, Backend],
+        ledger: Ledger,
+        cache: bool = True,
+        last_try: bool = False,
+        afresh: bool = False,
     ) -> None:
-        """On a run's `last_try`, every question is tried, whatever came of the ones before it."""
-        self._last_try = last_try
+        """On a run's `last_try`, every question is tried, whatever came of the ones before it.
+
+        When replies are to be drawn `afresh`, the cache serves only embeddings and the judges' audit.
+        """
+        self._last_try, self._afresh = last_try, afresh
         self.backends = backends
         self._ledger = ledger
         self._cache = ResponseCache() if cache else None
@@ -75,7 +83,8 @@ class ModelClient:
     async def call(self, order: Order) -> tuple[Reply, Call]:
         """An answer, or a failure that is known to be this prompt's own. All else raises PendingError."""
         backend = self._in_use[order.model]
-        cache = self._cache if order.purpose.stage is not Stage.PREFLIGHT else None
+        is_a_draw = self._afresh and order.request.kind == "chat" and order.purpose.stage is not Stage.AUDIT
+        cache = None if is_a_draw or order.purpose.stage is Stage.PREFLIGHT else self._cache
         known = _too_long(backend, order.request) or (cache and self._cached(cache, order))
         if known and (known.outcome.answered or known.outcome.blames_the_prompt):
             call = _call(backend, order, known, cached=known.billed)

@@ -61,6 +61,7 @@ class Meter:
         is_local = embedding and str(model).startswith(LOCAL)
         if model is None or not (is_local or model in self._client.backends):
             flag = "--system-embedder" if embedding else "--system-model"
+            line.affected = True
             return _error(404, "model_not_found", f"The run has no {flag} that this endpoint serves.")
         try:
             body = await http.json()

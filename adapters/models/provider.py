@@ -54,6 +54,7 @@ _ADDRESS_VARIABLES = {
     "OPENAI": ("OPENAI_BASE_URL", "OPENAI_API_BASE"),
     "ANTHROPIC": ("ANTHROPIC_API_BASE", "ANTHROPIC_BASE_URL"),
 }
+_OPENAI = "https://api.openai.com/v1"
 _NAMES = "Name a model as litellm does (openai/NAME, anthropic/NAME, ollama_chat/NAME), or as local/HUB_ID."
 
 
@@ -135,6 +136,11 @@ class ProviderBackend:
             raise BadInputError(name, f"the variable {next(iter(given))} is set, but empty", remedy)
         # The whole address tells endpoints apart in the cache; the manifest gets its public part.
         self.address = settings.endpoint or from_environment or default_endpoint
+        self._reached = {"api_base": settings.endpoint, "api_key": self._key}
+        if self._provider == "openai":
+            # Fixed now, as a system that `ask` runs in this process has these variables lead to the meter.
+            key = self._key or os.environ.get("OPENAI_API_KEY")
+            self._reached = {"api_base": self.address or _OPENAI, "api_key": key}
         usual_key = f"{prefix}_API_KEY" if os.environ.get(f"{prefix}_API_KEY") else None
         watch_options(settings.extra)
         given_to_it = (secret for _, secret in secrets_in({"extra": settings.extra, "url": self.address}))
@@ -206,7 +212,7 @@ class ProviderBackend:
         if self._extra:
             arguments["allowed_openai_params"] = [*wanted.get("allowed_openai_params", ()), *self._extra]
         arguments |= {"num_retries": 0, "max_retries": 0, "timeout": self.settings.timeout}
-        arguments |= {"api_base": self.settings.endpoint, "api_key": self._key}
+        arguments |= self._reached
         arguments["litellm_logging_obj"] = call = _Unlogged(self._name, request)
         try:
             # litellm's own limit is on each read, which a reply that trickles in never meets.

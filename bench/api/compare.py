@@ -4,8 +4,9 @@ from pathlib import Path
 
 from crossjudge.bench.comparison.citations import read_citations
 from crossjudge.bench.comparison.entrant import load_entrants
+from crossjudge.bench.comparison.repeats import with_repeats_joined
 from crossjudge.bench.comparison.standings import standings
-from crossjudge.bench.results.folders import Folders, runs_given
+from crossjudge.bench.results.folders import Folders, folders_given, runs_given
 from crossjudge.manifests.errors import BadInputError, CheckFailedError, IncompleteError, log
 from crossjudge.manifests.schemas.comparison import Comparison, Regression
 from crossjudge.manifests.secrets import watch_environment
@@ -18,11 +19,12 @@ def compare(*folders: Folders, citations: str | Path | None = None) -> Compariso
     """
     watch_environment()
     cited = read_citations(citations) if citations else ()
-    runs = load_entrants(given := runs_given(folders))
-    if len(runs) < 2:
+    named = folders_given(folders)
+    runs = with_repeats_joined(load_entrants(given := runs_given(named)), given, apart=named)
+    if len(runs) < 2 and not any(run.repeats for _, run in runs):
         place = given[0] if given else "compare"
         raise BadInputError(place, "a comparison needs two runs or more", "Give another run's folder.")
-    comparison = standings(runs, cited, {run.name: path for run, path in zip(runs, given, strict=True)})
+    comparison = standings([run for _, run in runs], cited, {run.name: path for path, run in runs})
     for warning in comparison.warnings:
         log.warning("%s", warning)
     return comparison

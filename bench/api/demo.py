@@ -5,9 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from crossjudge.bench.api.run import run
+from crossjudge.bench.api.run import run_one
 from crossjudge.bench.datasets.dataset import SAMPLE
 from crossjudge.bench.engine.progress import Watcher
+from crossjudge.bench.settings import Settings
 from crossjudge.manifests.folder import JOURNAL, file_sha256
 from crossjudge.manifests.schemas.manifest import Manifest
 
@@ -15,7 +16,8 @@ from crossjudge.manifests.schemas.manifest import Manifest
 def demo(out: str | Path | None = None, *, progress: Watcher | None = None, **options: Any) -> Manifest:
     """With no `out`, its files are not kept."""
     with tempfile.TemporaryDirectory(prefix="crossjudge-") as scratch:
-        return run(_sample_for(Path(out or scratch)), out or scratch, progress=progress, **options)
+        folder = Path(out or scratch)
+        return run_one(_sample_for(folder), folder, Settings.of(options), progress, judged=True)
 
 
 def _sample_for(folder: Path) -> Path:

@@ -12,13 +12,13 @@ from crossjudge.adapters.models.client import harmless_request
 from crossjudge.bench.datasets.case import Case
 from crossjudge.bench.datasets.dataset import load_dataset
 from crossjudge.bench.engine.audit import audited_judges
-from crossjudge.bench.engine.jobs import Job, dataset_job
+from crossjudge.bench.engine.grid import Variant, variants
+from crossjudge.bench.engine.jobs import Job
 from crossjudge.bench.engine.progress import Watcher
 from crossjudge.bench.engine.series import Series
 from crossjudge.bench.engine.specification import chosen_system, system_models, warn_of_deprecation
 from crossjudge.bench.engine.tasks import wait_for
 from crossjudge.bench.results.run import read_events
-from crossjudge.bench.settings import Settings
 from crossjudge.judges.item import Item
 from crossjudge.judges.judge import judge_request
 from crossjudge.manifests.schemas.base import NOT_MEASURED, Stage, figure
@@ -47,12 +47,19 @@ class _Pilot:
 
 def plan(dataset: str | Path, *, pilot: int = 0, progress: Watcher | None = None, **options: Any) -> Plan:
     """What `run` would spend with these options. Only a `pilot` pays: it meters that many histories."""
-    settings = Settings.of(options)
-    loaded = load_dataset(dataset, settings.sampling)
+    each = variants(options)
+    loaded = load_dataset(dataset, each[0].settings.sampling)
 
     async def work() -> Plan:
-        job = await dataset_job(loaded, settings, judged=True)
-        return _plan(job, await _pilot(job, pilot, progress))
+        stages, notes = [], []
+        for variant in each:
+            job = await variant.job(loaded, judged=True)
+            tried = await _pilot(job, pilot, progress)
+            name = variant.folder.as_posix() if len(each) > 1 else None
+            own = [*_before_the_questions(job), *_system(job, tried), *_answering(job, tried)]
+            stages += [_times(stage, n, name) for stage in own if (n := _paid(stage.stage, variant, each))]
+            notes.append(f"{name}: {tried.note}" if name else tried.note)
+        return _plan(job, stages, notes)
 
     return wait_for(work())
 
@@ -102,15 +109,33 @@ async def _pilot(job: Job, asked_for: int, progress: Watcher | None) -> _Pilot:
     return _Pilot(context, calls, scale, note)
 
 
-def _plan(job: Job, pilot: _Pilot) -> Plan:
-    stages = [*_before_the_questions(job), *_system(job, pilot), *_answering(job, pilot)]
+def _paid(stage: Stage, variant: Variant, each: Sequence[Variant]) -> int:
+    """How often a variant pays for a stage. The cache hands on the audit, and an equal ingestion."""
+    settings = variant.settings
+    if stage is Stage.AUDIT and not settings.no_cache:
+        return int(variant is each[0])
+    if stage is Stage.INGEST and variant.budget and not (settings.no_cache or settings.repeats):
+        return int(variant is next(other for other in each if other.system == variant.system))
+    return len(variant.repeats)
+
+
+def _times(stage: PlannedStage, times: int, run: str | None) -> PlannedStage:
+    figures = {name: round(n * times, 6) for name in _FIGURES if (n := getattr(stage, name)) != NOT_MEASURED}
+    return stage.model_copy(update={**figures, "run": None if stage.stage is Stage.AUDIT else run})
+
+
+def _plan(job: Job, stages: Sequence[PlannedStage], notes: Sequence[str]) -> Plan:
+    settings = job.spec.settings
     warn_of_deprecation(job.backends)
     totals: dict[str, Any] = {}
     for name in _FIGURES:
         parts = [getattr(stage, name) for stage in stages]
         totals[name] = NOT_MEASURED if NOT_MEASURED in parts else round(sum(parts), 6)
     notes = [
-        pilot.note,
+        *notes,
+        *[f"The figures are for all {settings.repeats} repeats."] * bool(settings.repeats),
+        *["Each budget is taken to need a search. One that the system does not look at needs none."]
+        * bool(job.spec.varied),
         f"An answer is taken as {ANSWER_TOKENS} tokens and a verdict as {VERDICT_TOKENS}, without reasoning.",
         *(
             f'{name} has no known price. Give `input_price` and `output_price` under [models."{name}"].'

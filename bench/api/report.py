@@ -8,6 +8,7 @@ from urllib.parse import quote
 from crossjudge.bench.comparison.citations import read_citations
 from crossjudge.bench.comparison.entrant import Entrant
 from crossjudge.bench.comparison.protocols import by_protocol
+from crossjudge.bench.comparison.repeats import with_repeats_joined
 from crossjudge.bench.comparison.standings import standings
 from crossjudge.bench.reports.blocks import Link
 from crossjudge.bench.reports.leaderboard import Entry, leaderboard_blocks
@@ -49,7 +50,9 @@ def report(*folders: Folders, out: str | Path, citations: str | Path | None = No
         for name, entry in entries.items()
         if kind_of(entry.manifest) is Kind.RUN
     ]
-    comparisons = tuple(standings(group, folders=named) for group in by_protocol(runs))
+    joined = with_repeats_joined(runs, [named[run.name] for run in runs])
+    where = {run.name: path for path, run in joined}
+    comparisons = tuple(standings(group, folders=where) for group in by_protocol([run for _, run in joined]))
     blocks = [*leaderboard_blocks(entries, comparisons, read_citations(citations) if citations else ())]
     for path, page in ((html, "page.html.j2"), (markdown, "page.md.j2")):
         write_file(path, render(page, blocks))

@@ -1,16 +1,28 @@
 """`retrieve`: a dataset down the one path, as far as the hits."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
-from crossjudge.bench.api.run import run_one
+from crossjudge.bench.api.run import Result, run_asked
 from crossjudge.bench.engine.progress import Watcher
-from crossjudge.bench.settings import Settings
+from crossjudge.manifests.schemas.comparison import Comparison
 from crossjudge.manifests.schemas.manifest import Manifest
+from crossjudge.manifests.schemas.repeats import Variation
 
 
+@overload
+def retrieve(
+    dataset: str | Path, out: str | Path, *, vary: str | Mapping[str, Sequence[Any]], **options: Any
+) -> Variation: ...
+@overload
+def retrieve(dataset: str | Path, out: str | Path, *, repeats: int, **options: Any) -> Comparison: ...
+@overload
 def retrieve(
     dataset: str | Path, out: str | Path, *, progress: Watcher | None = None, **options: Any
-) -> Manifest:
+) -> Manifest: ...
+def retrieve(
+    dataset: str | Path, out: str | Path, *, progress: Watcher | None = None, **options: Any
+) -> Result:
     """Retrieval scores alone: no reader and no judge is called."""
-    return run_one(dataset, Path(out), Settings.of(options), progress, judged=False)
+    return run_asked(dataset, Path(out), options, progress, judged=False)

@@ -1,35 +1,62 @@
-"""`run`: a dataset down the one path, with one system or with several."""
+"""`run`: a dataset down the one path, once or as a grid of systems, values and repeats."""
 
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast, overload
 
 from crossjudge.bench.api.compare import compare
 from crossjudge.bench.comparison.citations import read_citations
+from crossjudge.bench.comparison.entrant import Entrant
+from crossjudge.bench.comparison.repeats import joined, summary
 from crossjudge.bench.datasets.dataset import load_dataset
+from crossjudge.bench.engine.grid import Variant, carry_out_grid, systems_named, variants
 from crossjudge.bench.engine.jobs import dataset_job
 from crossjudge.bench.engine.progress import Watcher
 from crossjudge.bench.engine.series import Series
-from crossjudge.bench.engine.specification import check_ready
 from crossjudge.bench.engine.tasks import wait_for
+from crossjudge.bench.reports.caveats import caveats
+from crossjudge.bench.reports.markup import render
+from crossjudge.bench.reports.repeats import variation_blocks
 from crossjudge.bench.reports.run_report import write_report
-from crossjudge.bench.results.folders import Kind, claim
-from crossjudge.bench.settings import Settings, merged_options
+from crossjudge.bench.reports.words import CUSTOM_PROMPTS
+from crossjudge.bench.results.run import verified_run
+from crossjudge.bench.scoring.headline import custom_prompts
+from crossjudge.bench.settings import Settings
 from crossjudge.manifests.errors import BadInputError
-from crossjudge.manifests.folder import contents
+from crossjudge.manifests.folder import REPORT, write_file
 from crossjudge.manifests.schemas.comparison import Comparison
 from crossjudge.manifests.schemas.manifest import Manifest
+from crossjudge.manifests.schemas.repeats import Variation, VariedPoint
 
-_LONGEST_NAME = 80
+Result = Manifest | Comparison | Variation
 
 
-def run(dataset: str | Path, out: str | Path, *, progress: Watcher | None = None, **options: Any) -> Manifest:
+@overload
+def run(
+    dataset: str | Path, out: str | Path, *, vary: str | Mapping[str, Sequence[Any]], **options: Any
+) -> Variation: ...
+@overload
+def run(dataset: str | Path, out: str | Path, *, repeats: int, **options: Any) -> Comparison: ...
+@overload
+def run(
+    dataset: str | Path, out: str | Path, *, progress: Watcher | None = None, **options: Any
+) -> Manifest: ...
+def run(dataset: str | Path, out: str | Path, *, progress: Watcher | None = None, **options: Any) -> Result:
     """The judged run. `options` are the command's flags, as in `judges=[...]` and `top_k=50`.
 
     If it stops early it raises IncompleteError, and the same call resumes it.
     """
-    return run_one(dataset, Path(out), Settings.of(options), progress, judged=True)
+    return run_asked(dataset, Path(out), options, progress, judged=True)
+
+
+def run_asked(
+    dataset: str | Path, out: Path, options: Mapping[str, Any], progress: Watcher | None, judged: bool
+) -> Result:
+    """Of one system."""
+    settings = Settings.of(options)
+    if settings.repeats or settings.vary:
+        return run_grid(dataset, out, options, progress, judged)
+    return run_one(dataset, out, settings, progress, judged)
 
 
 def run_one(
@@ -56,55 +83,57 @@ def head_to_head(
     """Runs each of `system=[...]` as `run` would, or without `judged` as `retrieve` would, and compares them.
 
     `max_cost` caps their total. If it stops early it raises IncompleteError, and the same call resumes it.
+    With `vary`, the result is a Variation.
     """
-    each = [Settings.of({**options, "system": system}) for system in systems_named(options)]
-    systems = [str(settings.system) for settings in each]
-    if len(each) < 2:
+    if len(systems_named(options)) < 2:
         raise BadInputError("--system", "a head-to-head needs two systems or more", "Give it once for each.")
-    if repeated := [system for system in systems if systems.count(system) > 1]:
-        remedy = "To try it with other options, give each a name under [systems] in the config."
-        raise BadInputError(f"--system {repeated[0]}", "it is given twice", remedy)
-    if each[0].hits_from:
-        raise BadInputError("--hits-from", "it holds the hits of one system", "Give one --system, or none.")
     if citations:
         read_citations(citations)
-    folders = [Path(out, name) for name in _folder_names(systems)]
-    loaded = load_dataset(dataset, each[0].sampling)
-
-    async def work() -> None:
-        jobs = {
-            folder: await dataset_job(loaded, one, judged) for folder, one in zip(folders, each, strict=True)
-        }
-        for job in jobs.values():
-            check_ready(job.spec.settings, job.backends)
-        with claim(Path(out), Kind.RUNS):
-            series = Series(progress, write_report, folders, "systems")
-            for folder in filter(contents, folders):
-                # A folder of another run is refused before any system is paid for.
-                series.check(jobs[folder], folder)
-            for folder, job in jobs.items():
-                await series.run_with_baseline(job, loaded, folder, folder.name)
-
-    wait_for(work())
-    return compare(folders, citations=citations)
+    return cast(Comparison, run_grid(dataset, Path(out), options, progress, judged, citations))
 
 
-def systems_named(options: Mapping[str, Any]) -> Sequence[Any]:
-    """By the flags, or else by the config."""
-    named = merged_options(options).get("system", ())
-    return named if isinstance(named, list | tuple) else [named]
+def run_grid(
+    dataset: str | Path,
+    out: Path,
+    options: Mapping[str, Any],
+    progress: Watcher | None,
+    judged: bool,
+    citations: str | Path | None = None,
+) -> Comparison | Variation:
+    each = variants(options)
+    loaded = load_dataset(dataset, each[0].settings.sampling)
+    wait_for(carry_out_grid(each, loaded, out, judged, progress, write_report))
+    if each[0].settings.vary:
+        return _variation(each, out)
+    return compare([out / variant.folder for variant in each], citations=citations)
 
 
-def _folder_names(systems: Sequence[str]) -> list[str]:
-    """A system's name, or its class's. They differ on a disk that ignores letter case too."""
-    names: list[str] = []
-    for system in systems:
-        name = stem = (
-            re.sub(r"[^\w.+-]+", "-", system.rpartition(":")[2]).strip(".-")[:_LONGEST_NAME] or "system"
+def _variation(each: Sequence[Variant], out: Path) -> Variation:
+    points, notes = [], list[str]()
+    entrants: dict[tuple[str, str], Entrant] = {}
+    for variant in each:
+        folders = [variant.folder_of(repeat) for repeat in variant.repeats]
+        runs = [
+            Entrant.read(folder.as_posix(), verified_run(out / folder), out / folder) for folder in folders
+        ]
+        name, origin = variant.folder.as_posix(), runs[0].manifest.origin
+        entrant = entrants[variant.system, variant.label] = (
+            joined(name, runs) if variant.settings.repeats else runs[0]
         )
-        number = 1
-        while name.casefold() in map(str.casefold, names):
-            number += 1
-            name = f"{stem}-{number}"
-        names.append(name)
-    return names
+        cut_from = origin.cut_from if origin else None
+        figures = summary(entrant, entrants.get((variant.system, str(cut_from))))
+        points.append(
+            VariedPoint(**dict(figures), system=variant.system, value=variant.value, cut_from=cut_from)
+        )
+        notes += [note.text for run in runs for note in caveats(run.manifest, run.name)]
+    if all(isinstance(point.value, int | float) for point in points):
+        points.sort(key=lambda point: cast(float, point.value))
+    assert each[0].settings.vary is not None
+    variation = Variation(
+        key=each[0].settings.vary.key,
+        dataset=runs[0].manifest.dataset,
+        points=tuple(points),
+        caveats=(*notes, *[CUSTOM_PROMPTS] * bool(custom_prompts(runs[0].manifest))),
+    )
+    write_file(out / REPORT, render("page.html.j2", variation_blocks(variation)))
+    return variation

@@ -136,6 +136,10 @@ def _check(source: Dataset, settings: Settings, sizes: list[float], filler: Fill
         raise BadInputError(source.path, cause, "Use a scenario or LongMemEval.")
     if settings.hits_from:
         raise BadInputError("hits_from", "a sweep has to search at each size", "Leave it out.")
+    if settings.repeats or settings.vary:
+        raise BadInputError(
+            "repeats and vary", "a sweep runs each size once", "Leave them out, or use `run`."
+        )
     for case in source.cases():
         if min(sizes) < 1 and (question := unmarked(case)):
             cause = f"question {question.id} names no evidence, so trimming could remove its answer"

@@ -15,7 +15,7 @@ _SECTIONS = {
     "Try it with no key": ("demo", "gate"),
     "Measure": ("run", "retrieve", "plan", "sweep", "scenario", "import"),
     "Judges and answers": ("audit", "grade", "show", "export"),
-    "Systems": ("systems", "probe", "deltas"),
+    "Systems": ("ask", "systems", "probe", "deltas"),
     "Check and share": ("verify", "compare", "report", "publish"),
 }
 # What a path that the operator typed can meet in any command, and no fault of the program.

@@ -1,6 +1,5 @@
 """The options that commands share. None has a default here: Settings has them, under the config's values."""
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -24,17 +23,14 @@ def stacked(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
 def as_pairs(
     _context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]
 ) -> dict[str, Any] | None:
+    from crossjudge.bench.settings import as_typed
+
     options = {}
     for pair in pairs:
         key, equals, value = pair.partition("=")
         if not (equals and key.strip()):
             raise click.BadParameter("it takes KEY=VALUE.")
-        try:
-            # NaN and Infinity stay text, as strict JSON has no such numbers.
-            as_json = value.lower() if value in ("True", "False") else value
-            options[key.strip()] = json.loads(json.dumps(json.loads(as_json), allow_nan=False))
-        except (ValueError, RecursionError):
-            options[key.strip()] = value
+        options[key.strip()] = as_typed(value)
     return options or None
 
 
@@ -83,6 +79,7 @@ SYSTEM_OPTIONS = stacked(
     click.option(
         "--option", "options", multiple=True, metavar="KEY=VALUE", callback=as_pairs, help="For the system."
     ),
+    click.option("--system-python", type=PATH, metavar="PATH", help="The interpreter of your own class."),
     click.option("--system-model", metavar="MODEL", help="The model for the system's own, metered calls."),
     click.option("--system-embedder", metavar="MODEL", help="The embedder for the system's own calls."),
     click.option(
@@ -128,6 +125,13 @@ WORKERS = stacked(
 FAIL_PENDING = _flag("--fail-pending", "Finish: count what is still pending as failed. It is disclosed.")
 HITS_FROM = click.option(
     "--hits-from", type=FOLDER, metavar="DIR", help="Reuse that run's hits; ingest nothing."
+)
+
+SEVERAL = stacked(
+    _number("--repeats", "Run N times, each drawn afresh, into subfolders 1 to N."),
+    click.option(
+        "--vary", metavar="KEY=A,B,C", help="Run at each value of an option, context-tokens or top-k."
+    ),
 )
 
 RETRIEVAL = stacked(SYSTEM, BUDGETS, SAMPLING, SPENDING, FAIL_PENDING, WORKERS, CONFLICT, CONFIG)

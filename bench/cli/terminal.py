@@ -1,8 +1,7 @@
-"""The terminal: a result's blocks on standard output, and progress and warnings on standard error."""
+"""The terminal: a result's blocks on standard output, and warnings on standard error."""
 
 import logging
 import sys
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
@@ -15,7 +14,6 @@ from rich.measure import Measurement
 from rich.table import Table as RichTable
 from rich.text import Text as RichText
 
-from crossjudge.bench.engine.progress import Progress, Watcher
 from crossjudge.bench.reports.blocks import (
     Block,
     Folded,
@@ -31,17 +29,16 @@ from crossjudge.bench.reports.blocks import (
     as_text,
 )
 from crossjudge.bench.reports.presenters import present
-from crossjudge.bench.reports.words import dollars
+from crossjudge.manifests.errors import LAST
 from crossjudge.manifests.folder import as_document
 from crossjudge.manifests.schemas.base import Schema
 from crossjudge.manifests.secrets import scrub, scrub_shown
 from crossjudge.manifests.text import printable
 
-_SECONDS_BETWEEN_LINES = 15
 _STYLES = {"good": "green", "bad": "red", "caution": "yellow", "quiet": "dim"}
 # Users' text is never read as markup.
 _out = Console(markup=False, emoji=False, highlight=False)
-_err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+errors = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 
 def draw(blocks: Iterable[Block]) -> None:
@@ -59,7 +56,7 @@ def draw(blocks: Iterable[Block]) -> None:
 
 
 def note(message: str, tone: Tone = "") -> None:
-    _err.print(_line(Text(scrub(message), tone)), soft_wrap=True)
+    errors.print(_line(Text(scrub(message), tone)), soft_wrap=True)
 
 
 def print_result(result: Schema, as_json: bool, blocks: Sequence[Block | str], folder: Path | None) -> None:
@@ -113,71 +110,27 @@ def _table(table: Table) -> RichTable:
 
 class _Warnings(logging.Handler):
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(logging.WARNING)
         self._seen: set[str] = set()
+        self.for_the_end: list[str] = []
 
     def emit(self, record: logging.LogRecord) -> None:
         if (message := record.getMessage()) not in self._seen:
             self._seen.add(message)
-            note(f"Warning: {message}", "caution")
+            if LAST.items() <= vars(record).items():
+                self.for_the_end.append(message)
+            else:
+                note(f"Warning: {message}", "caution")
 
 
 @contextmanager
 def warnings() -> Iterator[None]:
     # On the root logger, so that a library's warning passes the secret guard too.
     handler = _Warnings()
-    handler.setLevel(logging.WARNING)
     logging.root.addHandler(handler)
     try:
         yield
     finally:
         logging.root.removeHandler(handler)
-
-
-@contextmanager
-def progress() -> Iterator[Watcher]:
-    if not _err.is_terminal:
-        yield _Lines()
-        return
-    from rich import progress as rich
-
-    columns = (
-        rich.BarColumn(),
-        rich.MofNCompleteColumn(),
-        rich.TimeRemainingColumn(),
-        "left{task.fields[spent]}",
-    )
-    bars: dict[str, rich.TaskID] = {}
-    with rich.Progress(
-        "{task.description}", *columns, console=_err, transient=True, refresh_per_second=4
-    ) as bar:
-
-        def update(now: Progress) -> None:
-            if now.phase not in bars:
-                bars[now.phase] = bar.add_task(now.phase, completed=now.done, spent="")
-            bar.update(bars[now.phase], completed=now.done, total=now.total, spent=_spent(now))
-
-        yield update
-
-
-class _Lines:
-    """Progress for a log, where a bar cannot be redrawn."""
-
-    def __init__(self) -> None:
-        self._first = Progress("", 0, 0, None)
-        self._began = self._printed = 0.0
-
-    def __call__(self, now: Progress) -> None:
-        clock = time.monotonic()
-        if now.phase != self._first.phase or now.done < self._first.done:
-            self._first, self._began, self._printed = now, clock, clock
-        elif clock - self._printed >= _SECONDS_BETWEEN_LINES and now.done > self._first.done:
-            self._printed = clock
-            left = round((clock - self._began) * (now.total - now.done) / (now.done - self._first.done))
-            _err.print(
-                f"{now.phase}: {now.done:,} of {now.total:,}, {left // 60}:{left % 60:02d} left{_spent(now)}"
-            )
-
-
-def _spent(now: Progress) -> str:
-    return f", {dollars(now.spent)} spent" if now.spent else ""
+        for message in handler.for_the_end:
+            note(message, "caution")

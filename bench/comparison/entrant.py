@@ -1,14 +1,14 @@
 """A verified run, cut down to what a comparison needs."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Self
 
 from crossjudge.bench.results.folders import Kind, kind_of, run_names
 from crossjudge.bench.results.run import read_records, under_todays_rules, verified_run
-from crossjudge.bench.scoring.retrieval import Level, ranked_sources, wanted_sources
+from crossjudge.bench.scoring.retrieval import Level, is_in_context, ranked_sources, wanted_sources
 from crossjudge.bench.scoring.rules import LATEST
 from crossjudge.judges.templates import prompts_used
 from crossjudge.manifests.errors import BadInputError
@@ -34,6 +34,12 @@ class QuestionResult:
     verdicts: Mapping[str, Verdict]
     recall: Mapping[Level, Fraction]
     affected: bool = False
+    # By level, whether all of its evidence reached the reader.
+    in_context: Mapping[Level, bool] = field(default_factory=dict)
+    # Of what was shown and said.
+    sha256: str | None = None
+    # Where this stands for several repeats, whose mean its recall is.
+    repeats: Sequence["QuestionResult"] = ()
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,8 @@ class Entrant:
     prompts: Mapping[str, Prompt]
     # Its cells under today's rules, where those bar a headline that its own format allowed.
     today: Results | None = None
+    # Where this stands for several repeats. Its manifest is then that of the one that may claim least.
+    repeats: Sequence["Entrant"] = ()
 
     @classmethod
     def read(cls, name: str, manifest: Manifest, folder: Path) -> Self:
@@ -62,6 +70,10 @@ class Entrant:
             outcomes[record.id] = _outcome(record)
             rubrics.add(record.rubric)
         return cls(name, manifest, outcomes, prompts_used(manifest.prompts, manifest, rubrics))
+
+    @property
+    def runs(self) -> Sequence["Entrant"]:
+        return self.repeats or [self]
 
     @property
     def control(self) -> bool:
@@ -96,13 +108,22 @@ def _headlines(results: Results) -> int:
 
 
 def _outcome(record: Record) -> QuestionResult:
-    recall = {}
+    recall, in_context = {}, {}
     if (record.retrieval or record.failure) and not record.rubric.unanswerable:
         hits = record.retrieval.hits if record.retrieval else ()
         for level, k in RECALL_AT.items():
             if wanted := wanted_sources(record.evidence, level):
                 recall[level] = Fraction(len(wanted & set(ranked_sources(hits, level)[:k])), len(wanted))
+                in_context[level] = is_in_context(record, level)
     failed = record.failure is not None or Verdict.FAILED in record.verdicts.values()
     return QuestionResult(
-        record.history, record.category, record.aside, failed, record.verdicts, recall, bool(record.affected)
+        record.history,
+        record.category,
+        record.aside,
+        failed,
+        record.verdicts,
+        recall,
+        bool(record.affected),
+        in_context,
+        record.transcript_sha256,
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import Self
 
 from crossjudge.bench.comparison.entrant import RECALL_AT, Entrant, QuestionResult
@@ -96,15 +97,18 @@ def as_stored(p: float) -> float:
 
 
 def _accuracy(judge: str, against: int) -> Score:
-    def right(outcome: QuestionResult, if_invalid: bool) -> bool:
-        verdict = outcome.verdicts[judge]
-        return if_invalid if verdict is Verdict.INVALID else verdict is Verdict.CORRECT
-
-    def score(one: QuestionResult, other: QuestionResult) -> int | None:
-        verdicts = (one.verdicts.get(judge), other.verdicts.get(judge))
-        if None in verdicts or (Verdict.INVALID in verdicts and not against):
+    def right(outcome: QuestionResult, if_invalid: bool) -> Amount | None:
+        """The share of its repeats."""
+        verdicts = [each.verdicts.get(judge) for each in outcome.repeats or [outcome]]
+        counted = [each for each in verdicts if each is not Verdict.INVALID or against]
+        if None in verdicts or not counted:
             return None
-        return right(one, against < 0) - right(other, against > 0)
+        accepted = counted.count(Verdict.CORRECT) + if_invalid * counted.count(Verdict.INVALID)
+        return Fraction(accepted, len(counted)) if outcome.repeats else accepted
+
+    def score(one: QuestionResult, other: QuestionResult) -> Amount | None:
+        ours, theirs = right(one, against < 0), right(other, against > 0)
+        return None if ours is None or theirs is None else ours - theirs
 
     return score
 

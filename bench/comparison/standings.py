@@ -8,6 +8,7 @@ from typing import Any
 from crossjudge.bench.comparison.entrant import Entrant
 from crossjudge.bench.comparison.protocols import missing_baselines, protocol_differences, warnings_for
 from crossjudge.bench.comparison.regression import regressions
+from crossjudge.bench.comparison.repeats import replays, summary
 from crossjudge.bench.comparison.wins import ranks, tested_pairs
 from crossjudge.bench.results.baseline import WINDOW, window_beside
 from crossjudge.bench.scoring.headline import custom_prompts
@@ -43,9 +44,10 @@ def standings(
         pairs=pairs,
         regressions=regressions(runs),
         missing_baselines=missing_baselines(runs),
-        warnings=warnings_for(runs),
+        warnings=(*warnings_for(runs), *replays(runs)),
         dataset=runs[0].manifest.dataset,
-        runs=tuple(_shown(run, ranked.get(run.name)) for run in runs),
+        runs=tuple(_shown(each, ranked.get(run.name)) for run in runs for each in run.runs),
+        repeats=tuple(summary(run) for run in runs if run.repeats) or None,
         citations=tuple(citations),
         reader=first.reader.name if first.reader else None,
         budgets=first.budgets,
@@ -56,7 +58,16 @@ def standings(
 def _window(runs: Sequence[Entrant], folders: Mapping[str, Path]) -> Window | None:
     if any(run.manifest.system and run.manifest.system.name == WINDOW for run in runs):
         return None
-    return next(filter(None, (window_beside(folders[run.name], run.manifest) for run in runs)), None)
+    return next(
+        filter(
+            None,
+            (
+                window_beside(folders[run.name] / ("1" if run.repeats else ""), run.runs[0].manifest)
+                for run in runs
+            ),
+        ),
+        None,
+    )
 
 
 def _shown(run: Entrant, rank: int | None) -> ComparedRun:

@@ -10,6 +10,7 @@ from crossjudge.adapters.tokens import count_tokens, first_tokens
 from crossjudge.bench.datasets.case import Case
 from crossjudge.bench.engine.claims import Claims, Support
 from crossjudge.judges.templates import stamp
+from crossjudge.manifests.schemas.entries import KeptHit
 from crossjudge.manifests.schemas.protocol import Budgets
 from crossjudge.manifests.schemas.records import UNKNOWN_SOURCE, Evidence, Retrieval, session_of
 from crossjudge.manifests.secrets import REDACTED, is_doubtful, scrub
@@ -76,11 +77,19 @@ class Contexts:
         )
         return retrieval, tuple(lines)
 
-    def _measured_line(self, text: str, time: datetime | None) -> tuple[str, int]:
+    def to_keep(self, hits: Sequence[Hit]) -> tuple[KeptHit, ...]:
+        """Hits that give the same contexts, and that can be stored."""
+        return tuple(
+            KeptHit(text=self._without_secrets(hit.text), sources=sources, time=hit.time)
+            for hit, sources in zip(hits, self._sources(hits), strict=True)
+        )
+
+    def _without_secrets(self, text: str) -> str:
         text = text[: self.most_characters]
-        if not self._trusted:
-            text = scrub(text, self._is_no_secret)
-        line = f"[{stamp(time) if time else 'undated'}] {text}"
+        return text if self._trusted else scrub(text, self._is_no_secret)
+
+    def _measured_line(self, text: str, time: datetime | None) -> tuple[str, int]:
+        line = f"[{stamp(time) if time else 'undated'}] {self._without_secrets(text)}"
         return line, count_tokens(line) + 1
 
     def _is_no_secret(self, text: str) -> bool:

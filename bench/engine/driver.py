@@ -15,7 +15,7 @@ from crossjudge.bench.engine.ledger.assembly import write_results
 from crossjudge.bench.engine.ledger.interruption import until_interrupted
 from crossjudge.bench.engine.ledger.local import LocalLedger
 from crossjudge.bench.engine.preflight import preflight
-from crossjudge.bench.engine.progress import Progress, Watcher
+from crossjudge.bench.engine.progress import Forecast, Progress, Watcher
 from crossjudge.bench.engine.resume import open_ledger
 from crossjudge.bench.engine.runner import Worker, open_worker, run_case
 from crossjudge.bench.engine.specification import (
@@ -27,7 +27,14 @@ from crossjudge.bench.engine.specification import (
 from crossjudge.bench.engine.tasks import task_group
 from crossjudge.bench.results.records import searched
 from crossjudge.judges.audit.scoring import score_audits
-from crossjudge.manifests.errors import BadInputError, CheckFailedError, CrossjudgeError, IncompleteError, log
+from crossjudge.manifests.errors import (
+    LAST,
+    BadInputError,
+    CheckFailedError,
+    CrossjudgeError,
+    IncompleteError,
+    log,
+)
 from crossjudge.manifests.ledger import PendingError
 from crossjudge.manifests.schemas.entries import Abandoned, Found, probe_subject, question_subject, subject_of
 from crossjudge.manifests.schemas.manifest import Manifest
@@ -50,6 +57,12 @@ async def carry_out(job: Job, folder: Path, watch: Watcher, signals: list[int]) 
     warn_of_deprecation(job.backends)
     with open_ledger(folder, job) as (job, ledger):
         attempt, stop = _Attempt(job, ledger, watch), None
+        if job.questions and attempt.is_done and not job.baseline:
+            log.warning(
+                "Nothing ran in %s: that run was finished already, and its result is the stored one.",
+                folder,
+                extra=LAST,
+            )
         try:
             await until_interrupted(attempt.work(), ledger, signals)
         except CheckFailedError as error:
@@ -77,15 +90,18 @@ class _Attempt:
     def __init__(self, job: Job, ledger: LocalLedger, watch: Watcher) -> None:
         self._job, self._ledger, self._watch = job, ledger, watch
 
+    @property
+    def is_done(self) -> bool:
+        job = self._job
+        probes = [probe_subject(probe.id) for probe in job.probes if audited_judges(job.spec.protocol)]
+        return self._ledger.finished.issuperset([*map(question_subject, job.questions), *probes])
+
     async def work(self) -> None:
         job, ledger = self._job, self._ledger
         subjects = [question_subject(question) for question in job.questions]
         async with open_worker(job.spec, ledger, job.backends, ledger.log, ledger.left_pending) as worker:
             try:
-                probes = [
-                    probe_subject(probe.id) for probe in job.probes if audited_judges(job.spec.protocol)
-                ]
-                if not (subjects and ledger.finished.issuperset([*subjects, *probes])):
+                if not (subjects and self.is_done):
                     await preflight(
                         worker.judging.client, job.spec.settings.system_embedder, ledger.has_results
                     )
@@ -101,10 +117,20 @@ class _Attempt:
                 self._take_given()
             await self._remove_left_stores(worker)
             if not ledger.finished.issuperset(subjects):
-                self._show("Questions", subjects)
+                worker.forecast.begin(self._characters_left())
+                self._show("Questions", subjects, worker.forecast)
                 await self._run_cases(worker)
                 if ledger.finished.issuperset(subjects) or not ledger.halted:
                     await self._remove_left_stores(worker)
+
+    def _characters_left(self) -> float:
+        job, size = self._job, self._job.spec.protocol.dataset.size
+        left = {
+            each.history
+            for each in job.questions.values()
+            if not self._ledger.holds(question_subject(each.id))
+        }
+        return size.characters * len(left) / size.histories if size else 0
 
     async def _remove_left_stores(self, worker: Worker) -> None:
         try:
@@ -195,13 +221,16 @@ class _Attempt:
                     done, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
                     running = {task: size for task, size in running.items() if task not in done}
 
-    def _show(self, phase: str, subjects: Sequence[str]) -> None:
+    def _show(self, phase: str, subjects: Sequence[str], forecast: Forecast | None = None) -> None:
         ledger = self._ledger
-        before = len(ledger.finished - set(subjects))
+        before, at_first = len(ledger.finished - set(subjects)), len(ledger.finished)
 
         def report() -> None:
             spent = None if ledger.cap.unpriced else ledger.cap.spent
-            self._watch(Progress(phase, len(ledger.finished) - before, len(subjects), spent))
+            now = Progress(phase, len(ledger.finished) - before, len(subjects), spent)
+            self._watch(forecast.of(now, len(ledger.finished) - at_first) if forecast else now)
 
         ledger.on_change = report
+        if forecast:
+            forecast.on_change = report
         report()

@@ -57,6 +57,8 @@ class Job:
     probes: Sequence[Probe] = ()
     # The models that used up their output limit in another run of the same series.
     out_of_room: frozenset[str] = frozenset()
+    # It is run beside the one that the operator asked for.
+    baseline: bool = False
 
     def changed(self, **protocol: Any) -> Self:
         return replace(self, spec=replace(self.spec, protocol=self.spec.protocol.model_copy(update=protocol)))

@@ -1,6 +1,8 @@
-"""How far a run has come, for whoever watches it."""
+"""How far a run has come, and how long it has to go, for whoever watches it."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 
@@ -12,4 +14,62 @@ class Progress(NamedTuple):
     spent: float | None
 
 
+class Foreseen(Progress):
+    """Still a tuple of four, with what is known of the ingestion behind it."""
+
+    sessions: int
+    seconds_left: float | None
+
+
 Watcher = Callable[[Progress], None]
+
+
+def labelled(now: Progress, label: str) -> Progress:
+    renamed = now._replace(phase=f"{label}: {now.phase}")
+    if isinstance(now, Foreseen):
+        vars(renamed).update(vars(now))
+    return renamed
+
+
+class Forecast:
+    """Ingestion and questions go at paces of their own: a history's questions all end after its ingestion."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self.on_change: Callable[[], None] = lambda: None
+        self.begin(0)
+
+    def begin(self, characters: float) -> None:
+        """With so much of the histories still to ingest."""
+        self._wanted, self._characters, self._sessions, self._ingestions = characters, 0, 0, 0
+        self._began = self._since = self._clock()
+        self._ingesting = 0.0
+
+    @contextmanager
+    def ingesting(self) -> Iterator[None]:
+        self._catch_up()
+        self._ingestions += 1
+        try:
+            yield
+        finally:
+            self._catch_up()
+            self._ingestions -= 1
+
+    def added(self, characters: int) -> None:
+        self._characters += characters
+        self._sessions += 1
+        self.on_change()
+
+    def of(self, now: Progress, done_here: int) -> Foreseen:
+        self._catch_up()
+        foreseen = Foreseen(*now)
+        foreseen.sessions, foreseen.seconds_left = self._sessions, None
+        if done_here:
+            asking = (self._since - self._began - self._ingesting) * (now.total - now.done) / done_here
+            to_ingest = max(self._wanted - self._characters, 0) / max(self._characters, 1)
+            foreseen.seconds_left = asking + self._ingesting * to_ingest
+        return foreseen
+
+    def _catch_up(self) -> None:
+        before, self._since = self._since, self._clock()
+        self._ingesting += (self._since - before) * bool(self._ingestions)

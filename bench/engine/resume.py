@@ -13,13 +13,15 @@ from crossjudge.bench.engine.ledger.local import LocalLedger
 from crossjudge.bench.engine.specification import moves
 from crossjudge.bench.results.folders import Kind, claim, refuse_changes
 from crossjudge.bench.results.run import opening
-from crossjudge.bench.scoring.differences import protocol_changes
-from crossjudge.manifests.errors import BadInputError, CrossjudgeError
+from crossjudge.bench.scoring.differences import code_changes, protocol_changes
+from crossjudge.manifests.errors import LAST, BadInputError, CrossjudgeError, OtherWorkError, log
 from crossjudge.manifests.folder import JOURNAL, read_manifest
 from crossjudge.manifests.schemas.entries import question_subject
 from crossjudge.manifests.schemas.events import Declared, Raised
-from crossjudge.manifests.schemas.protocol import Protocol
+from crossjudge.manifests.schemas.protocol import Protocol, SystemInfo
 from crossjudge.manifests.secrets import scrub
+
+_CHANGES_NAMED = 5
 
 
 @contextmanager
@@ -78,10 +80,30 @@ def _resumed(job: Job, ledger: LocalLedger, earlier: Protocol, folder: Path) -> 
                 Raised(model=higher.model_copy(update={"raised_from": first, "endpoint": model.endpoint}))
             )
             earlier = raised[-1].applied(earlier)
+    _refuse_other_code(folder, earlier.system, job.spec.protocol.system)
     refuse_changes(folder, "run", protocol_changes(earlier, job.spec.protocol))
     if raised:
         ledger.write(raised)
     return job
+
+
+def _refuse_other_code(folder: Path, before: SystemInfo | None, now: SystemInfo | None) -> None:
+    changes = [
+        f"{what} was edited"
+        if what.startswith("the module") and "not imported" not in (was, is_now)
+        else f"{what} was {was} and is now {is_now}"
+        for what, was, is_now in code_changes(before, now)
+    ]
+    if changes:
+        more = f"; and {len(changes) - _CHANGES_NAMED} more" * (len(changes) > _CHANGES_NAMED)
+        cause = f"the system has changed since this run: {'; '.join(changes[:_CHANGES_NAMED])}{more}"
+        raise OtherWorkError(folder, cause, "Nothing ran. Choose another folder, or undo that to resume.")
+    if before and now and before.modules is None and len(now.modules or ()) > 1:
+        log.warning(
+            "%s records only the file of the system's class. An edit to another module is not seen.",
+            folder,
+            extra=LAST,
+        )
 
 
 def _is_the_same(job: Job, earlier: Protocol) -> bool:

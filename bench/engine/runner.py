@@ -3,13 +3,14 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from crossjudge.adapters.hosting.store import Stores
 from crossjudge.adapters.models.backend import Backend
 from crossjudge.adapters.models.client import ModelClient
 from crossjudge.bench.datasets.case import Case
 from crossjudge.bench.engine.answer import answer_and_judge
+from crossjudge.bench.engine.progress import Forecast
 from crossjudge.bench.engine.search import Search
 from crossjudge.bench.engine.specification import Specification, open_stores
 from crossjudge.bench.engine.tasks import task_group
@@ -28,6 +29,7 @@ class Worker:
     open_questions: asyncio.Semaphore
     # Told why, whenever something is left for a resume.
     left_pending: Callable[[str], None]
+    forecast: Forecast = field(default_factory=Forecast)
 
 
 @asynccontextmanager
@@ -41,10 +43,12 @@ async def open_worker(
     """`log` takes what the system prints."""
     settings = spec.settings
     async with AsyncExitStack() as stack:
-        client = ModelClient(backends, ledger, not settings.no_cache, settings.fail_pending)
+        client = ModelClient(
+            backends, ledger, not settings.no_cache, settings.fail_pending, afresh=bool(spec.protocol.repeat)
+        )
         stack.push_async_callback(client.close)
         stores = (
-            await stack.enter_async_context(open_stores(settings, client, log, ledger))
+            await stack.enter_async_context(open_stores(settings, client, log, ledger, spec.protocol.system))
             if spec.searches
             else None
         )
@@ -86,7 +90,7 @@ async def run_case(case: Case, worker: Worker, searched: Callable[[], None] = la
                 to_search.append(question)
         if to_search:
             assert worker.stores is not None
-            search = Search(case, to_search, protocol, ledger, go_on)
+            search = Search(case, to_search, protocol, ledger, go_on, worker.forecast, worker.spec.varied)
             await unless_pending(search.run(worker.stores, worker.spec.settings.fail_pending))
             del search
         del case

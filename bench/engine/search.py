@@ -8,9 +8,10 @@ from typing import NoReturn
 
 from crossjudge.adapters.hosting.faults import SystemFaultError, SystemUnavailableError
 from crossjudge.adapters.hosting.store import Store, Stores
-from crossjudge.adapters.protocol import Hit, Query
+from crossjudge.adapters.protocol import Hit, Query, Session
 from crossjudge.bench.datasets.case import Case, Question
 from crossjudge.bench.engine.context import Contexts
+from crossjudge.bench.engine.progress import Forecast
 from crossjudge.bench.results.records import searched
 from crossjudge.manifests.ledger import Ledger, PendingError
 from crossjudge.manifests.schemas.base import figure
@@ -37,12 +38,14 @@ class Search:
         protocol: Protocol,
         ledger: Ledger,
         then: Callable[[Found], Awaitable[None]],
+        forecast: Forecast,
+        varied: str | None = None,
     ) -> None:
         assert protocol.budgets is not None and protocol.system is not None
         self._case, self._budgets, self._ledger, self._then = case, protocol.budgets, ledger, then
         self._waiting = deque(sorted(questions, key=case.seen))
         self._store: Store | None = None
-        self._searching = False
+        self._searching, self._forecast, self._varied = False, forecast, varied
         self._deaths = self._all_deaths = 0
         budgets = None if protocol.system.control else protocol.budgets
         self._contexts = Contexts(case, budgets, trusted=protocol.system.bundled)
@@ -91,19 +94,25 @@ class Search:
         while self._waiting and store.alive:
             reach = self._case.seen(self._waiting[0])
             self._searching = False
-            times.append(await store.ingest(self._case.sessions[added:reach]))
+            with self._forecast.ingesting():
+                times.append(await store.ingest(self._case.sessions[added:reach], self._note_added))
             added = reach
             if reach == self._case.seen(self._waiting[-1]):
                 seconds = None if None in times else figure(sum(filter(None, times)))
                 await self._ledger.store([Ingested(history=self._case.id, sessions=added, seconds=seconds)])
             await self._ask(store, reach)
 
+    def _note_added(self, session: Session) -> None:
+        self._forecast.added(sum(len(turn.text) for turn in session.turns))
+
     async def _ask(self, store: Store, reach: int) -> None:
         self._searching = True
         due = takewhile(lambda question: self._case.seen(question) == reach, self._waiting)
         k, tokens = self._budgets.top_k, self._budgets.context_tokens
         async for result in store.search(
-            [(q.id, Query(q.text, q.time, k, tokens)) for q in due], self._contexts.most_characters
+            [(q.id, Query(q.text, q.time, k, tokens)) for q in due],
+            self._contexts.most_characters,
+            bool(self._varied),
         ):
             await self._take(result, died=not store.alive)
 
@@ -124,7 +133,10 @@ class Search:
 
     def _found(self, question: Question, hits: Sequence[Hit], seconds: float | None) -> Found:
         retrieval, context = self._contexts.build(hits, question.evidence)
-        return searched(self._case, question, retrieval, context, seconds, affected=self._affected)
+        found = searched(self._case, question, retrieval, context, seconds, affected=self._affected)
+        if self._varied and self._store and self._varied not in self._store.read:
+            return found.model_copy(update={"hits": self._contexts.to_keep(hits)})
+        return found
 
     @property
     def _affected(self) -> bool:

@@ -9,7 +9,7 @@ from crossjudge.bench.datasets.dataset import Dataset
 from crossjudge.bench.engine.driver import carry_out
 from crossjudge.bench.engine.jobs import Job, dataset_job
 from crossjudge.bench.engine.ledger.local import LocalLedger
-from crossjudge.bench.engine.progress import Progress, Watcher
+from crossjudge.bench.engine.progress import Progress, Watcher, labelled
 from crossjudge.bench.engine.resume import open_ledger
 from crossjudge.bench.results.baseline import WINDOW, WINDOW_RETRIEVAL, is_window
 from crossjudge.bench.results.folders import Kind, claim
@@ -48,7 +48,7 @@ class Series:
 
         def watch(now: Progress) -> None:
             if self._watch:
-                self._watch(now._replace(phase=f"{label}: {now.phase}") if label else now)
+                self._watch(labelled(now, label) if label else now)
 
         try:
             manifest = await carry_out(job, folder, watch, self._signals)
@@ -72,7 +72,7 @@ class Series:
         shared = _AS_IN_THE_RUN + ("reader", "judges") * judged
         settings = Settings(system=WINDOW, **{name: getattr(job.spec.settings, name) for name in shared})
         try:
-            window = await dataset_job(dataset, settings, judged)
+            window = replace(await dataset_job(dataset, settings, judged), baseline=True)
             await self.run(window, folder / (WINDOW if judged else WINDOW_RETRIEVAL), WINDOW)
         except BadInputError as error:
             log.warning("The window baseline was not measured. %s", error)

@@ -53,6 +53,8 @@ class Specification:
     protocol: Protocol
     # The models that this run may call.
     callable: tuple[str, ...] = ()
+    # The field of a Query whose smaller values will be cut from this run's hits, if the system ignores it.
+    varied: str | None = None
 
     @property
     def searches(self) -> bool:
@@ -67,8 +69,9 @@ def chosen_system(settings: Settings) -> tuple[System, dict[str, JsonValue]]:
     """The system and its options, looking through a name that the config defines."""
     name = settings.system or DEFAULT_SYSTEM
     if named := settings.systems.get(name):
-        return find_system(named.system or name), named.options | settings.options
-    return find_system(name), settings.options
+        python = named.system_python or settings.system_python
+        return find_system(named.system or name, python), named.options | settings.options
+    return find_system(name, settings.system_python), settings.options
 
 
 def system_models(settings: Settings) -> list[str]:
@@ -101,6 +104,7 @@ async def open_stores(
     client: ModelClient | None = None,
     log: Callable[[str], None] = lambda _: None,
     ledger: Ledger | None = None,
+    known: SystemInfo | None = None,
 ) -> AsyncIterator[Stores]:
     """The settings' system, its own calls metered through `client`."""
     if os.environ.get(INSIDE_A_SYSTEM):
@@ -110,7 +114,7 @@ async def open_stores(
     # Every process that hosts the system, a Dask worker too, must know the secrets that it could quote.
     watch_options(options, settings.public)
     models, meter = Models(settings.system_model, settings.system_embedder), None
-    if client and (models.chat or models.embedder):
+    if client and (models.chat or models.embedder or (system.own and known and not known.unmetered)):
         from crossjudge.adapters.models.meter import Meter
 
         meter = Meter(client, models)
@@ -125,6 +129,8 @@ async def open_stores(
         log=log,
         ledger=ledger,
         cache=not settings.no_cache,
+        attached=settings.attached,
+        known=known,
     )
     try:
         yield stores
@@ -139,19 +145,22 @@ async def describe_system(settings: Settings, backends: Mapping[str, Backend]) -
     shown = public_options(options, settings.public)
     async with open_stores(settings) as stores:
         about = await stores.describe()
-    is_users_own = ":" in system.name
+    is_declared = system.own and about["metered"]
     return SystemInfo(
         name=system.name,
         version=(about["version"] and scrub(about["version"], is_doubtful))
         or (_FIRST_REVISION if system.bundled else None),
-        source_sha256=about["source_sha256"] if is_users_own else None,
+        source_sha256=about["source_sha256"] if system.own else None,
+        modules=about["modules"],
+        packages=about["packages"],
         options=shown,
         public=settings.public or None,
-        notes={scrub_shown(str(key)): scrub(str(note), is_doubtful) for key, note in about["notes"].items()},
+        notes={scrub_shown(str(key)): scrub(str(note), is_doubtful) for key, note in about["notes"].items()}
+        | ({"cost": "of its metered calls, which it declares to be all"} if is_declared else {}),
         degraded=tuple(scrub(str(part)) for part in about["degraded"]),
         bundled=system.bundled,
         control=system.control,
-        unmetered=system.unmetered,
+        unmetered=system.unmetered and not is_declared,
         model=_model_info(settings.system_model, settings, backends),
         embedder=_model_info(settings.system_embedder, settings, backends),
     )

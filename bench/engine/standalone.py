@@ -49,7 +49,7 @@ async def open_standalone(settings: Settings) -> AsyncIterator[StandaloneSystem]
         try:
             await preflight(client, settings.system_embedder)
             yield StandaloneSystem(
-                system, await stack.enter_async_context(open_stores(settings, client)), ledger
+                system, await stack.enter_async_context(open_stores(settings, client, known=system)), ledger
             )
         except PendingError as error:
             raise IncompleteError(f"Stopped: {error}. Run it again.") from None

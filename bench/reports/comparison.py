@@ -1,5 +1,6 @@
 """Runs under one protocol: their ranks and figures, the tests of each pair, and apart from them citations."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -30,6 +31,7 @@ from crossjudge.bench.reports.cells import (
 from crossjudge.bench.reports.charts import Axis, Plot, Point, Series, percent_axis
 from crossjudge.bench.reports.measures import six_measures
 from crossjudge.bench.reports.pairs import pair_tests
+from crossjudge.bench.reports.repeats import repeats_table
 from crossjudge.bench.reports.words import CUSTOM_PROMPTS, dataset_name, dollars, latency_text, score_text
 from crossjudge.bench.results.baseline import WINDOW
 from crossjudge.bench.scoring.rules import LATEST
@@ -80,13 +82,35 @@ def _blocks(
     comparison: Comparison, folder: Path | None, links: Mapping[str, Sequence[Link]] | None
 ) -> Iterator[Block]:
     runs = sorted(comparison.runs, key=lambda run: run.rank or len(comparison.runs) + 1)
-    judged = [(run, run.results_today or run.results) for run in runs if run.results]
-    rank: _Columns = {"rank": lambda run: _rank(run, runs)}
-    files: _Columns = {"files": lambda run: Text("", links=links[run.name])} if links else {}
     yield Heading(f"{counted(len(runs), 'run')} on {dataset_name(comparison.dataset)}")
     yield Detail([Text(_protocol(comparison), "quiet")])
+    order = [run.name for run in runs]
+    if repeats := sorted(comparison.repeats or (), key=lambda each: order.index(each.runs[0])):
+        yield Section("Repeats", [repeats_table(repeats, _ranks(comparison))])
+    figures = _figures(comparison, runs, links)
+    # The terminal has no room for a column for each repeat.
+    yield from (
+        [Detail([*figures])]
+        if links is None and sum(len(each.runs) for each in repeats) == len(runs)
+        else figures
+    )
+    if comparison.pairs:
+        yield pair_tests(comparison.pairs)
+    yield Summary([*_qualifications(comparison)])
+    yield from citation_blocks(comparison.citations)
+    if folder:
+        yield Hint(f"Each run is in a subfolder of {folder}. `crossjudge compare` shows this again.")
+
+
+def _figures(
+    comparison: Comparison, runs: Sequence[ComparedRun], links: Mapping[str, Sequence[Link]] | None
+) -> Iterator[Block]:
+    judged = [(run, run.results_today or run.results) for run in runs if run.results]
+    ranks = _ranks(comparison)
+    rank: _Columns = {"rank": lambda run: ranks[run.name]}
+    files: _Columns = {"files": lambda run: Text("", links=links[run.name])} if links else {}
     if judged:
-        yield Section("Accuracy", [*_accuracy(judged, links or {}), *_against_cost(judged)])
+        yield Section("Accuracy", [*_accuracy(judged, ranks, links or {}), *_against_cost(judged)])
     if any(run.system for run in runs):
         claimed = ", ".join(run.name for run in runs if is_as_claimed(run))
         note = f"As claimed by the hits' sources: {claimed}." * bool(claimed)
@@ -98,12 +122,6 @@ def _blocks(
     usage = rank | _USAGE | _JUDGED_USAGE if judged else _USAGE
     note = f"{SHARED_RANKS} Costs are as with an empty cache."
     yield Folded("Failures, latency and cost", [_table("Side by side", runs, usage, note)])
-    if comparison.pairs:
-        yield pair_tests(comparison.pairs)
-    yield Summary([*_qualifications(comparison)])
-    yield from citation_blocks(comparison.citations)
-    if folder:
-        yield Hint(f"Each run is in a subfolder of {folder}. `crossjudge compare` shows this again.")
 
 
 def citation_blocks(citations: Sequence[Citation]) -> Iterator[Block]:
@@ -152,7 +170,9 @@ def _qualifications(comparison: Comparison) -> Iterator[Block]:
         yield Text(f"Missing baselines: {', '.join(comparison.missing_baselines)}.", "caution")
 
 
-def _accuracy(judged: _Judged, links: Mapping[str, Sequence[Link]]) -> Iterator[Block]:
+def _accuracy(
+    judged: _Judged, ranks: Mapping[str, str], links: Mapping[str, Sequence[Link]]
+) -> Iterator[Block]:
     runs = [run for run, _ in judged]
     labels, names = [*map(_label, runs)], [name for name, _ in named_cells(judged[0][1])]
     grid = [[cell for _, cell in named_cells(results)] for _, results in judged]
@@ -161,7 +181,7 @@ def _accuracy(judged: _Judged, links: Mapping[str, Sequence[Link]]) -> Iterator[
     for run, label, (overall, *others) in zip(runs, labels, grid, strict=True):
         figures = (accuracy_text(overall), interval_text(overall), gate_text(overall))
         cost, files = dollars(uncached_cost(run.usage, _ANSWERING)), Text("", links=links.get(run.name, ()))
-        ranking.append([label, _rank(run, runs), *figures, f"{_failed(run):,}", cost, files])
+        ranking.append([label, ranks[run.name], *figures, f"{_failed(run):,}", cost, files])
         by_category.append([label, *map(accuracy_text, others)])
     header = ["Run", "rank", "overall", "95% interval", "gate", "failed", "cost", "files"]
     yield Detail([Table(header, ranking), Table(["By category", *names[1:]], by_category)])
@@ -205,15 +225,19 @@ def _label(run: ComparedRun) -> str:
     marks = []
     if system := run.system:
         # A folder called `storage` does not say that its system is `rag`.
-        marks += [] if f"-{run.name}".endswith(f"-{system.name}") else [system.name]
+        marks += [] if f"-{system.name}/" in f"-{run.name}/" else [system.name]
         marks += ["control"] * system.control + ["degraded"] * bool(system.degraded)
     marks += ["incomplete"] * (not run.complete)
     return f"{run.name} ({', '.join(marks)})" if marks else run.name
 
 
-def _rank(run: ComparedRun, runs: Sequence[ComparedRun]) -> str:
-    shared = sum(other.rank == run.rank for other in runs) > 1
-    return "-" if run.rank is None else f"{run.rank}{'=' * shared}"
+def _ranks(comparison: Comparison) -> dict[str, str]:
+    """The repeats of a run have one rank between them, and do not tie with each other."""
+    side = {run: each.name for each in comparison.repeats or () for run in each.runs}
+    sharing = Counter({side.get(run.name, run.name): run.rank for run in comparison.runs}.values())
+    return {
+        run.name: f"{run.rank}{'=' * (sharing[run.rank] > 1)}" if run.rank else "-" for run in comparison.runs
+    }
 
 
 def _failed(run: ComparedRun) -> int:

@@ -12,6 +12,8 @@ from crossjudge.manifests.text import counted
 
 def grading_blocks(manifest: Manifest, origin: Origin) -> Iterator[Text]:
     source = "a verified run" if origin.format == "run" else f"a file in the {origin.format} format"
+    if origin.cut_from:
+        source = f"the run at {origin.cut_from}, cut to this budget, which the system did not look at"
     yield Text(
         f"{origin.reused.capitalize()} from {source}{f', at {origin.cutoff}' if origin.cutoff else ''}."
     )

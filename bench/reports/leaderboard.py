@@ -32,7 +32,7 @@ class Entry(NamedTuple):
 def leaderboard_blocks(
     entries: Mapping[str, Entry], comparisons: Sequence[Comparison], citations: Sequence[Citation]
 ) -> Iterator[Block]:
-    sections: dict[str, list[Block]] = {"Accuracy": [], "Retrieval": [], "Scenarios": []}
+    sections: dict[str, list[Block]] = {"Repeats": [], "Accuracy": [], "Retrieval": [], "Scenarios": []}
     for comparison in comparisons:
         for title, blocks in _compared(comparison, entries):
             sections[title] += blocks

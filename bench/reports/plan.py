@@ -13,7 +13,10 @@ def plan_blocks(plan: Plan) -> Iterator[Block]:
     if not plan.stages:
         yield Text("No model is named, so the run makes no call and costs $0.")
         return
-    rows: list[Row] = [[stage.stage, stage.model, *_figures(stage)] for stage in plan.stages]
+    rows: list[Row] = [
+        [f"{stage.run}: " * bool(stage.run) + stage.stage, stage.model, *_figures(stage)]
+        for stage in plan.stages
+    ]
     rows.append([Text(cell, strong=True) for cell in ("total", "", *_figures(plan))])
     yield Table(["Stage", "model", "calls", "tokens in", "out", "expected", "at most"], rows, labels=2)
     if isinstance(plan.cost, str):

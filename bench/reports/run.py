@@ -84,6 +84,11 @@ def _heading(manifest: Manifest) -> Iterator[Block]:
         yield Heading(f"{subject} on {dataset_name(manifest.dataset)}")
     if custom := custom_prompts(manifest):
         yield Text(f"Custom prompts: {', '.join(custom)}.", "caution")
+    if repeat := manifest.repeat:
+        yield Text(
+            f"Repeat {repeat.number} of {repeat.of}. Quote the mean of them all, which `compare` gives.",
+            "caution",
+        )
     if manifest.reader:
         yield Text(f"Reader: {manifest.reader.name}")
     for name in dict.fromkeys(model.name for model in manifest.models if model.raised_from):

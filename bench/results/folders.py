@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from enum import StrEnum
 from pathlib import Path
 
-from crossjudge.manifests.errors import BadInputError, CrossjudgeError, log
+from crossjudge.manifests.errors import CrossjudgeError, OtherWorkError, log
 from crossjudge.manifests.folder import (
     EVENTS,
     JOURNAL,
@@ -62,7 +62,7 @@ def claim(folder: Path, continues: Kind | None = None, journal: bool = False) ->
 def refuse_changes(folder: Path, work: str, changes: Iterable[tuple[str, str, str]]) -> None:
     if named := [f"{where} was {before} and is now {now}" for where, before, now in changes]:
         remedy = "Give the same options to resume it, or choose another folder."
-        raise BadInputError(folder, f"it holds another {work}: {'; '.join(named[:3])}", remedy)
+        raise OtherWorkError(folder, f"it holds another {work}: {'; '.join(named[:3])}", remedy)
 
 
 def _begun_in(folder: Path) -> str | None:
@@ -92,19 +92,38 @@ def holds_a_run(folder: Path) -> bool:
     return (folder / MANIFEST).is_file() or (folder / JOURNAL).is_file()
 
 
-def runs_within(folder: Path) -> list[Path]:
-    """The runs directly inside a folder that is no run itself."""
+def runs_within(folder: Path, depth: int = 3) -> list[Path]:
+    """The runs inside a folder that is no run itself, repeats too. With none, those of its subfolders."""
     try:
-        return [] if holds_a_run(folder) else sorted(filter(holds_a_run, folder.iterdir()))
+        inner = [] if holds_a_run(folder) or not depth else sorted(folder.iterdir(), key=_by_number)
+        direct = any(map(holds_a_run, inner))
+        return [
+            run
+            for each in inner
+            if holds_a_run(each) or not direct or is_a_repeat(each / "1")
+            for run in runs_within(each, depth - 1) or filter(holds_a_run, [each])
+        ]
     except OSError:
         return []
 
 
+def is_a_repeat(folder: Path) -> bool:
+    with suppress(CrossjudgeError):
+        return folder.name.isdecimal() and "repeat" in read_manifest(folder)
+    return False
+
+
+def _by_number(path: Path) -> tuple[int, Path]:
+    return (int(path.name) if path.name.isdecimal() else 0), path
+
+
+def folders_given(folders: Iterable[Folders]) -> list[Path]:
+    return [run_folder(one) for each in folders for one in ([each] if isinstance(each, str | Path) else each)]
+
+
 def runs_given(folders: Iterable[Folders]) -> list[Path]:
     """In order, a folder of runs standing for them all. Any that lie deeper get a warning."""
-    given = [
-        run_folder(one) for each in folders for one in ([each] if isinstance(each, str | Path) else each)
-    ]
+    given = folders_given(folders)
     runs = [run for folder in given for run in runs_within(folder) or [folder]]
     taken = {run.resolve() for run in runs}
     for inner in (inner for folder in given if runs_within(folder) for inner in sorted(folder.iterdir())):
@@ -120,7 +139,8 @@ def run_names(folders: Sequence[Path]) -> list[str]:
     names: list[str] = []
     seen: Counter[tuple[str, ...]] = Counter()
     for parts in paths:
-        depth = 1
+        # A repeat's number says nothing without the folder above it.
+        depth = 1 + is_a_repeat(Path(*parts))
         while any(other != parts and other[-depth:] == parts[-depth:] for other in paths):
             depth += 1
         seen[parts] += 1

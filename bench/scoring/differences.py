@@ -7,12 +7,12 @@ from typing import Any
 
 from crossjudge.adapters.models.backend import BUILTIN
 from crossjudge.manifests.folder import as_line
-from crossjudge.manifests.schemas.protocol import ModelInfo, Protocol
+from crossjudge.manifests.schemas.protocol import ModelInfo, Protocol, SystemInfo
 
 _ABSENT = object()
 # These say how a model is reached or set up, not which model it is. A template is compared by its hash.
 _INCIDENTAL = re.compile(
-    r"harnessVersion|system\.public.*|"
+    r"harnessVersion|repeat\.of|system\.(public|modules|packages).*|"
     r"prompts\..*\.template|dataset\.(copyOf|altered|notEnglish)|origin\.droppedAudits.*"
     r"|(reader|judges\[\d+\]|system\.(model|embedder))\.(endpoint|keyVariable|chosen.*|raisedFrom.*|movedTo.*)"
 )
@@ -39,12 +39,26 @@ def protocol_changes(before: Protocol, now: Protocol) -> Iterator[tuple[str, str
     for protocol in (earlier, later):
         for model in filter(None, (protocol["reader"], *protocol["judges"])):
             model["version"] = rule_version(ModelInfo(**model))
+    yield from code_changes(before.system, now.system)
     for where, was, is_now in differences(earlier, later):
         # Ollama's window only tells which prompts could never have fitted, and format 1 names no columns.
         if not (
             _INCIDENTAL.fullmatch(where) or (where.endswith((".num_ctx", "columns")) and was == "absent")
         ):
             yield where, was, is_now
+
+
+def code_changes(before: SystemInfo | None, now: SystemInfo | None) -> Iterator[tuple[str, str, str]]:
+    """Of a user's own system. Format 1 tells only of its class's file."""
+    if not (before and now and before.name == now.name and before.modules and now.modules):
+        return
+    for name in sorted(before.modules | now.modules):
+        if (was := before.modules.get(name)) != (is_now := now.modules.get(name)):
+            yield f"the module {name}", (was or "not imported")[:12], (is_now or "not imported")[:12]
+    earlier, later = before.packages or {}, now.packages or {}
+    for name in sorted(earlier | later):
+        if (was := earlier.get(name)) != (is_now := later.get(name)):
+            yield f"the package {name}", was or "not imported", is_now or "not imported"
 
 
 def judging_changes(one: Protocol, other: Protocol) -> Iterator[tuple[str, str, str]]:

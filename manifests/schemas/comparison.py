@@ -8,6 +8,7 @@ from crossjudge.manifests.schemas.citations import Citation
 from crossjudge.manifests.schemas.manifest import RetrievalScores, Usage
 from crossjudge.manifests.schemas.measures import Measures
 from crossjudge.manifests.schemas.protocol import Budgets, DatasetInfo, ModelInfo, Origin, SystemInfo
+from crossjudge.manifests.schemas.repeats import Repeats
 from crossjudge.manifests.schemas.results import Results
 
 Measure = Literal["accuracy", "retrieval"]
@@ -127,3 +128,5 @@ class Comparison(Schema):
     budgets: Omitted[Budgets] = None
     # None too where `window` is one of the runs.
     window: Omitted[Window] = None
+    # Each is one side of its pairs, and gives its rank to its runs.
+    repeats: Omitted[tuple[Repeats, ...]] = None

@@ -1,5 +1,6 @@
 """The journal's entries: the events, and the steps of each question as they are paid for."""
 
+from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -33,6 +34,12 @@ class Settled(Schema):
     ticket: int
 
 
+class KeptHit(Schema):
+    text: str
+    sources: tuple[str, ...] = ()
+    time: datetime | None = None
+
+
 class Found(Schema):
     """A question with its hits: all that the reader and the judges need."""
 
@@ -41,6 +48,8 @@ class Found(Schema):
     transcript: Transcript
     # Where the system failed.
     traceback: Omitted[str] = None
+    # Under `--vary`, where the system did not look at the budget: its hits, for the smaller budgets to cut.
+    hits: Omitted[tuple[KeptHit, ...]] = None
 
 
 class Postponed(Schema):

@@ -3,13 +3,15 @@
 from datetime import date
 from typing import Literal
 
-from crossjudge.manifests.schemas.base import NotMeasured, Schema, Stage
+from crossjudge.manifests.schemas.base import NotMeasured, Omitted, Schema, Stage
 from crossjudge.manifests.schemas.manifest import Dollars
 
 Count = int | NotMeasured
 
 
 class PlannedStage(Schema):
+    # Its subfolder, where there are several systems or values.
+    run: Omitted[str] = None
     stage: Stage
     model: str
     calls: Count

@@ -85,6 +85,9 @@ class SystemInfo(Schema):
     version: str | None = None
     # Of the file that defines a user's own class.
     source_sha256: Omitted[str] = None
+    # The sha256 of each module of the user's that it imports, and the version of each package.
+    modules: Omitted[dict[str, str]] = None
+    packages: Omitted[dict[str, str]] = None
     options: dict[str, JsonValue] = {}
     # What the operator gave to `--public`.
     public: Omitted[tuple[str, ...]] = None
@@ -140,12 +143,23 @@ class Origin(Schema):
     unmatched_rows: int = 0
     # The missing rows, by category.
     missing: Omitted[dict[str, int]] = None
+    # The larger budget that the hits were found under, and cut from: such as `top-k 50`. The hash is then
+    # of that run's records.
+    cut_from: Omitted[str] = None
     # Which answers were taken, from a file that holds a set for each retrieval cut-off.
     cutoff: Omitted[str] = None
     # Judges whose verdicts were taken over from the run, and not asked for again.
     kept_judges: Omitted[tuple[str, ...]] = None
     # How each judge whose verdicts are no longer counted had done in the audit. Format 1 does not say.
     dropped_audits: Omitted[dict[str, Literal["passed", "failed", "not audited"]]] = None
+
+
+class Repeat(Schema):
+    """One of several runs of the same protocol, none of which takes a reply from the cache."""
+
+    number: int
+    # As many as were asked for when this one was begun.
+    of: int
 
 
 class Protocol(Schema):
@@ -163,6 +177,7 @@ class Protocol(Schema):
     audit_set: Omitted[AuditSet] = None
     errata: Omitted[Errata] = None
     origin: Omitted[Origin] = None
+    repeat: Omitted[Repeat] = None
     # Of a file of answers or verdicts: by role, the columns that were taken.
     columns: Omitted[dict[str, str]] = None
 

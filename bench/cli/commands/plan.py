@@ -19,7 +19,7 @@ from crossjudge.bench.cli.output import Output, subcommand
 )
 # Taken and ignored, so that a `run` command becomes its plan by changing one word.
 @click.option("--out", hidden=True, expose_value=False)
-@options.stacked(options.HITS_FROM, options.JUDGED_RUN)
+@options.stacked(options.HITS_FROM, options.JUDGED_RUN, options.SEVERAL)
 def command(output: Output, dataset: Path, **settings: Any) -> None:
     """Calls, tokens and cost that `run` would spend.
 

@@ -12,7 +12,7 @@ from crossjudge.bench.cli.output import Output, subcommand
 
 @subcommand("retrieve", "retrieve locomo10.json --system bm25 --out runs/bm25")
 @click.argument("dataset", type=options.PATH)
-@options.stacked(options.OUT, options.RETRIEVAL)
+@options.stacked(options.OUT, options.RETRIEVAL, options.SEVERAL)
 def command(output: Output, dataset: Path, out: Path, **settings: Any) -> None:
     """Retrieval scores only: no reader, no judge.
 

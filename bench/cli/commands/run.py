@@ -17,7 +17,7 @@ from crossjudge.bench.cli.output import Output, subcommand
     "run locomo10.json --out runs/both --system recall --system bm25",
 )
 @click.argument("dataset", type=options.PATH)
-@options.stacked(options.OUT, options.HITS_FROM, options.JUDGED_RUN)
+@options.stacked(options.OUT, options.HITS_FROM, options.JUDGED_RUN, options.SEVERAL)
 def command(output: Output, dataset: Path, out: Path, **settings: Any) -> None:
     """The judged run; the same command again resumes it.
 
@@ -28,13 +28,21 @@ def command(output: Output, dataset: Path, out: Path, **settings: Any) -> None:
 
 
 def run_and_show(output: Output, dataset: Path, out: Path, settings: dict[str, Any], judged: bool) -> None:
-    """One system's run, or several systems' and their comparison."""
-    from crossjudge.bench.api.run import systems_named
+    """One run, or several and what they come to."""
+    from crossjudge.bench.engine.grid import systems_named
     from crossjudge.bench.reports.comparison import comparison_blocks
+    from crossjudge.bench.reports.repeats import variation_blocks
+    from crossjudge.manifests.schemas.comparison import Comparison
+    from crossjudge.manifests.schemas.repeats import Variation
 
+    result: Any
     if len(systems_named(settings)) > 1:
-        comparison = bench.head_to_head(dataset, out, judged=judged, progress=output.progress, **settings)
-        output.show(comparison, *comparison_blocks(comparison, out))
+        result = bench.head_to_head(dataset, out, judged=judged, progress=output.progress, **settings)
     else:
-        one = bench.run if judged else bench.retrieve
-        output.show(one(dataset, out, progress=output.progress, **settings), folder=out)
+        result = (bench.run if judged else bench.retrieve)(dataset, out, progress=output.progress, **settings)
+    if isinstance(result, Comparison):
+        output.show(result, *comparison_blocks(result, out))
+    elif isinstance(result, Variation):
+        output.show(result, *variation_blocks(result, out))
+    else:
+        output.show(result, folder=out)

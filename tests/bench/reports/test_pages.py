@@ -7,7 +7,7 @@ import pytest
 from crossjudge import bench
 from support.browser import chromium, opened
 from support.command import MODELS
-from support.datasets import longmemeval_item, write_json
+from support.datasets import own_histories, write_json
 from support.server import ScriptedServer
 
 pytestmark = pytest.mark.slow
@@ -30,8 +30,8 @@ def script(seen):
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
-    items = [longmemeval_item(n, "<i>first</i>" if n < 20 else "second") for n in range(60)]
-    items[0]["question"] += MARKUP
+    items = json.loads(own_histories(folder, 60, ["<i>first</i>"] * 20 + ["second"] * 40).read_text())
+    items[0]["questions"][0]["question"] += MARKUP
     dataset = write_json(folder / "d.json", items)
     with ScriptedServer(script) as server, pytest.MonkeyPatch.context() as environment:
         environment.setenv("CROSSJUDGE_CACHE_DIR", str(folder / "cache"))

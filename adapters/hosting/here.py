@@ -1,0 +1,106 @@
+"""A system in the harness's own process, where a debugger can stop it."""
+
+import asyncio
+import json
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Coroutine, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from contextvars import ContextVar
+from importlib.machinery import SourceFileLoader
+from queue import SimpleQueue
+from typing import Any, TypeVar
+from unittest.mock import patch
+
+from crossjudge.adapters.hosting.child import INSIDE_A_SYSTEM, Answer
+from crossjudge.adapters.hosting.faults import fault_of
+from crossjudge.adapters.hosting.host import Host
+from crossjudge.adapters.hosting.loading import stats_once_settled
+from crossjudge.adapters.hosting.system import System
+from crossjudge.adapters.protocol import to_wire
+
+T = TypeVar("T")
+_steps: ContextVar[SimpleQueue[Callable[[], None] | None]] = ContextVar("steps")
+
+
+def hosting_here(work: Coroutine[Any, Any, T]) -> T:
+    """Runs `work` in another thread, which goes on serving the meter, and the system's steps in this one."""
+    steps: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+    started: Future[asyncio.Task[Any] | None] = Future()
+
+    async def with_steps() -> T:
+        _steps.set(steps)
+        started.set_result(asyncio.current_task())
+        return await work
+
+    with ThreadPoolExecutor(1) as thread:
+        result = thread.submit(asyncio.run, with_steps())
+        result.add_done_callback(lambda _: steps.put(None))
+        try:
+            for step in iter(steps.get, None):
+                step()
+        except KeyboardInterrupt:
+            if (task := started.result()) and not result.done():
+                task.get_loop().call_soon_threadsafe(task.cancel)
+                for step in iter(steps.get, None):
+                    step()
+            raise
+    return result.result()
+
+
+class Here:
+    """Takes the place of a Child, within `hosting_here`. It has no time limit."""
+
+    def __init__(self, system: System, variables: Mapping[str, str]) -> None:
+        self.alive, self.scored = True, False
+        self._host = Host(system.target)
+        self._requests: deque[dict[str, Any]] = deque()
+        self._before = set(sys.modules)
+        self._own: list[str] = []
+        self._undo = ExitStack()
+        self._undo.enter_context(patch.dict(os.environ, {**variables, INSIDE_A_SYSTEM: "1"}))
+        self._undo.enter_context(patch.object(sys, "path", [*sys.path]))
+        self._undo.enter_context(patch.object(SourceFileLoader, "path_stats", stats_once_settled))
+
+    @property
+    def unanswered(self) -> int:
+        return len(self._requests)
+
+    def send(self, method: str, **params: Any) -> None:
+        self._requests.append(
+            json.loads(json.dumps({"id": 0, "method": method, "params": params}, default=to_wire))
+        )
+
+    async def receive(self, timeout: float, excused: Callable[[], float] = lambda: 0) -> Answer:
+        request, answered = self._requests.popleft(), Future[str]()
+
+        def step() -> None:
+            if answered.set_running_or_notify_cancel():
+                answered.set_result(self._host.answer(request, passing=KeyboardInterrupt))
+
+        _steps.get().put(step)
+        if "error" in (reply := json.loads(await asyncio.wrap_future(answered))):
+            self._requests.clear()
+            raise fault_of(reply, self.scored)
+        if request["method"] == "describe":
+            self._own = [*(reply["result"]["modules"] or ())]
+        return Answer(reply["result"], reply["seconds"], reply["read"])
+
+    def note_retry(self) -> None:
+        pass
+
+    def take_retries(self) -> int:
+        return 0
+
+    async def stop(self) -> bool:
+        return False
+
+    async def end(self, grace: float = 0) -> None:
+        """The system's modules are forgotten, so that the next question meets them as they are then."""
+        self.alive = False
+        self._undo.close()
+        for name in set(self._own) - self._before:
+            with suppress(KeyError):
+                del sys.modules[name]

@@ -1,0 +1,164 @@
+"""The repeats of a run as one entrant, their mean and spread, and runs that only replay another."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from itertools import combinations
+from pathlib import Path
+from statistics import fmean, stdev
+
+from crossjudge.bench.comparison.entrant import RECALL_AT, Entrant, QuestionResult
+from crossjudge.bench.results.folders import run_names
+from crossjudge.bench.scoring.differences import protocol_changes
+from crossjudge.bench.scoring.usage import uncached_cost
+from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.schemas.base import NOT_MEASURED, Stage, figure
+from crossjudge.manifests.schemas.manifest import Manifest
+from crossjudge.manifests.schemas.protocol import Protocol
+from crossjudge.manifests.schemas.repeats import Repeats, Spread
+
+# A run of which more than this share is another's, from the cache, is no second draw.
+_A_REPLAY = 0.9
+_DRAWN = (Stage.INGEST, Stage.SEARCH, Stage.READ, Stage.JUDGE)
+
+
+def with_repeats_joined(
+    runs: Sequence[Entrant], folders: Sequence[Path], apart: Collection[Path] = ()
+) -> list[tuple[Path, Entrant]]:
+    """Each with its folder. The repeats in one become one entrant, but for those that are to stay `apart`."""
+    groups: dict[Path | int, list[int]] = {}
+    for at, (run, folder) in enumerate(zip(runs, folders, strict=True)):
+        groups.setdefault(folder.parent if run.manifest.repeat and folder not in apart else at, []).append(at)
+    paths = [key if isinstance(key, Path) else folders[key] for key in groups]
+    return [
+        (path, runs[key] if isinstance(key, int) else joined(name, [runs[at] for at in members]))
+        for path, name, (key, members) in zip(paths, run_names(paths), groups.items(), strict=True)
+    ]
+
+
+def joined(name: str, runs: Sequence[Entrant]) -> Entrant:
+    """Incomplete if a repeat is missing, so that none can be left out unseen."""
+    for run in runs[1:]:
+        for where, one, other in protocol_changes(
+            _but_for_the_draw(runs[0].manifest), _but_for_the_draw(run.manifest)
+        ):
+            cause = f"its repeats differ: {where} is {one} in {runs[0].name} and {other} in {run.name}"
+            raise BadInputError(name, cause, "Name the folders one by one.")
+    numbers = [run.manifest.repeat.number for run in runs if run.manifest.repeat]
+    complete = all(run.manifest.complete for run in runs) and sorted(numbers) == [
+        *range(1, _asked_for(runs) + 1)
+    ]
+    least = min(
+        runs,
+        key=lambda run: (run.stable, bool(run.manifest.results and run.manifest.results.overall.headline)),
+    )
+    return replace(
+        least,
+        name=name,
+        manifest=least.manifest.model_copy(update={"complete": complete}),
+        outcomes={question: _mean([run.outcomes[question] for run in runs]) for question in least.outcomes},
+        repeats=runs,
+    )
+
+
+def summary(entrant: Entrant, searched_by: Entrant | None = None) -> Repeats:
+    """Where its hits were `searched_by` another, the system's part of its cost is that one's."""
+    runs, manifests = entrant.runs, [run.manifest for run in entrant.runs]
+    cells = [manifest.results.overall for manifest in manifests if manifest.results]
+    searching = [run.manifest for run in (searched_by or entrant).runs]
+    costs = [
+        (uncached_cost(theirs.usage, (Stage.INGEST, Stage.SEARCH)), uncached_cost(ours.usage, (Stage.READ,)))
+        for theirs, ours in zip(searching, manifests, strict=False)
+    ]
+    return Repeats(
+        name=entrant.name,
+        runs=tuple(run.name for run in runs),
+        asked_for=_asked_for(runs),
+        complete=entrant.manifest.complete,
+        stable=sum(cell.stable for cell in cells),
+        headlines=sum(cell.headline for cell in cells),
+        accuracy=_spreads(
+            [{judge: score.accuracy for judge, score in cell.judges.items()} for cell in cells]
+        ),
+        between_judges=_spread([cell.spread for cell in cells]),
+        retrieval=_spreads([*map(_retrieval, runs)]),
+        failed=_of([sum(manifest.usage.failures.values()) for manifest in manifests]),
+        cost=_spread([None if isinstance(a, str) or isinstance(b, str) else a + b for a, b in costs])
+        or NOT_MEASURED,
+    )
+
+
+def replays(entrants: Sequence[Entrant]) -> Iterator[str]:
+    runs = [run for entrant in entrants for run in entrant.runs]
+    for a, b in combinations(runs, 2):
+        same = sum(one == b.outcomes[question] for question, one in a.outcomes.items()) / len(a.outcomes)
+        if a.manifest.files == b.manifest.files:
+            yield f"{a.name} and {b.name} are copies of one run."
+        elif same > _A_REPLAY and max(map(_cached, (a.manifest, b.manifest))) > _A_REPLAY:
+            yield (
+                f"{a.name} and {b.name} are replays of each other: the cache gave both the same replies. "
+                "They show nothing of the spread between runs, which `run --repeats` measures."
+            )
+
+
+def _cached(manifest: Manifest) -> float:
+    stages = [usage for stage, usage in manifest.usage.stages.items() if stage in _DRAWN]
+    return sum(usage.cached for usage in stages) / (sum(usage.calls for usage in stages) or 1)
+
+
+def _but_for_the_draw(manifest: Manifest) -> Protocol:
+    origin = manifest.origin and manifest.origin.model_copy(update={"sha256": ""})
+    stated = {name: getattr(manifest, name) for name in Protocol.model_fields}
+    protocol = Protocol.model_validate(stated | {"repeat": None, "origin": origin})
+    for model in protocol.models:
+        protocol = protocol.with_model(model.name, dropped=None, unaudited_move=None)
+    return protocol
+
+
+def _asked_for(runs: Sequence[Entrant]) -> int:
+    return max(run.manifest.repeat.of if run.manifest.repeat else 1 for run in runs)
+
+
+def _mean(repeats: Sequence[QuestionResult]) -> QuestionResult:
+    levels = [level for level in RECALL_AT if all(level in each.recall for each in repeats)]
+    return replace(
+        repeats[0],
+        failed=any(each.failed for each in repeats),
+        affected=any(each.affected for each in repeats),
+        recall={
+            level: Fraction(sum(each.recall[level] for each in repeats), len(repeats)) for level in levels
+        },
+        repeats=repeats,
+    )
+
+
+def _retrieval(run: Entrant) -> dict[str, float | None]:
+    found: dict[str, float | None] = {
+        f"{level} recall@{RECALL_AT[level]}": getattr(run.manifest.retrieval, level).get(
+            f"recall@{RECALL_AT[level]}"
+        )
+        for level in run.levels
+    }
+    for level in run.levels[:1]:
+        asked = [
+            each.in_context[level]
+            for each in run.outcomes.values()
+            if level in each.in_context and not each.aside
+        ]
+        found["all evidence in context"] = fmean(asked) if asked else None
+    return found
+
+
+def _spreads(runs: Sequence[Mapping[str, float | None]]) -> dict[str, Spread]:
+    names = runs[0] if runs else ()
+    return {name: spread for name in names if (spread := _spread([run.get(name) for run in runs]))}
+
+
+def _spread(values: Sequence[float | None]) -> Spread | None:
+    known = [value for value in values if value is not None]
+    return _of(known) if known and len(known) == len(values) else None
+
+
+def _of(values: Sequence[float]) -> Spread:
+    sd = figure(stdev(values)) if len(values) > 1 else None
+    return Spread(mean=figure(fmean(values)), sd=sd, values=tuple(map(figure, values)))

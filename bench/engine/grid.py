@@ -1,0 +1,168 @@
+"""The runs that one command asks for: each system, at each value of `--vary`, once for each repeat."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from pydantic import JsonValue
+
+from crossjudge.adapters.catalog import DEFAULT_SYSTEM
+from crossjudge.bench.datasets.dataset import Dataset
+from crossjudge.bench.engine.jobs import Job, dataset_job
+from crossjudge.bench.engine.progress import Watcher
+from crossjudge.bench.engine.recut import without_a_search
+from crossjudge.bench.engine.series import Series
+from crossjudge.bench.engine.specification import check_ready
+from crossjudge.bench.results.folders import Kind, claim
+from crossjudge.bench.settings import Settings, merged_options
+from crossjudge.manifests.disclosure import public_options
+from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.folder import contents
+from crossjudge.manifests.schemas.manifest import Manifest
+from crossjudge.manifests.schemas.protocol import Repeat
+
+_LONGEST_NAME = 80
+# As a Query names each budget.
+_IN_A_QUERY = {"top_k": "k", "context_tokens": "context_tokens"}
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One system at one value. Its folder is within `--out`, and holds its run or its repeats."""
+
+    settings: Settings
+    system: str
+    folder: Path
+    # As it may be shown. None without `--vary`.
+    value: JsonValue = None
+
+    @property
+    def budget(self) -> str | None:
+        """The field of Settings that is varied, if that is a budget."""
+        return self.settings.vary.budget if self.settings.vary else None
+
+    @property
+    def repeats(self) -> list[Repeat | None]:
+        times = self.settings.repeats
+        return [Repeat(number=n + 1, of=times) for n in range(times)] if times else [None]
+
+    @property
+    def label(self) -> str:
+        """Of a budget, such as `top-k 50`."""
+        return f"{str(self.budget).replace('_', '-')} {self.value}"
+
+    def folder_of(self, repeat: Repeat | None) -> Path:
+        return self.folder / str(repeat.number) if repeat else self.folder
+
+    async def job(self, dataset: Dataset, judged: bool) -> Job:
+        job = await dataset_job(dataset, self.settings, judged)
+        return replace(job, spec=replace(job.spec, varied=_IN_A_QUERY.get(str(self.budget))))
+
+
+def variants(options: Mapping[str, Any]) -> list[Variant]:
+    """A system's larger budgets come first, as the smaller may be cut from their hits."""
+    systems = [
+        None if system is None else Settings.of({**options, "system": system}).system
+        for system in systems_named(options) or [None]
+    ]
+    if repeated := [system for system in systems if systems.count(system) > 1]:
+        remedy = (
+            "To try it with other options, use --vary, or give each a name under [systems] in the config."
+        )
+        raise BadInputError(f"--system {repeated[0]}", "it is given twice", remedy)
+    found: list[Variant] = []
+    for system, name in zip(
+        systems, _folder_names((each or DEFAULT_SYSTEM).rpartition(":")[2] for each in systems), strict=True
+    ):
+        own, folder = {**options, "system": system}, Path(name if len(systems) > 1 else "")
+        settings = Settings.of(own)
+        if settings.hits_from and (len(systems) > 1 or settings.vary):
+            cause = "it holds the hits of one system, under one set of options and budgets"
+            raise BadInputError("--hits-from", cause, "Give one --system or none, and no --vary.")
+        found += _varied(own, settings, name, folder) if settings.vary else [Variant(settings, name, folder)]
+    return found
+
+
+async def carry_out_grid(
+    each: Sequence[Variant],
+    dataset: Dataset,
+    out: Path,
+    judged: bool,
+    watch: Watcher | None,
+    written: Callable[[Path, Manifest], None],
+) -> None:
+    """Under one cap. Every first repeat comes before any second, so that drift meets all alike."""
+    jobs = [await variant.job(dataset, judged) for variant in each]
+    for job in jobs:
+        check_ready(job.spec.settings, job.backends)
+    runs = [
+        (repeat, variant, job) for repeat in each[0].repeats for variant, job in zip(each, jobs, strict=True)
+    ]
+
+    def as_run(repeat: Repeat | None, variant: Variant, job: Job) -> tuple[Job, Path]:
+        earlier = takewhile(lambda other: other is not variant, each) if variant.budget else ()
+        larger = {
+            other.label: out / other.folder_of(repeat) for other in earlier if other.system == variant.system
+        }
+        job, folder = job.changed(repeat=repeat), out / variant.folder_of(repeat)
+        return without_a_search(job, folder, larger) if larger else job, folder
+
+    with claim(out, Kind.RUNS):
+        folders = [out / variant.folder_of(repeat) for repeat, variant, _ in runs]
+        series = Series(
+            watch,
+            written,
+            folders,
+            "runs" if each[0].settings.vary or each[0].settings.repeats else "systems",
+        )
+        for run, folder in zip(runs, folders, strict=True):
+            # A folder of another run is refused before anything is paid for.
+            if contents(folder):
+                series.check(*as_run(*run))
+        for run in runs:
+            job, folder = as_run(*run)
+            await series.run_with_baseline(job, dataset, folder, folder.relative_to(out).as_posix())
+
+
+def systems_named(options: Mapping[str, Any]) -> Sequence[Any]:
+    """By the flags, or else by the config."""
+    named = merged_options(options).get("system", ())
+    return named if isinstance(named, list | tuple) else [named]
+
+
+def _varied(options: Mapping[str, Any], settings: Settings, system: str, folder: Path) -> Iterator[Variant]:
+    assert settings.vary is not None
+    key, values, budget = settings.vary.key, settings.vary.values, settings.vary.budget
+    if budget:
+        each = sorted(
+            (Settings.of({**options, budget: value}) for value in values),
+            key=lambda one: -getattr(one, budget),
+        )
+        key, shown = budget.replace("_", "-"), [getattr(one, budget) for one in each]
+    else:
+        each = [Settings.of({**options, "options": settings.options | {key: value}}) for value in values]
+        shown = [public_options({key: value}, settings.public)[key] for value in values]
+    # A value that the manifest withholds has no place in a folder's name, or in a table.
+    labels = [value if budget or value == values[at] else f"value {at + 1}" for at, value in enumerate(shown)]
+    names = _folder_names(
+        f"{key}-{label if isinstance(label, str) else json.dumps(label)}" for label in labels
+    )
+    for one, name, label in zip(each, names, labels, strict=True):
+        yield Variant(one, system, folder / name, label)
+
+
+def _folder_names(wanted: Iterable[str]) -> list[str]:
+    """They differ on a disk that ignores letter case too."""
+    names: list[str] = []
+    for text in wanted:
+        name = stem = re.sub(r"[^\w.+-]+", "-", text).strip(".-")[:_LONGEST_NAME] or "system"
+        number = 1
+        while name.casefold() in map(str.casefold, names):
+            number += 1
+            name = f"{stem}-{number}"
+        names.append(name)
+    return names
