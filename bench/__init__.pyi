@@ -13,6 +13,7 @@ from .api.probe import probe_portability as probe_portability
 from .api.probe_score import probe_score as probe_score
 from .api.publish import publish as publish
 from .api.report import report as report
+from .api.rerun import rerun as rerun
 from .api.retrieve import retrieve as retrieve
 from .api.run import head_to_head as head_to_head
 from .api.run import run as run

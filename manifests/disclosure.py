@@ -1,6 +1,7 @@
 """What is stored of an option or an address: its text if that is plainly harmless, and otherwise a hash."""
 
 import hashlib
+import json
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -23,7 +24,7 @@ from crossjudge.manifests.secrets import (
 from crossjudge.manifests.text import well_formed
 
 ENDPOINT = "endpoint"
-WITHHELD = re.compile(r"\[withheld(?:, (?:scrypt (?P<salt>[0-9a-f]+) |sha256 )[0-9a-f]+)?\]")
+WITHHELD = re.compile(r"\[withheld(?:, (?:scrypt (?P<salt>(?:[0-9a-f]{2})+) |sha256 )[0-9a-f]+)?\]")
 # The operator has said that these are secrets, so shorter ones are watched for than among other variables.
 _SHORTEST = 6
 _WORD = re.compile(r"[A-Za-z][a-z]{,13}|[A-Z]{2,6}|[A-Za-z\d]{1,5}")
@@ -112,6 +113,15 @@ def looks_secret(text: str) -> bool:
         or (any(map(is_secret_name, words[:-1])) and not text.startswith("env:"))
         or bool(_PASSWORD.search(text))
     )
+
+
+def is_withheld(stored: JsonValue) -> bool:
+    """In whole or in part."""
+    return REDACTED in (text := json.dumps(stored)) or bool(WITHHELD.search(text))
+
+
+def fingerprints(stored: JsonValue) -> set[str]:
+    return {mark.group() for mark in WITHHELD.finditer(json.dumps(stored)) if "," in mark.group()}
 
 
 def public_url(url: str) -> str:

@@ -18,11 +18,16 @@ def chosen_in(settings: ModelSettings) -> tuple[str, ...]:
     return tuple(sorted(settings.model_fields_set.intersection(_SETTINGS.values())))
 
 
-def defaults_of(model: ModelInfo) -> dict[str, Any]:
-    """Each setting that was left to the release, with the value that was sent for it, or None."""
-    sent = dict.fromkeys(_SETTINGS.values()) | {
+def settings_sent(model: ModelInfo) -> dict[str, Any]:
+    """Each setting with the value that was sent for it, or None."""
+    return dict.fromkeys(_SETTINGS.values()) | {
         _SETTINGS[key]: value for key, value in model.parameters.items() if key in _SETTINGS
     }
+
+
+def defaults_of(model: ModelInfo) -> dict[str, Any]:
+    """Those of `settings_sent` that were left to the release."""
+    sent = settings_sent(model)
     if model.chosen is not None:
         return {name: value for name, value in sent.items() if name not in model.chosen}
     # Format 1 does not say what was chosen, so whatever is not its release's default was.

@@ -134,6 +134,8 @@ class ProviderBackend:
         if given and not (settings.endpoint or from_environment):
             remedy = "Give it the server's address, or unset it to use the provider's own."
             raise BadInputError(name, f"the variable {next(iter(given))} is set, but empty", remedy)
+        # Otherwise any address is the provider's own.
+        self.is_addressed = bool(settings.endpoint or from_environment)
         # The whole address tells endpoints apart in the cache; the manifest gets its public part.
         self.address = settings.endpoint or from_environment or default_endpoint
         self._reached = {"api_base": settings.endpoint, "api_key": self._key}

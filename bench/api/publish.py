@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 import tempfile
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
@@ -13,8 +13,9 @@ from typing import Literal
 from crossjudge.bench.comparison.entrant import Entrant
 from crossjudge.bench.comparison.protocols import protocol_differences
 from crossjudge.bench.reports.checklist import BASELINES, Item, checklist, is_declared
-from crossjudge.bench.results.folders import Kind, kind_of, run_folder, runs_within
+from crossjudge.bench.results.folders import Kind, kind_of, run_folder
 from crossjudge.bench.results.kinds import layout_of, verified
+from crossjudge.bench.results.nested import results_under
 from crossjudge.bench.results.questions import has_transcripts, stored_rows
 from crossjudge.bench.results.run import read_records, verified_run
 from crossjudge.manifests import secrets
@@ -31,7 +32,7 @@ from crossjudge.manifests.folder import (
     read_manifest,
     write_manifest,
 )
-from crossjudge.manifests.schemas.base import Schema
+from crossjudge.manifests.schemas.base import Omitted, Schema
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.secrets import each_string, scrub
 from crossjudge.manifests.text import brief
@@ -50,6 +51,8 @@ class Published(Schema):
     folder: Path
     files: tuple[str, ...]
     checklist: tuple[Item, ...]
+    # Of a folder of runs, which has no checklist of its own: each run's, by its subfolder.
+    checklists: Omitted[dict[str, tuple[Item, ...]]] = None
 
 
 def publish(
@@ -61,28 +64,28 @@ def publish(
     allow_paths: bool = False,
     public: str | Iterable[str] = (),
 ) -> Published:
-    """Copies to `to`, or else to ./manifests/published/DATE-NAME. The source is not changed."""
+    """Copies to `to`, or else to ./manifests/published/DATE-NAME. The source is not changed.
+
+    A folder of runs keeps its layout, and nothing is written unless all of them pass.
+    """
     secrets.watch_environment()
-    source = run_folder(folder)
-    if within := runs_within(source):
-        raise BadInputError(source, "it is a folder of runs", f"Publish each by itself, as in {within[0]}.")
-    manifest = verified(source)
-    if not getattr(manifest, "complete", True):
-        raise BadInputError(source, "the run is incomplete", "Run its command again to finish it.")
-    _check_disclosed(source, manifest, [public] if isinstance(public, str) else list(public))
-    started = getattr(manifest, "started_at", None)
+    source, statement = run_folder(folder), scrub(conflict_of_interest or "").strip()
+    within, public = results_under(source), [public] if isinstance(public, str) else list(public)
+    manifests = {path.relative_to(source): _checked(path, public) for path in within or [source]}
+    times = [time for each in manifests.values() if (time := getattr(each, "started_at", None))]
     name = re.sub(r"[^\w.-]+", "-", source.resolve().name)
-    target = Path(to) if to else PUBLISHED / f"{started.date() if started else date.today()}-{name}"
+    target = Path(to) if to else PUBLISHED / f"{min(times).date() if times else date.today()}-{name}"
     if contents(target):
         raise occupied(target)
-    statement = scrub(conflict_of_interest or "").strip()
-    if not statement and not _has_statement(source, manifest):
-        remedy = 'Give --conflict-of-interest, saying who ran it and their ties to the system, or "None."'
-        raise BadInputError(source, "it has no conflict-of-interest statement", remedy)
+    for place, manifest in manifests.items():
+        if not statement and not _has_statement(source / place, manifest):
+            remedy = 'Give --conflict-of-interest, saying who ran it and their ties to the system, or "None."'
+            raise BadInputError(source / place, "it has no conflict-of-interest statement", remedy)
     try:
         with tempfile.TemporaryDirectory(prefix="crossjudge-") as scratch:
             copy = Path(scratch, "copy")
-            manifest = _copy(source, copy, manifest, statement, transcripts)
+            for place, manifest in manifests.items():
+                manifests[place] = _copy(source / place, copy / place, manifest, statement, transcripts)
             files = sorted(path.relative_to(copy) for path in copy.rglob("*") if path.is_file())
             for file in files:
                 _scan(copy / file, source / file, allow_paths)
@@ -91,10 +94,21 @@ def publish(
         raise BadInputError(target, f"cannot be written: {error}", "Choose another `--to`.") from None
     if any(file.name == TRANSCRIPTS for file in files):
         log.warning("The transcripts hold the dataset's text, under its licence. LoCoMo's is CC BY-NC 4.0.")
-    items: tuple[Item, ...] = ()
-    if kind_of(manifest) is Kind.RUN:
-        items = checklist(run := verified_run(target), list(_baselines(target, run)))
-    return Published(folder=target, files=tuple(map(str, files)), checklist=items)
+    checklists = _checklists(target, manifests)
+    return Published(
+        folder=target,
+        files=tuple(map(str, files)),
+        checklist=checklists.get(".", ()),
+        checklists=checklists if within else None,
+    )
+
+
+def _checked(folder: Path, public: Collection[str]) -> Schema:
+    manifest = verified(folder)
+    if not getattr(manifest, "complete", True):
+        raise BadInputError(folder, "the run is incomplete", "Run its command again to finish it.")
+    _check_disclosed(folder, manifest, public)
+    return manifest
 
 
 def _check_disclosed(folder: Path, manifest: Schema, public: Collection[str]) -> None:
@@ -117,7 +131,7 @@ def _has_statement(folder: Path, manifest: Schema) -> bool:
 
 def _copy(source: Path, copy: Path, manifest: Schema, statement: str, transcripts: bool) -> Schema:
     """A statement given now goes into the copy's own records, and its manifest is scored from them anew."""
-    copy.mkdir()
+    copy.mkdir(parents=True)
     with_text = transcripts and has_transcripts(source) and all(stored_rows(source))
     for name in (*_PUBLIC, *[TRANSCRIPTS] * with_text):
         if (source / name).is_file():
@@ -155,12 +169,25 @@ def _is_local(path: re.Match[str]) -> bool:
     return path[1] is None or path[1] in _USUAL_FOLDERS or Path("/", path[1][:200]).is_dir()
 
 
-def _baselines(target: Path, manifest: Manifest) -> Iterator[Manifest]:
-    """Those published beside the run, under its protocol."""
-    ours = Entrant.of("this", manifest, read_records(target))
-    for folder in runs_within(target.resolve().parent):
-        with suppress(CrossjudgeError):
+def _checklists(target: Path, manifests: Mapping[Path, Schema]) -> dict[str, tuple[Item, ...]]:
+    runs = {
+        place: Entrant.of("this", manifest, read_records(target / place))
+        for place, manifest in manifests.items()
+        if isinstance(manifest, Manifest) and kind_of(manifest) is Kind.RUN
+    }
+    baselines = [*_baselines(target)] if runs else []
+    return {
+        place.as_posix(): checklist(
+            run.manifest, [other.manifest for other in baselines if not protocol_differences(run, other)]
+        )
+        for place, run in runs.items()
+    }
+
+
+def _baselines(target: Path) -> Iterator[Entrant]:
+    """Those published with it or beside it, by themselves or in a head-to-head."""
+    target = target.resolve()
+    for folder in {*results_under(target), *results_under(target.parent, depth=2)}:
+        with suppress(CrossjudgeError, AttributeError):
             if (read_manifest(folder).get("system") or {}).get("name") in BASELINES:
-                other = Entrant.of("other", verified_run(folder), read_records(folder))
-                if not protocol_differences(ours, other):
-                    yield other.manifest
+                yield Entrant.of("other", verified_run(folder), read_records(folder))

@@ -16,7 +16,7 @@ _SECTIONS = {
     "Measure": ("run", "retrieve", "plan", "sweep", "scenario", "import"),
     "Judges and answers": ("audit", "grade", "show", "export"),
     "Systems": ("ask", "systems", "probe", "deltas"),
-    "Check and share": ("verify", "compare", "report", "publish"),
+    "Check and share": ("verify", "compare", "report", "publish", "rerun"),
 }
 # What a path that the operator typed can meet in any command, and no fault of the program.
 _OF_A_PATH = (errno.EACCES, errno.ENAMETOOLONG, errno.ENOTDIR, errno.ELOOP, errno.EROFS)

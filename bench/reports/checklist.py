@@ -1,16 +1,18 @@
 """The publication checklist: what it takes to believe a run, and whether its manifest has it."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 
 from crossjudge.adapters.models.backend import BUILTIN
 from crossjudge.bench.comparison.protocols import has_dataset
 from crossjudge.bench.datasets.formats import traits_of
 from crossjudge.bench.datasets.releases import as_known_today
-from crossjudge.bench.reports.blocks import Row, Table, Text
+from crossjudge.bench.reports.blocks import Block, Heading, Row, Table, Text
 from crossjudge.bench.reports.command import repeat_command
 from crossjudge.bench.reports.words import dataset_name, dollars, release_name, requests_line
 from crossjudge.bench.scoring.headline import custom_prompts
 from crossjudge.bench.scoring.rules import BY_VERSION
+from crossjudge.manifests.disclosure import is_withheld
 from crossjudge.manifests.schemas.base import NOT_MEASURED, Schema
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.protocol import VerdictSource
@@ -72,6 +74,21 @@ def checklist_table(items: Iterable[Item], remedies_only: bool = False) -> Table
     return Table(["Item", "Status", last], rows, prose=True)
 
 
+def published_blocks(
+    folder: Path, files: Sequence[str], items: Sequence[Item], of_each: Mapping[str, Sequence[Item]] | None
+) -> Iterator[Block]:
+    """`of_each` is for a folder of runs. Those whose checklists read the same share one."""
+    names = files if of_each is None else dict.fromkeys(Path(file).parent.as_posix() for file in files)
+    yield Heading(f"Published to {folder}: {', '.join(names)}")
+    yield from [checklist_table(items, remedies_only=True)] if items else []
+    alike: dict[tuple[Item, ...], list[str]] = {}
+    for name, its in (of_each or {}).items():
+        shown = tuple(item.model_copy(update={"detail": ""}) if item.met else item for item in its)
+        alike.setdefault(shown, []).append(name)
+    for shown, runs in alike.items():
+        yield from (Heading(", ".join(runs)), checklist_table(shown, remedies_only=True))
+
+
 def is_declared(statement: str) -> bool:
     return not statement.startswith(tuple(rules.not_declared for rules in BY_VERSION.values()))
 
@@ -129,7 +146,7 @@ def _one_run(manifest: Manifest) -> Item:
 
 def _repeatable(manifest: Manifest) -> Item:
     command = repeat_command(manifest)
-    hidden = command and ("[redacted]" in command or "[withheld" in command)
+    hidden = manifest.system is not None and is_withheld(manifest.system.options)
     remedy = (
         _AGAIN
         if command is None

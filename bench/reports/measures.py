@@ -7,13 +7,12 @@ from typing import Any
 from crossjudge.bench.reports.blocks import Block, Detail, Folded, Hint, Row, Table, Text
 from crossjudge.bench.reports.cells import gate_text
 from crossjudge.bench.reports.charts import Axis, Plot, Point, Series, percent_axis
-from crossjudge.bench.reports.command import repeat_command
+from crossjudge.bench.reports.command import baseline_command
 from crossjudge.bench.results.baseline import WINDOW, window_beside
 from crossjudge.manifests.schemas.base import NOT_MEASURED
 from crossjudge.manifests.schemas.comparison import Window
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.measures import Drift, HalfLife, Measures, Retention, Share, Target
-from crossjudge.manifests.schemas.protocol import SystemInfo
 
 _EVIDENCE = "evidence in context"
 # A measure's figures, by the name of their line. One with no name stands on the measure's own.
@@ -24,13 +23,12 @@ def run_measures(manifest: Manifest, measures: Measures, folder: Path | None) ->
     name = manifest.system.name if manifest.system else "these answers"
     baseline = window_beside(folder, manifest) if folder and name != WINDOW else None
     yield from six_measures({name: measures}, baseline, entered=name == WINDOW)
-    if folder and name != WINDOW and not (baseline and (baseline.judged_alike or not manifest.judges)):
-        window = manifest.model_copy(update={"system": SystemInfo(name=WINDOW), "errata": None})
-        if command := repeat_command(window, folder / WINDOW):
-            cost = " It calls the reader and the judges, and takes --max-cost." if manifest.judges else ""
-            yield Hint(
-                f"This gives window's missing figures; your own command then shows them.{cost}\n  {command}"
-            )
+    is_missing = name != WINDOW and not (baseline and (baseline.judged_alike or not manifest.judges))
+    if folder and is_missing and (command := baseline_command(manifest, folder, WINDOW, folder / WINDOW)):
+        cost = " It calls the reader and the judges, and takes --max-cost." if manifest.judges else ""
+        yield Hint(
+            f"This gives window's missing figures; your own command then shows them.{cost}\n  {command}"
+        )
     rows = [
         [category, _share(each.all_evidence), _share(each.current_first).replace(NOT_MEASURED, "-")]
         for category, each in measures.sufficiency.items()

@@ -28,7 +28,7 @@ def write_report(folder: Path, manifest: Manifest) -> None:
 def _protocol(manifest: Manifest) -> Iterator[Block]:
     yield Table(["Part", "Value"], [*_parts(manifest)], prose=True)
     if command := repeat_command(manifest):
-        yield Text("To repeat it, with the models' parameters and the prompts as they are given here:")
+        yield Text("To repeat it, where DIR is this run's folder. It asks for any endpoint:")
         yield Verbatim(command)
     prompts: list[Block] = []
     for name, prompt in manifest.prompts.items():

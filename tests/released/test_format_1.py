@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from crossjudge import bench
+from crossjudge.manifests import BadInputError
 from support.command import lines
 from support.server import ScriptedServer
 
@@ -154,3 +155,28 @@ def test_an_import_gives_the_cells_that_it_gave_and_an_empty_answer_has_an_f1_of
     assert as_then == bench.verify("folders/imported").results.model_dump_json()
     Path("half.csv").write_text("question_id,prediction,verdict\nq000,code-0,yes\nq001,,no\n")
     assert bench.grade("half.csv", "half", dataset="inputs/longmemeval.json").results.overall.f1 == 0.5
+
+
+@pytest.mark.slow
+def test_a_run_is_repeated_with_its_own_prompts_and_parameters(stored, server, tmp_path):
+    folder = stored / "folders/own-prompts"
+    (done,) = bench.rerun(folder, stored / "inputs/own.json", tmp_path / "again", no_cache=True).runs
+    before, again = bench.verify(folder), bench.verify(tmp_path / "again")
+    assert again.reader.parameters == {"max_tokens": 200, "temperature": 0.3}
+    assert again.prompts["reader.j2"] == before.prompts["reader.j2"]
+    assert "the endpoint of openai/reader" in [each.what for each in done.departures]
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("gate", "made outside crossjudge"),
+        ("imported-judged", "made outside crossjudge"),
+        ("audit", "an audit of judges"),
+        ("sweep", "made by `sweep`"),
+        ("erasure", "made by `probe erasure`"),
+    ],
+)
+def test_what_is_no_run_of_a_system_is_not_repeated(stored, tmp_path, name, cause):
+    with pytest.raises(BadInputError, match=cause):
+        bench.rerun(stored / "folders" / name, stored / "inputs/own.json", tmp_path / "again")

@@ -21,10 +21,9 @@ def command(output: Output, folder: Path, **settings: Any) -> None:
     """Check a run, and copy what can be made public.
 
     The run must verify, be complete, hold no secret or local path, and have a conflict-of-interest statement.
+    A folder of runs, such as a head-to-head's, is published whole or not at all.
     """
-    from crossjudge.bench.reports.blocks import Heading
-    from crossjudge.bench.reports.checklist import checklist_table
+    from crossjudge.bench.reports.checklist import published_blocks
 
     done = bench.publish(folder, **settings)
-    checklist = [checklist_table(done.checklist, remedies_only=True)] if done.checklist else []
-    output.show(done, Heading(f"Published to {done.folder}: {', '.join(done.files)}"), *checklist)
+    output.show(done, *published_blocks(done.folder, done.files, done.checklist, done.checklists))

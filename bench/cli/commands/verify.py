@@ -14,11 +14,15 @@ from crossjudge.bench.cli.output import Output, subcommand
 def command(output: Output, folder: Path) -> None:
     """Recompute a manifest from its records.
 
-    It exits 1, naming the first figure that differs, if anything was changed.
+    It exits 1, naming the first figure that differs, if anything was changed. DIR may be a folder of runs.
     """
     from crossjudge.bench.reports.blocks import Text
 
     manifest = bench.verify(folder)
-    verified = Text(f"Verified: every figure in {folder} follows from its records and events.", "good")
-    state = [] if getattr(manifest, "complete", True) else [Text("The run is incomplete.", "caution")]
-    output.show(manifest, verified, *state, "That shows consistency, not that the run took place.")
+    lines = []
+    for name, each in getattr(manifest, "manifests", {"": manifest}).items():
+        lines += [
+            Text(f"Verified: every figure in {folder / name} follows from its records and events.", "good")
+        ]
+        lines += [] if getattr(each, "complete", True) else [Text("The run is incomplete.", "caution")]
+    output.show(manifest, *lines, "That shows consistency, not that the run took place.")

@@ -100,7 +100,7 @@ def test_a_scenario_s_own_statement_covers_its_baseline(runs, tmp_path):
         ("stopped", "the run is incomplete"),
         ("sweep", "no conflict-of-interest statement"),
         ("erasure", "no conflict-of-interest statement"),
-        (".", "it is a folder of runs. Publish each"),
+        (".", "the run is incomplete"),
     ],
 )
 def test_what_cannot_be_published_is_told_why(runs, tmp_path, name, cause):

@@ -1,13 +1,11 @@
-import json
-import shlex
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from crossjudge import bench
 from crossjudge.bench.reports.checklist import checklist
-from crossjudge.bench.reports.command import repeat_command
 from crossjudge.manifests import BadInputError, CheckFailedError
 from support.command import crossjudge, lines
 from support.datasets import longmemeval, own_histories, system_file
@@ -121,28 +119,38 @@ def test_the_checklist_names_what_is_missing_and_finds_baselines_published_besid
     ]
 
 
-def test_the_command_in_the_checklist_repeats_the_protocol(tmp_path):
-    options = {"text": "it's $HOME", "number": 3, "digits": "3", "word": "True", "list": [1]}
-    dataset = longmemeval(tmp_path, 6).rename(tmp_path / "DATASET")
-    first = bench.run(
-        dataset,
-        tmp_path / "first",
-        system=system_file(tmp_path, ANY_OPTIONS),
-        options=options,
-        public="text",
-        sample=3,
-        seed=7,
-        top_k=9,
+def test_a_folder_of_runs_is_published_whole_or_not_at_all_and_each_sees_the_others_as_baselines(
+    run, tmp_path
+):
+    source, to = tmp_path / "both", tmp_path / "public/both"
+    shutil.copytree(run, source / "bm25/1")
+    bench.run(
+        own_histories(tmp_path, 4), source / "control", system="full-context", conflict_of_interest="No."
     )
-    again = json.loads(crossjudge(*shlex.split(repeat_command(first))[1:], "--json", cwd=tmp_path).stdout)
-    stored = json.loads((tmp_path / "first/manifest.json").read_text())
-    assert all(
-        again[part] == stored[part] for part in ("dataset", "system", "budgets", "seed", "judges", "results")
-    )
+    with pytest.raises(BadInputError, match="bm25/1: it has no conflict-of-interest statement"):
+        bench.publish(source, to)
+    shutil.copytree(run, source / "forged/top-k/1").joinpath("records.jsonl").write_text("")
+    for check in (bench.verify, partial(bench.publish, to=to, conflict_of_interest="None.")):
+        with pytest.raises(CheckFailedError):
+            check(source)
+    assert not to.exists()
+
+    shutil.rmtree(source / "forged")
+    published = bench.publish(source, to, conflict_of_interest="None.")
+    files = ("events.jsonl", "manifest.json", "records.jsonl")
+    assert published.files == tuple(f"{folder}/{file}" for folder in ("bm25/1", "control") for file in files)
+    missing = [item.name for item in published.checklists["bm25/1"] if not item.met]
+    assert missing == ["Reader and judges, with prompts", "The rag baseline"]
+    verified = bench.verify(to).model_dump()["manifests"]
+    assert {name: each["system"]["name"] for name, each in verified.items()} == {
+        "bm25/1": "bm25",
+        "control": "full-context",
+    }
 
 
-@pytest.mark.parametrize(
-    "folder", sorted(path.parent for path in PUBLISHED.glob("*/manifest.json")), ids=lambda p: p.name
-)
+@pytest.mark.parametrize("folder", sorted(filter(Path.is_dir, PUBLISHED.iterdir())), ids=lambda p: p.name)
 def test_every_published_folder_verifies_and_could_be_published_again(folder, tmp_path):
-    assert "manifest.json" in bench.publish(folder, tmp_path / "again").files
+    again = bench.publish(folder, tmp_path / "again").files
+    assert {str(path.relative_to(folder)) for path in folder.rglob("manifest.json")} == {
+        file for file in again if file.endswith("manifest.json")
+    }

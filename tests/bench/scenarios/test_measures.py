@@ -217,10 +217,10 @@ def test_no_model_is_called_for_the_baseline_until_the_operator_runs_the_command
     shown = capsys.readouterr().out.splitlines()
     assert all(line.rstrip().endswith("not measured") for line in shown if line.startswith("  openai/judge"))
 
-    from crossjudge.bench.cli.commands.run import command
+    from crossjudge.bench.cli.commands.rerun import command
 
     words = shlex.split(next(line for line in shown if "--system window" in line))
-    command.main([str(dev), *words[3:], "--no-audit"], standalone_mode=False)
+    command.main([str(dev) if word == "DATASET" else word for word in words[2:]], standalone_mode=False)
     assert window_beside(out, manifest).judged_alike
 
 

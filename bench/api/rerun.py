@@ -1,0 +1,148 @@
+"""`rerun`: the run that a manifest describes, again, and the two compared."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from crossjudge.bench.api.compare import compare
+from crossjudge.bench.api.run import systems_named
+from crossjudge.bench.comparison.entrant import Entrant
+from crossjudge.bench.datasets.dataset import Dataset, load_dataset
+from crossjudge.bench.engine.progress import Watcher
+from crossjudge.bench.engine.rerun.consent import wanted_options
+from crossjudge.bench.engine.rerun.job import departures, rerun_job
+from crossjudge.bench.engine.rerun.original import Original
+from crossjudge.bench.engine.rerun.settings import Order
+from crossjudge.bench.engine.series import Series
+from crossjudge.bench.engine.specification import check_ready, chosen_system
+from crossjudge.bench.engine.tasks import wait_for
+from crossjudge.bench.reports.command import to_be_given
+from crossjudge.bench.reports.rerun import departure_text
+from crossjudge.bench.reports.run_report import write_report
+from crossjudge.bench.reports.words import dataset_name
+from crossjudge.bench.results.folders import run_folder
+from crossjudge.bench.results.nested import results_under
+from crossjudge.bench.results.run import read_records
+from crossjudge.bench.settings import Settings
+from crossjudge.manifests.errors import BadInputError, CrossjudgeError, log
+from crossjudge.manifests.folder import RECORDS, contents, locked, occupied, read_manifest
+from crossjudge.manifests.schemas.manifest import Manifest
+from crossjudge.manifests.schemas.rerun import Departure, Repeated, Rerun
+from crossjudge.manifests.secrets import watch_environment
+from crossjudge.manifests.text import brief
+
+
+def rerun(
+    folder: str | Path,
+    dataset: str | Path,
+    out: str | Path,
+    *,
+    progress: Watcher | None = None,
+    **options: Any,
+) -> Rerun:
+    """`folder` holds a run, or several, which keep their layout in `out` and share `max_cost`.
+
+    The manifest decides the protocol, and `options` the rest. Code, endpoints and withheld values are not
+    taken from it: BadInputError lists those that have to be given again.
+    If it stops early it raises IncompleteError, and the same call resumes it.
+    """
+    watch_environment()
+    source, out = run_folder(folder), Path(out)
+    within = results_under(source)
+    originals = {out / path.relative_to(source): Original.read(path) for path in within or [source]}
+    _check_out(source, out, originals, several=bool(within))
+    orders = _orders(source, list(originals.values()), options)
+    settings = dict(zip(originals, (order.settings() for order in orders), strict=True))
+    load = cache(lambda sample: load_dataset(dataset, sample))
+    loaded = {path: load(settings[path].sampling) for path in originals}
+    for path, original in originals.items():
+        _check_dataset(original, loaded[path])
+
+    async def work() -> list[Repeated]:
+        jobs = {path: await rerun_job(originals[path], loaded[path], settings[path]) for path in originals}
+        departed = {path: departures(originals[path], job) for path, job in jobs.items()}
+        for path, job in jobs.items():
+            check_ready(job.spec.settings, job.backends)
+            # Said now as well where a model is called, while there is time to stop.
+            for departure in departed[path] if job.backends else ():
+                log.warning("%s", departure_text(departure))
+        series, done = Series(progress, write_report, jobs), []
+        with locked(out) if within else nullcontext():
+            for path in filter(contents, jobs if within else ()):
+                series.check(jobs[path], path)
+            for path, job in jobs.items():
+                label = path.relative_to(out).as_posix() if within else ""
+                manifest = await series.run_with_baseline(job, loaded[path], path, label)
+                done.append(_compared(originals[path], path, manifest, departed[path]))
+        return done
+
+    return Rerun(runs=tuple(wait_for(work())))
+
+
+def _orders(source: Path, originals: Sequence[Original], options: dict[str, Any]) -> list[Order]:
+    systems = systems_named(options)
+    _check_one_value_each(source, originals)
+    orders = [Order.of(original, options, systems, len(originals) == 1) for original in originals]
+    if options.get("system"):
+        taken = {chosen_system(order.given)[0].name for order in orders if order.given.system}
+        for system in systems:
+            if (name := chosen_system(Settings.of({**options, "system": system}))[0].name) not in taken:
+                raise BadInputError(f"--system {name}", f"{source} holds no run of it", "Leave it out.")
+    if wanted := [each for order in orders for each in order.wanted()]:
+        cause = "code, addresses and withheld values are not taken from a manifest, so nothing was run"
+        raise BadInputError(source, cause, to_be_given(wanted))
+    return orders
+
+
+def _check_one_value_each(source: Path, originals: Sequence[Original]) -> None:
+    """One `--option` serves all the runs that have to be given it."""
+    values: dict[str, object] = {}
+    for wanted in (each for original in originals for each in wanted_options(original.system)):
+        if values.setdefault(wanted.name, wanted.value) != wanted.value:
+            cause = f"its runs have to be given different values of the option {brief(wanted.name)}"
+            folders = ", ".join(str(original.folder) for original in originals)
+            raise BadInputError(source, cause, f"Repeat each by itself: {folders}.")
+
+
+def _check_out(source: Path, out: Path, originals: dict[Path, Original], several: bool) -> None:
+    """An original, or the folder that it was published from, would be resumed and compared with itself."""
+    if several and out.resolve().is_relative_to(source.resolve()):
+        raise BadInputError(out, "it is among the runs to repeat", "Choose another `--out`.")
+    if several and contents(out) and not (results_under(out) or any(map(Path.is_dir, originals))):
+        raise occupied(out)
+    for folder, original in originals.items():
+        records = None
+        with suppress(CrossjudgeError, KeyError, TypeError):
+            records = read_manifest(folder)["files"][RECORDS]
+        if records == original.manifest.files[RECORDS]:
+            raise BadInputError(folder, "it holds the very run to repeat", "Choose another `--out`.")
+
+
+def _check_dataset(original: Original, dataset: Dataset) -> None:
+    theirs, ours = original.manifest.dataset, dataset.info
+    if theirs.sha256 != ours.sha256:
+        cause = (
+            f"it is not the dataset of {original.folder}: its sha256 is {ours.sha256[:12]} "
+            f"({dataset_name(ours)}), and that run's was {theirs.sha256[:12]} ({dataset_name(theirs)})"
+        )
+        raise BadInputError(
+            dataset.path, cause, "Give that very file, not a copy that was saved another way."
+        )
+
+
+def _compared(
+    original: Original, folder: Path, manifest: Manifest, departed: tuple[Departure, ...]
+) -> Repeated:
+    before = Entrant.of("", original.manifest, read_records(original.folder)).outcomes
+    now = Entrant.of("", manifest, read_records(folder)).outcomes
+    return Repeated(
+        original=original.folder,
+        folder=folder,
+        departures=departed,
+        changed=sum(
+            (one.verdicts, one.recall) != (now[q].verdicts, now[q].recall) for q, one in before.items()
+        ),
+        comparison=compare(original.folder, folder).model_copy(update={"missing_baselines": ()}),
+    )

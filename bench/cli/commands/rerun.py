@@ -1,0 +1,40 @@
+"""crossjudge rerun"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from crossjudge import bench
+from crossjudge.bench.cli import options
+from crossjudge.bench.cli.output import Output, subcommand
+
+_AGAIN = "The manifest's, where it has to be given again."
+
+
+@subcommand(
+    "rerun",
+    "rerun published/theirs --dataset locomo10.json --out runs/again --max-cost 20",
+    "rerun runs/mine --dataset locomo10.json --out runs/again --system my_memory.py:MyMemory",
+)
+@click.argument("folder", metavar="DIR", type=options.PATH)
+@click.option(
+    "--dataset", type=options.PATH, required=True, metavar="FILE", help="The file that the run had."
+)
+@options.OUT
+@click.option("--system", multiple=True, metavar="NAME", help=_AGAIN)
+@options.SYSTEM_OPTIONS
+@click.option("--reader", metavar="MODEL", help=_AGAIN)
+@click.option("--judge", "judges", multiple=True, metavar="MODEL", help=_AGAIN)
+@click.option("--strict", is_flag=True, default=None, help="Exit 1 if a judge fails the audit.")
+@options.stacked(options.SPENDING, options.FAIL_PENDING, options.WORKERS, options.CONFLICT, options.CONFIG)
+def command(output: Output, folder: Path, dataset: Path, out: Path, **settings: Any) -> None:
+    """Repeat a published run, and compare the two.
+
+    The models' settings, prompts, sample and budgets are the manifest's. Code, endpoints and withheld values
+    are never taken from it: the command lists those to give again. The same command again resumes it.
+    """
+    from crossjudge.bench.reports.rerun import rerun_blocks
+
+    done = bench.rerun(folder, dataset, out, progress=output.progress, **settings)
+    output.show(done, *rerun_blocks(done))

@@ -1,0 +1,70 @@
+"""The job of a rerun, and where it departs from the manifest."""
+
+from collections.abc import Iterator
+
+from crossjudge.bench.datasets.dataset import Dataset
+from crossjudge.bench.engine.jobs import Job, dataset_job
+from crossjudge.bench.engine.rerun.models import last_endpoint
+from crossjudge.bench.engine.rerun.original import Original
+from crossjudge.bench.engine.specification import address_of, load_prompts
+from crossjudge.bench.scoring.differences import judging_changes, protocol_changes
+from crossjudge.bench.settings import Settings
+from crossjudge.judges.templates import Templates
+from crossjudge.manifests.disclosure import is_same_endpoint
+from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.schemas.protocol import Protocol
+from crossjudge.manifests.schemas.rerun import Departure
+
+_PROVIDERS_OWN = "its provider's own"
+
+
+async def rerun_job(original: Original, dataset: Dataset, settings: Settings) -> Job:
+    """Refuses, before anything is spent, a run that could not be compared with the original."""
+    stored = original.protocol
+    prompts = load_prompts(None) | stored.prompts
+    Templates({name: prompt.template for name, prompt in prompts.items()}).check()
+    job = await dataset_job(dataset, settings, judged=stored.verdict_source is not None)
+    job = job.continuing(stored).with_prompts(prompts).changed(errata=stored.errata)
+    if changes := [*_incomparable(original, job)]:
+        remedy = (
+            f"Give any withheld `extra` as it was. crossjudge {stored.harness_version} made that run, "
+            "and `run` measures the system under today's protocol."
+        )
+        raise BadInputError(original.folder, f"it cannot be repeated: {'; '.join(changes[:3])}", remedy)
+    return job
+
+
+def departures(original: Original, job: Job) -> tuple[Departure, ...]:
+    found = _departures(original, job)
+    return tuple(dict.fromkeys(Departure(what=what, was=was, now=now) for what, was, now in found))
+
+
+def _departures(original: Original, job: Job) -> Iterator[tuple[str, str, str]]:
+    before, now = original.protocol, job.spec.protocol
+    if before.harness_version != now.harness_version:
+        yield "the version of crossjudge", before.harness_version, now.harness_version
+    if origin := original.manifest.origin:
+        yield f"the source of the {origin.reused}", "an earlier run", "this run"
+    yield from protocol_changes(before, now)
+    called = {model.name: model for model in now.models}
+    for model in (model for model in before.models if model.name in job.backends):
+        backend, was = job.backends[model.name], last_endpoint(model)
+        if not is_same_endpoint(was, address_of(backend)):
+            is_now = called[model.name].endpoint
+            yield f"the endpoint of {model.name}", was or _PROVIDERS_OWN, is_now or _PROVIDERS_OWN
+        if "context_window" in (model.chosen or ()) and not backend.settings.context_window:
+            yield f"the context_window of {model.name}", "set, to a value that is not stored", "not set"
+
+
+def _incomparable(original: Original, job: Job) -> Iterator[str]:
+    before, now = original.protocol, job.spec.protocol
+    for where, was, is_now in (*judging_changes(before, now), *_other_tokenizer(before, now)):
+        # A builtin rule of another version still compares, with a warning.
+        if not where.endswith("].version") and where != "reader.version":
+            yield f"{where} was {was} and would be {is_now}"
+    if original.questions != job.questions.keys():
+        yield "its questions are not those that its sample draws from this dataset"
+
+
+def _other_tokenizer(before: Protocol, now: Protocol) -> Iterator[tuple[str, str, str]]:
+    return (change for change in protocol_changes(before, now) if change[0] == "budgets.tokenizer")

@@ -1,0 +1,127 @@
+"""The settings of a rerun: the protocol from the manifest, and all else from the operator."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from pydantic import JsonValue
+
+from crossjudge.adapters.catalog import SYSTEMS
+from crossjudge.bench.engine.rerun.consent import (
+    Wanted,
+    is_plain_model,
+    models_by_flag,
+    wanted_models,
+    wanted_options,
+    wanted_system,
+)
+from crossjudge.bench.engine.rerun.models import as_stored, wanted_keys
+from crossjudge.bench.engine.rerun.original import Original
+from crossjudge.bench.engine.specification import chosen_system
+from crossjudge.bench.settings import Settings, merged_options
+from crossjudge.manifests.disclosure import fingerprints, is_withheld, public_options
+from crossjudge.manifests.errors import BadInputError, log
+from crossjudge.manifests.schemas.protocol import Protocol
+from crossjudge.manifests.text import brief
+
+
+@dataclass(frozen=True)
+class Order:
+    """A run to repeat, and what the operator gave for it."""
+
+    original: Original
+    given: Settings
+    # The names of what was given as a flag or a keyword, and not by a config that may serve other work too.
+    typed: frozenset[str]
+    # Without the stored system's options and models, if the operator chose another system.
+    protocol: Protocol
+    options: Mapping[str, JsonValue]
+
+    @classmethod
+    def of(cls, original: Original, options: Mapping[str, Any], systems: Sequence[Any], alone: bool) -> Self:
+        """Among several runs, each takes only the system and the options that it has to be given."""
+        typed = merged_options({**options, "config": None})
+        protocol, stored = original.protocol, original.system
+        each = [Settings.of({**options, "system": system}) for system in systems]
+        given = next((one for one in each if chosen_system(one)[0].name == stored.name), None)
+        if given is None and alone and len(each) == 1:
+            name = chosen_system(each[0])[0].name
+            if not {name, stored.name} & SYSTEMS.keys():
+                given = each[0]
+            elif "system" in typed:
+                given = each[0]
+                bare = stored.model_copy(update={"options": {}, "model": None, "embedder": None})
+                protocol = protocol.model_copy(update={"system": bare})
+        if given is None:
+            given = Settings.of({**options, "system": systems[0] if systems else None})
+            own = {"options": typed.get("options", {})} if systems else {}
+            unasked = None if any(wanted_system(stored)) else stored.name
+            given = given.model_copy(update={"system": unasked, **own})
+        own = chosen_system(given)[1] if given.system else given.options
+        if not alone:
+            own = {each.name: own[each.name] for each in wanted_options(stored) if each.name in own}
+        own = {name: value for name, value in own.items() if not is_withheld(value)}
+        return cls(original, given, frozenset(typed if alone else ()), protocol, own)
+
+    def wanted(self) -> Iterator[Wanted]:
+        given, system = self.given, self.protocol.system
+        assert system is not None
+        yield from () if given.system else wanted_system(system)
+        yield from (each for each in wanted_options(system) if each.name not in self.options)
+        named = {given.reader, *given.judges, *given.models, given.system_model, given.system_embedder}
+        yield from wanted_models(self.protocol, set(filter(None, named)))
+        for _, model in models_by_flag(self.protocol):
+            may_open = is_plain_model(model.name) or model.name in named
+            yield from wanted_keys(model, given.model(model.name), may_open)
+
+    def settings(self) -> Settings:
+        """Only once nothing is wanted."""
+        given, system, budgets = self.given, self.protocol.system, self.protocol.budgets
+        assert system is not None and budgets is not None
+        decided = self._decided()
+        for name in sorted(given.model_fields_set & decided.keys()):
+            ours, theirs = getattr(given, name), decided[name]
+            if ours != theirs and not (name == "judges" and set(ours) <= set(theirs)):
+                if name in self.typed:
+                    remedy = "Leave it out, or use `run` for another protocol."
+                    raise BadInputError(f"`{name}`", "a rerun takes this from the manifest", remedy)
+                log.warning("The `%s` that is given gives way to the manifest's.", name)
+        self._check_fingerprints(system.options)
+        models = {
+            model.name: as_stored(model, given.model(model.name), flag == "--system-embedder")
+            for flag, model in models_by_flag(self.protocol)
+        }
+        values = {name: getattr(given, name) for name in given.model_fields_set}
+        values |= {"options": {**system.options, **self.options}, "models": given.models | models}
+        return Settings.of({"system_timeout": budgets.system_timeout, **values, **decided})
+
+    def _decided(self) -> dict[str, Any]:
+        protocol, sample = self.protocol, self.protocol.dataset.sample
+        system, budgets = protocol.system, protocol.budgets
+        assert system is not None and budgets is not None
+        decided: dict[str, Any] = {
+            "context_tokens": budgets.context_tokens,
+            "top_k": budgets.top_k,
+            "seed": protocol.seed,
+            "sample": sample.size if sample and sample.method == "proportional" else None,
+            "per_category": sample.size if sample and sample.method == "per-category" else None,
+            "reader": protocol.reader and protocol.reader.name,
+            "judges": tuple(judge.name for judge in protocol.judges),
+            "no_audit": protocol.audit_set is None,
+            # The job is given the stored prompts and errata themselves, and makes its own hits.
+            **dict.fromkeys(("prompts", "errata", "hits_from")),
+        }
+        if protocol is self.original.protocol:
+            decided["system_model"] = system.model and system.model.name
+            decided["system_embedder"] = system.embedder and system.embedder.name
+        return decided
+
+    def _check_fingerprints(self, stored: Mapping[str, JsonValue]) -> None:
+        """A path, an address or a variable has to be the operator's own, so it may differ."""
+        for name, shown in public_options(self.options, earlier=stored).items():
+            text = json.dumps(self.options[name])
+            if fingerprints(stored.get(name)) - fingerprints(shown) and not ("/" in text or '"env:' in text):
+                cause = "this is not the value whose fingerprint the manifest holds"
+                remedy = "Ask its publisher for that value, or use `run` to try another."
+                raise BadInputError(f"--option {brief(name)}", cause, remedy)
