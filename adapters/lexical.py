@@ -4,6 +4,8 @@ import re
 import sys
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
+from itertools import filterfalse
 
 import numpy as np
 import Stemmer
@@ -23,7 +25,7 @@ finally:
 
 _WORD = re.compile(r"\w\w+")
 _STOP_WORDS = frozenset(STOPWORDS_EN_PLUS)
-_STEMMER = Stemmer.Stemmer("english")
+_STEMMER = Stemmer.Stemmer("english", 0)
 _BY_SCRIPT = {
     script: Stemmer.Stemmer(language)
     for script, language in {
@@ -37,13 +39,14 @@ _BY_SCRIPT = {
 
 def stems(words: Iterable[str]) -> list[str]:
     """The Snowball stems of lower-case words, stop words aside."""
-    found: list[str] = _STEMMER.stemWords([word for word in words if word not in _STOP_WORDS])
-    return found if "".join(found).isascii() else [*map(_in_its_script, found)]
+    return [*map(_stem, filterfalse(_STOP_WORDS.__contains__, words))]
 
 
-def _in_its_script(word: str) -> str:
-    stemmer = _BY_SCRIPT.get(unicodedata.name(word[0], "").partition(" ")[0])
-    return str(stemmer.stemWord(word) or word) if stemmer else word
+@lru_cache(2**18)
+def _stem(word: str) -> str:
+    stem: str = _STEMMER.stemWord(word)
+    stemmer = None if stem.isascii() else _BY_SCRIPT.get(unicodedata.name(stem[0], "").partition(" ")[0])
+    return str(stemmer.stemWord(stem) or stem) if stemmer else stem
 
 
 def terms(text: str) -> list[str]:

@@ -249,12 +249,16 @@ def read_scope(wire: Mapping[str, Any]) -> Scope:
 
 
 def read_hit(wire: Mapping[str, Any]) -> Hit:
-    """A hit from its fields, forgiving what has only one meaning, such as one source not in a list."""
+    return Hit(*hit_fields(wire))
+
+
+def hit_fields(wire: Mapping[str, Any]) -> tuple[str, tuple[str, ...], datetime | None, float | None]:
+    """It forgives what has only one meaning, such as one source not in a list."""
     if not isinstance(wire.get("text"), str):
         raise TypeError(f"a hit's text must be a string, not {type(wire.get('text')).__name__}")
     sources = wire.get("sources") or ()
     time, score = wire.get("time"), wire.get("score")
-    return Hit(
+    return (
         wire["text"],
         (sources,) if isinstance(sources, str) else tuple(map(str, sources)),
         read_time(time) if time else None,

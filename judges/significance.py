@@ -7,7 +7,6 @@ from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import bdtr, stdtrit
 
 LEVEL = 0.05
 POWER = 0.8
@@ -53,6 +52,8 @@ def sign_flip(sums: Iterable[Amount]) -> Tested:
     # The total is as extreme exactly when the sums on the losing side come to no more than this.
     losing = (sum(sizes) - total) // 2
     if sizes[0] == sizes[-1]:
+        from scipy.special import bdtr
+
         tail = float(bdtr(losing // sizes[0], len(sizes), 0.5))
     elif len(sizes) * losing <= _MOST_STEPS:
         tail = _tail_by_convolution(sizes, losing)
@@ -89,6 +90,8 @@ def detectable_difference(clusters: Sequence[Cluster], level: float = LEVEL) -> 
     questions = sum(cluster.questions for cluster in clusters)
     mean = float(sum(cluster.difference for cluster in clusters)) / questions
     noise = math.fsum((float(each.difference) - mean * each.questions) ** 2 for each in clusters)
+    from scipy.special import stdtrit
+
     freedom = len(clusters) - 1
     t = float(stdtrit(freedom, 1 - level / 2) + stdtrit(freedom, POWER))
     won = (t * t + t * math.sqrt(t * t + 4 * noise * len(clusters) / freedom)) / 2

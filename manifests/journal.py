@@ -17,6 +17,8 @@ _ENTRIES = TypeAdapter(list[Entry])
 # A line is {"check":"<8 hex digits>","entries":[...]}. The check is a CRC-32 over every line so far.
 _HEAD, _MIDDLE, _TAIL = b'{"check":"', b'","entries":', b"}\n"
 _SYNC_SECONDS = 0.25
+# So many bytes of a journal are kept as they were written, and need not be parsed again.
+_IN_MEMORY = 40 * 2**20
 _BODY = len(_HEAD) + 8 + len(_MIDDLE)
 
 
@@ -26,6 +28,7 @@ class Journal:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._check = self._end = 0
+        self._written: dict[int, Sequence[Entry]] = {}
         self._file = path.open("a+b", buffering=0)
         self._reader = path.open("rb")
         try:
@@ -51,9 +54,13 @@ class Journal:
             self._file.truncate(self._end)
             raise
         offset, self._end, self._check = self._end, self._end + len(line), check
+        if self._end < _IN_MEMORY:
+            self._written[offset] = entries
         return offset
 
     def read(self, offset: int) -> list[Entry]:
+        if offset in self._written:
+            return [*self._written[offset]]
         self._reader.seek(offset)
         return self._parse(self._reader.readline())
 
@@ -61,10 +68,11 @@ class Journal:
         offset = 0
         with self._path.open("rb") as lines:
             for line in lines:
-                yield offset, self._parse(line)
+                yield offset, [*self._written[offset]] if offset in self._written else self._parse(line)
                 offset += len(line)
 
     def close(self) -> None:
+        self._written.clear()
         self._closing.set()
         self._syncer.join()
         self._file.close()

@@ -2,13 +2,15 @@
 
 import re
 import shlex
+import subprocess
 from pathlib import Path
 
 import click
 import pytest
 
+from crossjudge import bench
 from crossjudge.bench.cli.main import crossjudge as root_command
-from support.command import crossjudge
+from support.command import COMMAND, crossjudge
 from support.datasets import locomo_item, write_json
 
 ROOT = Path(__file__).parent.parent
@@ -41,6 +43,35 @@ def test_the_readmes_keyless_commands_run(tmp_path):
     for arguments in commands:
         assert crossjudge(*arguments, cwd=tmp_path, env={"TMPDIR": str(tmp_path)}).stdout
     assert "MyMemory" in (tmp_path / "site/leaderboard.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.slow
+def test_the_walk_through_breaks_debugs_and_improves_a_system_as_it_says(tmp_path, data):
+    page, said = (ROOT / "docs/building.md").read_text("utf-8"), ""
+    (tmp_path / "locomo10.json").symlink_to(next(data.rglob("locomo10.json*")))
+    for language, block in re.findall(r"^```(\w+)\n(.*?)^```", page, re.DOTALL | re.MULTILINE):
+        first, *rest = block.splitlines()
+        file = tmp_path / first.removeprefix("# ")
+        if language == "sh":
+            for line in (first, *rest):
+                program, *words = shlex.split(line, comments=True)
+                command = [*(COMMAND if program == "crossjudge" else [program]), *words]
+                done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+                assert done.returncode == int(line.partition("# exits")[2] or 0), (line, done.stderr)
+                said += done.stdout + done.stderr
+        elif language == "diff":
+            old, new = ("\n".join(line[1:] for line in rest if line[0] == mark) for mark in "-+")
+            assert file.read_text().count(old) == 1
+            file.write_text(file.read_text().replace(old, new))
+        else:
+            file.parent.mkdir(exist_ok=True)
+            file.write_text(block)
+    assert "notes.ranking was edited" in said and 'ranking.py", line' in said
+    stated = dict(re.findall(r"^\| `(v.*)` \| ([\d.]+) \|", page, re.MULTILINE))
+    found = {
+        run: f"{bench.verify(tmp_path / 'runs' / run).retrieval.turn['recall@10']:.3f}" for run in stated
+    }
+    assert found == stated and [*found.values()] == sorted({*found.values()}) and len(found) == 6
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -7,14 +7,14 @@ from crossjudge.adapters.protocol import Hit, Query, Session
 
 class Bm25(Held):
     def _empty(self) -> None:
-        self._turns: list[tuple[str, str]] = []
+        self._turns: list[tuple[str, tuple[str]]] = []
         self._index = LexicalIndex()
 
     def _take(self, session: Session) -> None:
         for turn in session.turns:
             if turn.text.strip():
                 text = f"{turn.speaker}: {turn.text}"
-                self._turns.append((text, turn.id))
+                self._turns.append((text, (turn.id,)))
                 self._index.add(text)
 
     def settle(self) -> None:
@@ -22,6 +22,8 @@ class Bm25(Held):
 
     def search(self, query: Query) -> list[Hit]:
         scores = self._index.scores(query.text)
+        found = best(scores, query.k)
         return [
-            Hit(self._turns[at][0], (self._turns[at][1],), score=scores[at]) for at in best(scores, query.k)
+            Hit(*self._turns[at], None, score)
+            for at, score in zip(found, scores[found].tolist(), strict=True)
         ]

@@ -57,7 +57,8 @@ class Child:
         self.scored = False
         self._retries = 0
         self._last_words: deque[str] = deque(maxlen=20)
-        self._logging = asyncio.create_task(self._pass_on_output(log))
+        self._log = log
+        self._logging = asyncio.create_task(self._pass_on_output())
 
     @classmethod
     async def start(
@@ -86,6 +87,16 @@ class Child:
             for descriptor in theirs:
                 os.close(descriptor)
         return cls(process, ours, log)
+
+    @property
+    def is_running(self) -> bool:
+        return self._process.returncode is None
+
+    def log_to(self, log: Callable[[str], None]) -> None:
+        """From now on, and the last that it printed."""
+        self._log = log
+        for line in self._last_words:
+            log(f"{line}\n")
 
     def send(self, method: str, **params: Any) -> None:
         assert self._process.stdin is not None
@@ -140,25 +151,20 @@ class Child:
 
     async def _next_line(self, timeout: float, excused: Callable[[], float]) -> dict[str, Any]:
         assert self._process.stdout is not None
-        started = time.monotonic()
-        reading = asyncio.ensure_future(self._process.stdout.readline())
+        started, left = time.monotonic(), timeout
         try:
-            while not reading.done():
+            while left > 0:
                 left = timeout + excused() - (time.monotonic() - started)
-                await asyncio.wait([reading], timeout=max(left, 0.05))
-                if left <= 0 and not reading.done():
-                    await self.end()
-                    raise SystemFaultError(Failure.SYSTEM_TIMED_OUT, f"no reply within {timeout:g} s")
-            return dict(json.loads(reading.result()))
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(max(left, 0.05)):
+                        return dict(json.loads(await self._process.stdout.readline()))
         except ValueError:
             await self.end(grace=0.2)
             said = " ".join(line.strip() for line in list(self._last_words)[-3:])
             detail = f"its process ended with status {self._process.returncode}. {said}"
             raise fault_of_death(detail.strip(), "\n".join(self._last_words)) from None
-        finally:
-            # The stream takes no other reader until this one has let go of it.
-            if reading.cancel():
-                await asyncio.wait([reading])
+        await self.end()
+        raise SystemFaultError(Failure.SYSTEM_TIMED_OUT, f"no reply within {timeout:g} s")
 
     async def end(self, grace: float = 0) -> None:
         """Ends the process and all that it started, after `grace` seconds in which it may exit by itself."""
@@ -176,10 +182,10 @@ class Child:
         await asyncio.wait([asyncio.ensure_future(self._process.wait()), self._logging], timeout=2)
         self._logging.cancel()
 
-    async def _pass_on_output(self, log: Callable[[str], None]) -> None:
+    async def _pass_on_output(self) -> None:
         assert self._process.stderr is not None
         with contextlib.suppress(ValueError):
             async for line in self._process.stderr:
                 text = scrub(line.decode(errors="replace"))
                 self._last_words.append(text.rstrip()[:300])
-                log(text)
+                self._log(text)

@@ -10,7 +10,7 @@ import sys
 import time
 import traceback
 from collections.abc import Callable, Coroutine, Iterable, Mapping
-from dataclasses import fields, replace
+from dataclasses import fields
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import TracebackType
@@ -20,6 +20,8 @@ from crossjudge.adapters import protocol
 from crossjudge.adapters.hosting.loading import load_class, stats_once_settled
 
 _START = 2000
+# Linux has it.
+SCHEDULER_STATISTICS = "/proc/thread-self/schedstat"
 
 
 class Stop(KeyboardInterrupt):
@@ -70,15 +72,39 @@ def _described(error: BaseException) -> dict[str, Any]:
     }
 
 
-def _cut(hits: list[Any], k: int, characters: int | None) -> list[Any]:
-    """Without the text that no context has room for. The start of each hit still shows what it quotes."""
-    if characters is None:
-        return hits
-    kept = []
-    for hit in hits[:k]:
-        kept.append(replace(hit, text=hit.text[: max(characters, _START)]))
-        characters -= len(hit.text)
-    return kept + [{"text": ""}] * (len(hits) - len(kept))
+def _as_columns(found: Any, k: int, characters: int | None) -> list[list[Any]]:
+    """Each field of the hits as a list, which is several times quicker to send and to read.
+
+    Text that no context has room for stays behind. The start of each hit still shows what it quotes.
+    """
+    if not isinstance(found, list | tuple):
+        raise TypeError(f"search must return a list of Hit, not {type(found).__name__}")
+    if strays := [hit for hit in found if not isinstance(hit, protocol.Hit)]:
+        raise TypeError(f"search must return a list of Hit, not of {type(strays[0]).__name__}")
+    rows = [protocol.hit_fields(vars(hit)) for hit in found]
+    if characters is not None:
+        rows[k:] = [("", (), None, None)] * len(rows[k:])
+    texts, *others = [*map(list, zip(*rows, strict=True))] or [[], [], [], []]
+    if characters is not None and sum(map(len, texts)) > characters:
+        for at, text in enumerate(texts):
+            texts[at], characters = text[: max(characters, _START)], characters - len(text)
+    return [texts, *others]
+
+
+def _clock() -> float:
+    """It stands still while this thread waits for a core, as it does when histories run side by side."""
+    while True:
+        waited, now = _waited(), time.perf_counter()
+        if waited == _waited():
+            return now - waited
+
+
+def _waited() -> float:
+    try:
+        with open(SCHEDULER_STATISTICS, "rb", buffering=0) as file:  # noqa: PTH123
+            return int(file.read().split()[1]) / 1e9
+    except OSError:
+        return 0
 
 
 def _own_frames(error: BaseException) -> TracebackType | None:
@@ -166,9 +192,7 @@ class Host:
             case "search":
                 query = protocol.read_query(params["query"])
                 asked = _Watched(**vars(query)) if params.get("watch") else query
-                return _cut(
-                    self._hits(self._call(self._memory.search, asked)), query.k, params.get("characters")
-                )
+                return _as_columns(self._call(self._memory.search, asked), query.k, params.get("characters"))
             case "close":
                 self._close()
             case _ if method in protocol.PROBE_METHODS:
@@ -233,21 +257,14 @@ class Host:
             self._task = sys.modules["asyncio"].current_task()
             return await pending
 
-        started = time.perf_counter()
+        started = _clock()
         result = function(*arguments, **named)
         if inspect.isawaitable(result):
             result = self._run(awaited(result))
         if inspect.isgenerator(result):
             result = list(result)
-        self._seconds += time.perf_counter() - started
+        self._seconds += max(_clock() - started, 0)
         return result
-
-    def _hits(self, found: Any) -> list[Any]:
-        if not isinstance(found, list | tuple):
-            raise TypeError(f"search must return a list of Hit, not {type(found).__name__}")
-        if strays := [hit for hit in found if not isinstance(hit, protocol.Hit)]:
-            raise TypeError(f"search must return a list of Hit, not of {type(strays[0]).__name__}")
-        return [protocol.read_hit(vars(hit)) for hit in found]
 
 
 def _end_with_the_harness(lifeline: int) -> None:

@@ -4,19 +4,22 @@ import asyncio
 import shutil
 import tempfile
 import uuid
+from collections import deque
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from pydantic import JsonValue
 
+from crossjudge.adapters.hosting import spares
 from crossjudge.adapters.hosting.child import Child
 from crossjudge.adapters.hosting.faults import SystemFaultError, SystemUnavailableError
 from crossjudge.adapters.hosting.system import System
 from crossjudge.adapters.hosting.variables import NOWHERE, variables_for
-from crossjudge.adapters.protocol import Hit, Models, Query, Scope, Session, read_hit
+from crossjudge.adapters.protocol import Hit, Models, Query, Scope, Session
 from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.ledger import Ledger, PendingError
 from crossjudge.manifests.schemas.base import Stage
@@ -50,6 +53,8 @@ class Store:
         self, child: Process, line: "Line | None", scope: Scope, history: str, timeout: float
     ) -> None:
         self.scope = scope
+        # Metered calls are put down to the step in hand, so then there is only ever one.
+        self._ahead = 1 if line else _AHEAD
         # The fields of a query that the system has looked at, in searches that were watched.
         self.read: Sequence[str] = ()
         self._child, self._line, self._history, self._timeout = child, line, history, timeout
@@ -66,7 +71,8 @@ class Store:
     async def ask(self, method: str, **params: Any) -> Timed:
         """Any one method of the protocol: its result, and the system's own seconds."""
         self._send(method, params, Purpose(stage=Stage.INGEST, history=self._history))
-        return await self._receive()
+        result, seconds = await self._receive()
+        return ([*map(vars, _as_hits(*result))] if method == "search" else result), seconds
 
     async def close(self) -> None:
         """A call that the meter refused earlier, or refuses now, is no fault in closing."""
@@ -77,9 +83,13 @@ class Store:
         self, sessions: Sequence[Session], added: Callable[[Session], None] = lambda _: None
     ) -> float | None:
         """Adds the sessions, waits for indexing to end, and gives the seconds that both took."""
-        times = []
+        times, waiting = [], deque(sessions)
         for session in sessions:
-            times.append((await self.ask("add", session=session))[1])
+            while waiting and self._child.unanswered < self._ahead:
+                self._send(
+                    "add", {"session": waiting.popleft()}, Purpose(stage=Stage.INGEST, history=self._history)
+                )
+            times.append((await self._receive())[1])
             added(session)
         times.append((await self.ask("settle"))[1])
         return None if None in times else sum(filter(None, times))
@@ -91,11 +101,9 @@ class Store:
 
         With `characters`, the text of the hits past that many, or past the query's `k`, stays behind.
         """
-        # Metered calls are put down to the question in hand, so then there is only ever one.
-        ahead = 1 if self._line else _AHEAD
         sent, manner = 0, {"characters": characters, "watch": watch}
         for done in range(len(queries)):
-            while sent < min(done + ahead, len(queries)):
+            while sent < min(done + self._ahead, len(queries)):
                 question, query = queries[sent]
                 purpose = Purpose(stage=Stage.SEARCH, history=self._history, question=question)
                 self._send("search", {"query": query, **manner}, purpose)
@@ -107,7 +115,7 @@ class Store:
                 if not self.alive:
                     return
             else:
-                yield [read_hit({**hit, "text": well_formed(hit["text"])}) for hit in found], seconds
+                yield _as_hits(*found), seconds
             # An error drops the requests behind it.
             sent = done + 1 + self._child.unanswered
 
@@ -176,15 +184,16 @@ class Stores:
         self._left_by_a_death: list[StoreOpened] = []
         self._lines: dict[Process, Line] = {}
         self._about: dict[str, Any] = {}
+        self._started_as: object = None
 
-    async def describe(self) -> dict[str, Any]:
+    async def describe(self, meanwhile: Callable[[], object] = lambda: None) -> dict[str, Any]:
         """Loads the system and checks its options, building no store: About's fields, and `methods`."""
         if self._system.needs_models and not (self._models.chat and self._models.embedder):
             remedy = "Name them with --system-model and --system-embedder, the same for every system."
             raise BadInputError(f"system {self._system.name}", "it needs a model and an embedder", remedy)
         if not self._about:
             try:
-                self._idle.append(await self._start())
+                self._idle.append(await self._start(meanwhile))
             except (SystemFaultError, SystemUnavailableError) as fault:
                 page = "competitors" if self._system.needs_models else "systems"
                 remedy = f"docs/{page}.md describes systems and their options."
@@ -221,6 +230,15 @@ class Stores:
                 if retries := child.take_retries():
                     await self._note(Retried(history=history, times=retries))
 
+    async def hand_on(self) -> None:
+        """The process that described the system is left for the run, which need not load it again."""
+        if (
+            self._idle
+            and isinstance(child := self._idle[-1], Child)
+            and await spares.leave(self._started_as, child, self._about)
+        ):
+            self._idle.pop()
+
     async def remove(self, left: StoreOpened) -> None:
         """Of a store that was never closed. Raises PendingError if an outage keeps it from being removed."""
         async with self._free:
@@ -248,14 +266,24 @@ class Stores:
         await asyncio.gather(*(child.end(grace=2) for child in self._idle))
         self._idle.clear()
 
-    async def _start(self) -> Process:
+    async def _start(self, meanwhile: Callable[[], object] = lambda: None) -> Process:
         line = await self._meter.open_line() if self._meter else None
         is_declared = self._known is not None and not self._known.unmetered
         redirected = self._system.own and (self._models.chat or is_declared)
         endpoint = (line.endpoint if line else NOWHERE) if redirected else None
         variables = variables_for(self._options, self._cache, endpoint)
+        self._started_as = (
+            self._system.target,
+            self._system.name,
+            str(self._system.launch),
+            self._options,
+            self._models,
+            variables,
+        )
         child: Process
-        if self._attached and not self._system.launch:
+        if spare := spares.take(self._started_as, self._log):
+            child, self._about = spare
+        elif self._attached and not self._system.launch:
             from crossjudge.adapters.hosting.here import Here
 
             child = Here(self._system, variables)
@@ -264,8 +292,11 @@ class Stores:
         child.scored = self._ledger is not None
         if line:
             self._lines[child] = line
+        if spare:
+            return child
         try:
             child.send("describe", options=self._options, models=self._models, own=self._system.own)
+            meanwhile()
             self._about = (await child.receive(max(_LOADING_TIMEOUT, self._timeout))).result
             await self._check_unchanged()
         except BaseException:
@@ -316,6 +347,13 @@ class Stores:
     async def _note(self, entry: Entry) -> None:
         if self._ledger:
             await self._ledger.store([entry])
+
+
+def _as_hits(
+    texts: list[str], sources: list[list[str]], times: list[str | None], scores: list[float | None]
+) -> list[Hit]:
+    dates = [datetime.fromisoformat(time) if time else None for time in times]
+    return [*map(Hit, map(well_formed, texts), map(tuple, sources), dates, scores)]
 
 
 def _folder_of(store: StoreOpened) -> Path:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from crossjudge.adapters.hosting import spares
 from crossjudge.adapters.hosting.here import hosting_here
 from crossjudge.bench.datasets.dataset import Dataset, load_dataset
 from crossjudge.bench.engine.jobs import dataset_job
@@ -35,9 +36,11 @@ def ask(dataset: str | Path, question: str, **options: Any) -> Questions:
     chosen = _only(load_dataset(dataset), question)
 
     async def work() -> Questions:
-        job = await dataset_job(chosen, settings, judged=True)
         with tempfile.TemporaryDirectory(prefix="crossjudge-") as scratch:
-            manifest = await Series(None).run(job, Path(scratch))
+            async with spares.keeping():
+                manifest = await Series(None).run(
+                    await dataset_job(chosen, settings, judged=True), Path(scratch)
+                )
             rows = tuple(question_rows(Path(scratch), manifest))
         return Questions(judges=tuple(judge.name for judge in manifest.judges), total=1, questions=rows)
 

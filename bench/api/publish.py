@@ -13,9 +13,8 @@ from typing import Literal
 from crossjudge.bench.comparison.entrant import Entrant
 from crossjudge.bench.comparison.protocols import protocol_differences
 from crossjudge.bench.reports.checklist import BASELINES, Item, checklist, is_declared
-from crossjudge.bench.results.folders import Kind, kind_of, run_folder
+from crossjudge.bench.results.folders import Kind, kind_of, results_under, run_folder
 from crossjudge.bench.results.kinds import layout_of, verified
-from crossjudge.bench.results.nested import results_under
 from crossjudge.bench.results.questions import has_transcripts, stored_rows
 from crossjudge.bench.results.run import read_records, verified_run
 from crossjudge.manifests import secrets

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from crossjudge.bench.api.compare import compare
-from crossjudge.bench.api.run import systems_named
 from crossjudge.bench.comparison.entrant import Entrant
 from crossjudge.bench.datasets.dataset import Dataset, load_dataset
+from crossjudge.bench.engine.grid import systems_named
 from crossjudge.bench.engine.progress import Watcher
 from crossjudge.bench.engine.rerun.consent import wanted_options
 from crossjudge.bench.engine.rerun.job import departures, rerun_job
@@ -22,8 +22,7 @@ from crossjudge.bench.reports.command import to_be_given
 from crossjudge.bench.reports.rerun import departure_text
 from crossjudge.bench.reports.run_report import write_report
 from crossjudge.bench.reports.words import dataset_name
-from crossjudge.bench.results.folders import run_folder
-from crossjudge.bench.results.nested import results_under
+from crossjudge.bench.results.folders import results_under, run_folder
 from crossjudge.bench.results.run import read_records
 from crossjudge.bench.settings import Settings
 from crossjudge.manifests.errors import BadInputError, CrossjudgeError, log

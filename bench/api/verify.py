@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import SerializeAsAny
 
+from crossjudge.bench.results.folders import results_under
 from crossjudge.bench.results.kinds import verified
-from crossjudge.bench.results.nested import results_under
 from crossjudge.manifests.schemas.base import Schema
 
 

@@ -1,6 +1,7 @@
 """The `crossjudge` command: it finds the subcommand, and turns errors into messages and exit codes."""
 
 import errno
+import gc
 import io
 import os
 import sys
@@ -55,6 +56,8 @@ def crossjudge() -> None:
 
 
 def main() -> None:
+    # A run makes millions of small objects and hardly a cycle, and collecting took an eighth of its time.
+    gc.set_threshold(50_000, 20, 20)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Under an ASCII locale, a name with an accent must not end the command.
         sys.stdout.reconfigure(errors="backslashreplace")

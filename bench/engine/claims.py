@@ -36,7 +36,10 @@ class Claims:
         """For each piece of evidence that is cited: its best in the `delivered` hits, or else its first."""
         found: dict[str, Support] = {}
         wanted = {*evidence.turns, *evidence.sessions}
-        for rank, hit in enumerate(hits):
+        near = wanted.union(
+            turn.id for each in wanted & self._sessions.keys() for turn in self._sessions[each].turns
+        )
+        for rank, hit in ((rank, hit) for rank, hit in enumerate(hits) if not near.isdisjoint(hit.sources)):
             for source in wanted.intersection([*hit.sources, *map(session_of, hit.sources)]):
                 if source not in found or (rank < delivered and found[source] < Support.CONFIRMED):
                     found[source] = max(found.get(source, Support.REFUTED), self._of(hit, source))

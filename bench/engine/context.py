@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 from functools import cached_property, lru_cache
+from itertools import chain
 
 from crossjudge.adapters.passages import spoken
 from crossjudge.adapters.protocol import Hit, Turn, is_dated
@@ -32,6 +33,7 @@ class Contexts:
         self.times = {session.id: session.time for session in sessions}
         self._dated = any(map(is_dated, self.times.values()))
         self.turns: dict[str, Turn] = {turn.id: turn for session in sessions for turn in session.turns}
+        self._known = {*self.turns, *self.times}
         self._claims = Claims(sessions, self.turns)
         # A history's questions get many of the same hits.
         self._short_line = lru_cache(_CACHED_LINES)(self._measured_line)
@@ -46,7 +48,7 @@ class Contexts:
             measured = (
                 self._short_line if len(hit.text) < _SHORT or not self._budgets else self._measured_line
             )
-            line, tokens = measured(hit.text, self._time(hit))
+            line, tokens = measured(hit.text, hit.sources, hit.time)
             if self._budgets and tokens > (room := self._budgets.context_tokens - used):
                 # The hit that does not fit is cut short, so that one long hit does not empty the context.
                 if truncated := room > 1:
@@ -59,17 +61,23 @@ class Contexts:
         whole = kept[: len(delivered) - truncated]
         support = self._claims.support(kept, len(whole), evidence)
         refuted = sorted(source for source in support if support[source] is Support.REFUTED)
-        found = {source for hit in whole for source in hit.sources}.intersection(evidence.turns) - {*refuted}
+        found = {*evidence.turns} - {*refuted}
         retrieval = Retrieval(
             returned=len(hits),
             hits=self._sources(kept),
             delivered=tuple(delivered),
             truncated=truncated,
             evidence_tokens=sum(
-                self._relevant_tokens(hit, found, n) for hit, n in zip(whole, delivered, strict=False)
+                self._relevant_tokens(hit, found, n)
+                for hit, n in zip(whole, delivered, strict=False)
+                if not found.isdisjoint(hit.sources)
             ),
-            redacted=any(
-                REDACTED in line and REDACTED not in hit.text for line, hit in zip(lines, kept, strict=False)
+            redacted=(
+                not self._trusted
+                and any(
+                    REDACTED in line and REDACTED not in hit.text
+                    for line, hit in zip(lines, kept, strict=False)
+                )
             )
             or None,
             refuted=tuple(refuted) or None,
@@ -88,7 +96,8 @@ class Contexts:
         text = text[: self.most_characters]
         return text if self._trusted else scrub(text, self._is_no_secret)
 
-    def _measured_line(self, text: str, time: datetime | None) -> tuple[str, int]:
+    def _measured_line(self, text: str, sources: Sequence[str], time: datetime | None) -> tuple[str, int]:
+        time = self._time(sources, time)
         line = f"[{stamp(time) if time else 'undated'}] {self._without_secrets(text)}"
         return line, count_tokens(line) + 1
 
@@ -102,29 +111,29 @@ class Contexts:
         times = (f"{time.isoformat()} {stamp(time)} {time}" for time in self.times.values())
         return "\n".join([*turns, *times, *(question.text for question in self._case.questions)]).casefold()
 
-    def _time(self, hit: Hit) -> datetime | None:
+    def _time(self, sources: Sequence[str], own: datetime | None) -> datetime | None:
         """The system's own, or else that of the hit's latest source."""
-        known = (
-            self.times[session] for source in hit.sources if (session := session_of(source)) in self.times
-        )
+        known = (self.times[session] for source in sources if (session := session_of(source)) in self.times)
         # Whatever date a system gives a hit from an undated history, it is none that the history has.
-        return (hit.time if self._dated else None) or max(known, default=None)
+        return (own if self._dated else None) or max(known, default=None)
 
     def _relevant_tokens(self, hit: Hit, unclaimed: set[str], tokens: int) -> int:
         """A hit's tokens, by the share of its source turns' text that is evidence not yet delivered."""
-        if not (relevant := unclaimed.intersection(hit.sources)):
-            return 0
+        relevant = unclaimed.intersection(hit.sources)
         unclaimed -= relevant
         sizes = {source: len(self.turns[source].text) + 1 for source in hit.sources if source in self.turns}
         return round(tokens * sum(sizes[source] for source in relevant) / sum(sizes.values()))
 
     def _sources(self, hits: Sequence[Hit]) -> tuple[tuple[str, ...], ...]:
         """A source that the history does not have is numbered: its name could be any text."""
+        named = tuple(tuple(hit.sources) for hit in hits)
+        if self._known.issuperset(chain.from_iterable(named)):
+            return named
         unknown: dict[str, str] = {}
         return tuple(
             tuple(
                 source
-                if source in self.turns or source in self.times
+                if source in self._known
                 else unknown.setdefault(source, f"{UNKNOWN_SOURCE}{len(unknown) + 1}")
                 for source in hit.sources
             )

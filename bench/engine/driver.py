@@ -20,7 +20,6 @@ from crossjudge.bench.engine.resume import open_ledger
 from crossjudge.bench.engine.runner import Worker, open_worker, run_case
 from crossjudge.bench.engine.specification import (
     check_ready,
-    chosen_system,
     moves,
     warn_of_deprecation,
 )
@@ -193,8 +192,7 @@ class _Attempt:
             raise CheckFailedError(f"{' and '.join(failed)} failed the audit, and --strict was given.")
 
     async def _run_cases(self, worker: Worker) -> None:
-        settings = self._job.spec.settings
-        histories = settings.histories or (chosen_system(settings)[0].histories if worker.stores else 1)
+        settings, histories = self._job.spec.settings, self._job.spec.histories
         if settings.workers or settings.scheduler:
             spec = replace(self._job.spec, protocol=self._ledger.protocol or self._job.spec.protocol)
             async with open_cluster(spec, self._ledger) as cluster:

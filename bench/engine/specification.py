@@ -13,6 +13,7 @@ from pydantic import JsonValue
 
 from crossjudge.adapters.catalog import DEFAULT_SYSTEM, find_system
 from crossjudge.adapters.hosting.child import INSIDE_A_SYSTEM
+from crossjudge.adapters.hosting.host import SCHEDULER_STATISTICS
 from crossjudge.adapters.hosting.store import Stores
 from crossjudge.adapters.hosting.system import System
 from crossjudge.adapters.models.backend import BUILTIN, LOCAL, Backend
@@ -21,6 +22,7 @@ from crossjudge.adapters.models.local.language_models import Kind, kind_of
 from crossjudge.adapters.models.opening import open_backend
 from crossjudge.adapters.models.parameters import chosen_in
 from crossjudge.adapters.protocol import Models
+from crossjudge.adapters.tokens import count_tokens
 from crossjudge.bench.engine.extractive import READER_VERSION
 from crossjudge.bench.files.text import TextFile
 from crossjudge.bench.scoring.rules import LATEST
@@ -42,6 +44,8 @@ from crossjudge.manifests.secrets import is_doubtful, scrub, scrub_keys, scrub_s
 
 # A bundled system has a version of its own, so that a run resumes after an upgrade that left it alone.
 _FIRST_REVISION = "1"
+# In characters of history. For less, a second process takes longer to start than it saves.
+_WORTH_A_CORE, _MOST_CORES = 3_000_000, 4
 _DEPRECATION_NOTICE = timedelta(days=90)
 
 
@@ -59,6 +63,26 @@ class Specification:
     @property
     def searches(self) -> bool:
         return self.protocol.system is not None and self.protocol.origin is None
+
+    @property
+    def histories(self) -> int:
+        """Those that a process works on at once."""
+        settings, size = self.settings, self.protocol.dataset.size
+        if settings.histories or not self.searches:
+            return settings.histories or 1
+        system, options = chosen_system(settings)
+        is_light = system.bundled and not (options or settings.system_model or settings.system_embedder)
+        is_alone = not (settings.workers or settings.scheduler)
+        # Only where a search's time can be told from its wait for a core.
+        if (
+            is_light
+            and is_alone
+            and size
+            and size.characters > _WORTH_A_CORE
+            and Path(SCHEDULER_STATISTICS).exists()
+        ):
+            return min(len(os.sched_getaffinity(0)), _MOST_CORES)
+        return system.histories
 
     def templates(self) -> Templates:
         """The protocol's own, so that no prompt can be used that it does not hold."""
@@ -105,6 +129,7 @@ async def open_stores(
     log: Callable[[str], None] = lambda _: None,
     ledger: Ledger | None = None,
     known: SystemInfo | None = None,
+    histories: int | None = None,
 ) -> AsyncIterator[Stores]:
     """The settings' system, its own calls metered through `client`."""
     if os.environ.get(INSIDE_A_SYSTEM):
@@ -118,7 +143,7 @@ async def open_stores(
         from crossjudge.adapters.models.meter import Meter
 
         meter = Meter(client, models)
-    size = settings.histories or system.histories
+    size = histories or settings.histories or system.histories
     stores = Stores(
         system,
         options,
@@ -144,7 +169,8 @@ async def describe_system(settings: Settings, backends: Mapping[str, Backend]) -
     system, options = chosen_system(settings)
     shown = public_options(options, settings.public)
     async with open_stores(settings) as stores:
-        about = await stores.describe()
+        about = await stores.describe(meanwhile=lambda: count_tokens(""))
+        await stores.hand_on()
     is_declared = system.own and about["metered"]
     return SystemInfo(
         name=system.name,

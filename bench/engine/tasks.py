@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
+from crossjudge.adapters.hosting import spares
 from crossjudge.manifests.ledger import PendingError
 
 T = TypeVar("T")
@@ -46,8 +47,13 @@ def wait_for(work: Coroutine[Any, Any, T]) -> T:
     except RuntimeError:
         pass
     else:
-        return _in_a_thread(work)
-    return asyncio.run(work)
+        return _in_a_thread(_with_spares(work))
+    return asyncio.run(_with_spares(work))
+
+
+async def _with_spares(work: Coroutine[Any, Any, T]) -> T:
+    async with spares.keeping():
+        return await work
 
 
 def _in_a_thread(work: Coroutine[Any, Any, T]) -> T:

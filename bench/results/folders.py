@@ -23,6 +23,8 @@ from crossjudge.manifests.schemas.base import Schema
 from crossjudge.manifests.schemas.manifest import Manifest
 
 Folders = str | Path | Iterable[str | Path]
+# A system, a value of `--vary`, a repeat.
+_DEEPEST = 3
 
 
 class Kind(StrEnum):
@@ -92,19 +94,22 @@ def holds_a_run(folder: Path) -> bool:
     return (folder / MANIFEST).is_file() or (folder / JOURNAL).is_file()
 
 
-def runs_within(folder: Path, depth: int = 3) -> list[Path]:
-    """The runs inside a folder that is no run itself, repeats too. With none, those of its subfolders."""
-    try:
-        inner = [] if holds_a_run(folder) or not depth else sorted(folder.iterdir(), key=_by_number)
-        direct = any(map(holds_a_run, inner))
-        return [
-            run
-            for each in inner
-            if holds_a_run(each) or not direct or is_a_repeat(each / "1")
-            for run in runs_within(each, depth - 1) or filter(holds_a_run, [each])
-        ]
-    except OSError:
-        return []
+def results_under(folder: Path, depth: int = _DEEPEST) -> list[Path]:
+    """None for a folder that is a result itself. What lies inside a result belongs to it."""
+    found = []
+    with suppress(OSError):
+        for inner in [] if holds_a_run(folder) or not depth else sorted(folder.iterdir(), key=_by_number):
+            with suppress(OSError):
+                found += [inner] if holds_a_run(inner) else results_under(inner, depth - 1)
+    return found
+
+
+def runs_within(folder: Path) -> list[Path]:
+    """The runs directly inside a folder, and the repeats of any. With none there, those that lie deeper."""
+    found = results_under(folder)
+    if not any(run.parent == folder for run in found):
+        return found
+    return [run for run in found if folder in run.parents[: 1 + is_a_repeat(run)]]
 
 
 def is_a_repeat(folder: Path) -> bool:

@@ -123,7 +123,7 @@ def _f1(answer: str, asked: Transcript) -> float:
 
 
 def _changed(found: Found, record: dict[str, Any], transcript: dict[str, Any]) -> tuple[Record, Transcript]:
-    return Record(**dict(found.record) | record), Transcript(**dict(found.transcript) | transcript)
+    return found.record.model_copy(update=record), found.transcript.model_copy(update=transcript)
 
 
 def _usage(calls: Sequence[Call]) -> tuple[dict[Stage, float], dict[Stage, Tokens]]:

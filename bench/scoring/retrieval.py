@@ -3,6 +3,8 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import chain
 from typing import Literal
 
 from crossjudge.manifests.schemas.base import NOT_MEASURED, UNSUPPORTED, figure
@@ -21,10 +23,17 @@ LEVELS: tuple[Level, ...] = ("turn", "session")
 
 def ranked_sources(hits: Sequence[Sequence[str]], level: Level) -> list[str]:
     """The hits' distinct sources in rank order. Any that the history does not have takes a place too."""
-    sources = [source for hit in hits for source in hit]
-    if level == "session":
-        return list(dict.fromkeys(map(session_of, sources)))
-    return list(dict.fromkeys(s for s in sources if is_turn(s) or s.startswith(UNKNOWN_SOURCE)))
+    sources = dict.fromkeys(chain.from_iterable(hits))
+    return (
+        [*dict.fromkeys(map(session_of, sources))]
+        if level == "session"
+        else [*filter(_ranks_as_a_turn, sources)]
+    )
+
+
+@lru_cache(2**14)
+def _ranks_as_a_turn(source: str) -> bool:
+    return is_turn(source) or source.startswith(UNKNOWN_SOURCE)
 
 
 def wanted_sources(evidence: Evidence | None, level: Level) -> set[str]:

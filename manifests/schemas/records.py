@@ -4,6 +4,7 @@ import hashlib
 import json
 from datetime import datetime
 from enum import StrEnum
+from functools import lru_cache
 
 from pydantic import NonNegativeFloat, NonNegativeInt
 
@@ -13,6 +14,7 @@ from crossjudge.manifests.schemas.base import Omitted, Rubric, Schema, Stage, Ve
 UNKNOWN_SOURCE = "?"
 
 
+@lru_cache(2**14)
 def session_of(source: str) -> str:
     """A turn's id is its session's id, a hyphen and a number."""
     return source.partition("-")[0]

@@ -52,7 +52,7 @@ _NO_RESULTS = (Opened, Declared, Reserved, Settled, Call, StoreOpened, StoreRemo
 
 
 class LocalLedger:
-    """Memory holds only where each result is in the journal, so it does not grow with their text."""
+    """It holds only where each result is in the journal, so memory does not grow with their text."""
 
     def __init__(self, path: Path, settings: Settings) -> None:
         try:

@@ -58,7 +58,7 @@ def obstacle(protocol: Protocol) -> str | None:
         None,
     ):
         return "its answers or verdicts were made outside crossjudge, so it has no system to run"
-    if protocol.origin and protocol.system.model:
+    if protocol.origin and not protocol.origin.cut_from and protocol.system.model:
         reused = protocol.origin.reused
         return f"its {reused} came from another run, which alone has the settings of the system's model"
     return None

@@ -24,7 +24,7 @@ async def rerun_job(original: Original, dataset: Dataset, settings: Settings) ->
     prompts = load_prompts(None) | stored.prompts
     Templates({name: prompt.template for name, prompt in prompts.items()}).check()
     job = await dataset_job(dataset, settings, judged=stored.verdict_source is not None)
-    job = job.continuing(stored).with_prompts(prompts).changed(errata=stored.errata)
+    job = job.continuing(stored).with_prompts(prompts).changed(errata=stored.errata, repeat=stored.repeat)
     if changes := [*_incomparable(original, job)]:
         remedy = (
             f"Give any withheld `extra` as it was. crossjudge {stored.harness_version} made that run, "

@@ -55,7 +55,8 @@ def _as_set_up(folder: Path) -> Protocol:
     opened = next(events)
     assert isinstance(opened, Opened)
     protocol = opened.protocol.model_copy(update={"origin": None})
-    if opened.protocol.origin and protocol.system and (embedder := protocol.system.embedder):
+    is_inherited = opened.protocol.origin and not opened.protocol.origin.cut_from
+    if is_inherited and protocol.system and (embedder := protocol.system.embedder):
         extra = {"extra": extra_of(embedder)} if extra_of(embedder) else {}
         protocol = protocol.with_model(embedder.name, parameters=extra, dropped=None)
     for event in events:

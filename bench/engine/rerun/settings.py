@@ -110,7 +110,7 @@ class Order:
             "judges": tuple(judge.name for judge in protocol.judges),
             "no_audit": protocol.audit_set is None,
             # The job is given the stored prompts and errata themselves, and makes its own hits.
-            **dict.fromkeys(("prompts", "errata", "hits_from")),
+            **dict.fromkeys(("prompts", "errata", "hits_from", "repeats", "vary")),
         }
         if protocol is self.original.protocol:
             decided["system_model"] = system.model and system.model.name
