@@ -4,23 +4,23 @@ import csv
 import filecmp
 import json
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
 from crossjudge.bench.files.columnar import import_datasets
 from crossjudge.bench.files.table import as_text_cell
 from crossjudge.bench.results.folders import run_folder
-from crossjudge.bench.results.questions import QuestionRow, has_transcripts, question_rows
+from crossjudge.bench.results.questions import has_transcripts
 from crossjudge.bench.results.run import verified_run
+from crossjudge.bench.results.table import TYPES, Table, question_table, runs_under
 from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.folder import EVENTS, JOURNAL, MANIFEST, RECORDS, TRANSCRIPTS
 from crossjudge.manifests.schemas.base import Schema
+from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.text import counted
 
-Table = Sequence[dict[str, Any]]
 _SUFFIXES = {"csv": ".csv", "longmemeval": ".jsonl", "parquet": ".parquet", "datasets": ""}
-_TYPES = {"aside": "bool", "f1": "float64"}
 _SAVED_DATASET = ("state.json", "dataset_info.json", "data-*.arrow")
 
 
@@ -28,28 +28,34 @@ class Exported(Schema):
     format_version: Literal[1] = 1
     path: str
     format: str
+    # Its rows: a question that two runs have counts twice.
     questions: int
+    runs: int = 1
 
 
 def export(
     folder: str | Path, out: str | Path | None = None, *, format: str | None = None, force: bool = False
 ) -> Exported:
-    """Writes a verified run's finished questions. With no `format`, the ending of `out` gives it."""
+    """Writes the finished questions of a verified run, or of every run in a folder, as one table.
+
+    With no `format`, the ending of `out` gives it.
+    """
     folder = run_folder(folder)
     format = _format(format, out)
     path = Path(out or f"{folder.resolve().name}{_SUFFIXES[format] or '-dataset'}")
-    manifest = verified_run(folder)
-    if manifest.results is None:
-        raise BadInputError(folder, "this run has no answers", "Give the folder of `run` or `grade`.")
-    if not has_transcripts(folder):
-        if format == "longmemeval":
-            raise BadInputError(folder, f"there is no {TRANSCRIPTS} with the answers", "Export it as CSV.")
-        log.warning("%s has no transcripts, so the questions, golds and answers are blank.", folder)
-    table = [_flat(row) for row in question_rows(folder, manifest, context=False) if not row.pending]
+    runs = {run: verified_run(run) for run in runs_under(folder) or [folder]}
+    if format == "longmemeval":
+        _check_has_hypotheses(folder, runs)
+    table = question_table(folder, runs)
     if not table:
-        raise BadInputError(folder, "no question is finished", "Resume the run first.")
-    if manifest.pending:
-        log.warning("The run is incomplete: the export lacks %s.", counted(manifest.pending, "question"))
+        raise BadInputError(
+            folder, "no question is finished", "Give a run's folder, or resume the run first."
+        )
+    for run, manifest in runs.items():
+        if not has_transcripts(run):
+            log.warning("%s has no transcripts, so the questions, golds and answers are blank.", run)
+        if manifest.pending:
+            log.warning("%s is incomplete: the export lacks %s.", run, counted(manifest.pending, "question"))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".crossjudge-", dir=path.parent) as scratch:
@@ -61,7 +67,7 @@ def export(
             made.replace(path)
     except OSError as error:
         raise BadInputError(path, f"cannot be written: {error.strerror}", "Choose another `--out`.") from None
-    return Exported(path=str(path), format=format, questions=len(table))
+    return Exported(path=str(path), format=format, questions=len(table), runs=len(runs))
 
 
 def _format(named: str | None, out: str | Path | None) -> str:
@@ -73,23 +79,16 @@ def _format(named: str | None, out: str | Path | None) -> str:
     return format
 
 
-def _flat(row: QuestionRow) -> dict[str, Any]:
-    text = row.transcript
-    return {
-        "question_id": row.id,
-        "history": row.history,
-        "category": row.category,
-        "rubric": str(row.rubric),
-        "aside": row.aside,
-        "question": text and text.question,
-        "gold": text and text.gold,
-        "answer": text and text.answer,
-        **{f"verdict:{judge}": str(row.verdicts[judge]) for judge in sorted(row.verdicts)},
-        "failure": row.failure and str(row.failure),
-        "cause": row.cause and str(row.cause),
-        "key_fault": row.fault,
-        "f1": row.f1,
-    }
+def _check_has_hypotheses(folder: Path, runs: Mapping[Path, Manifest]) -> None:
+    (run, manifest), *others = runs.items()
+    if others:
+        cause = f"it holds {len(runs):,} runs, and the longmemeval format can hold only one"
+        raise BadInputError(folder, cause, f"Give one run's folder, such as {run}, or export them as CSV.")
+    if manifest.results is None:
+        cause = "this run has no answers, which are all that the longmemeval format holds"
+        raise BadInputError(run, cause, "Give the folder of `run` or `grade`, or export it as CSV.")
+    if not has_transcripts(run):
+        raise BadInputError(run, f"there is no {TRANSCRIPTS} with the answers", "Export it as CSV.")
 
 
 def _write_csv(table: Table, path: Path) -> None:
@@ -110,7 +109,7 @@ def _write_hypotheses(table: Table, path: Path) -> None:
 
 def _as_dataset(table: Table) -> Any:
     datasets = import_datasets()
-    features = datasets.Features({name: datasets.Value(_TYPES.get(name, "string")) for name in table[0]})
+    features = datasets.Features({name: datasets.Value(TYPES.get(name, "string")) for name in table[0]})
     return datasets.Dataset.from_list(list(table), features=features)
 
 

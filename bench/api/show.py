@@ -1,16 +1,30 @@
-"""`show`: a run's questions, filtered."""
+"""`show`: a run's questions, filtered, or how they changed since another run."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
 
-from crossjudge.bench.results.folders import run_folder
-from crossjudge.bench.results.questions import Questions, question_rows
+from crossjudge.bench.results.folders import run_folder, run_names
+from crossjudge.bench.results.questions import QuestionRow, Questions, question_rows, without_context
 from crossjudge.bench.results.run import verified_run
 from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.results import Cause
 from crossjudge.manifests.text import brief
 
+if TYPE_CHECKING:
+    from crossjudge.bench.comparison.changes import Changes
 
+
+@overload
 def show(
+    folder: str | Path, question: str | None = None, *, against: None = None, **filters: Any
+) -> Questions: ...
+@overload
+def show(
+    folder: str | Path, question: str | None = None, *, against: str | Path, **filters: Any
+) -> "Changes": ...
+def show(  # type: ignore[misc]
     folder: str | Path,
     question: str | None = None,
     *,
@@ -18,8 +32,15 @@ def show(
     category: str | None = None,
     disagreement: bool = False,
     missed: bool = False,
-) -> Questions:
-    """The questions of a verified run that pass every filter. Only a `question` named has its context."""
+    against: str | Path | None = None,
+    retrieval: bool = False,
+) -> "Questions | Changes":
+    """The questions of a verified run that pass every filter. Only a `question` named has its context.
+
+    `against` an earlier run, those of them that got better and worse: by their verdicts, or by `retrieval`.
+    """
+    if retrieval and against is None:
+        raise BadInputError("--retrieval", "it says how two runs are compared", "Give --against too.")
     folder = run_folder(folder)
     manifest = verified_run(folder)
     categories = {name.casefold(): name for name in manifest.retrieval.categories}
@@ -28,17 +49,53 @@ def show(
         raise BadInputError(f"--category {category}", "the run has no such category", remedy)
     if cause is not None and cause not in list(Cause):
         raise BadInputError(f"--cause {cause}", "there is no such cause", f"Use one of {', '.join(Cause)}.")
+
+    def chosen(row: QuestionRow) -> bool:
+        return (
+            question in (None, row.id)
+            and cause in (None, row.cause)
+            and (category is None or row.category.casefold() == category.casefold())
+            and (row.disagreement or not disagreement)
+        )
+
+    def wanted(row: QuestionRow) -> bool:
+        return chosen(row) and (row.missed or not missed)
+
+    if against is not None:
+        old = run_folder(against)
+        return _changes([(old, verified_run(old)), (folder, manifest)], wanted, question, retrieval)
     rows = question_rows(folder, manifest, context=question is not None)
     named = [row for row in rows if question in (None, row.id)]
     if question is not None and not named:
-        raise BadInputError(folder, f"it has no question {brief(question)}", "Leave out the id to list them.")
-    chosen = (
-        row
-        for row in named
-        if cause in (None, row.cause)
-        and (category is None or row.category.casefold() == category.casefold())
-        and (row.disagreement or not disagreement)
-        and (row.cause or not missed)
+        raise _no_such_question(folder, question)
+    return Questions(
+        judges=tuple(judge.name for judge in manifest.judges),
+        total=manifest.dataset.questions,
+        questions=tuple(filter(wanted, named)),
+        not_measured=sum(chosen(row) and not wanted(row) for row in named if row.cause) or None,
     )
-    judges = tuple(judge.name for judge in manifest.judges)
-    return Questions(judges=judges, total=manifest.dataset.questions, questions=tuple(chosen))
+
+
+def _changes(
+    runs: list[tuple[Path, Manifest]],
+    wanted: Callable[[QuestionRow], bool],
+    question: str | None,
+    retrieval: bool,
+) -> "Changes":
+    # Imported here, as a plain `show` needs none of the comparison's libraries.
+    from crossjudge.bench.comparison.changes import ShownRun, changes
+
+    sides = []
+    for name, (folder, manifest) in zip(run_names([folder for folder, _ in runs]), runs, strict=True):
+        rows = question_rows(folder, manifest)
+        by_id = {row.id: row if row.id == question else without_context(row) for row in rows}
+        sides.append(ShownRun(name, manifest, by_id))
+    found = changes(sides[0], sides[1], wanted, question, retrieval)
+    for side, (folder, _) in zip(sides, runs, strict=True):
+        if question is not None and question not in side.rows:
+            raise _no_such_question(folder, question)
+    return found
+
+
+def _no_such_question(folder: Path, question: str) -> BadInputError:
+    return BadInputError(folder, f"it has no question {brief(question)}", "Leave out the id to list them.")

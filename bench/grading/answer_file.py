@@ -61,8 +61,9 @@ def read_answers(
     harness, taken = harnesses.harness_of(rows, found.is_csv), None
     if harness == "mem0":
         rows, taken = harnesses.at_one_cutoff(rows, cutoff)
-    elif harness == harnesses.EXPORT and found.is_csv:
-        rows = [*map(harnesses.unescaped, rows)]
+    elif harness == harnesses.EXPORT:
+        harnesses.check_one_run(rows, place)
+        rows = [*map(harnesses.unescaped, rows)] if found.is_csv else rows
     if cutoff and not taken:
         raise BadInputError("--cutoff", f"{place} holds one set of answers", "Leave it out.")
     roles = _roles(Table(place, rows, given, key), needs_answers, needs_verdicts)

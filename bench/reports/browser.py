@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from crossjudge.bench.reports.words import CAUSES
+from crossjudge.bench.reports.words import causes_of
 from crossjudge.bench.results.questions import QuestionRow, question_rows
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.records import Transcript, session_of
@@ -38,6 +38,7 @@ def _data(folder: Path, manifest: Manifest, share: int | None) -> dict[str, Any]
             "category": row.category,
             "pending": row.pending,
             "cause": row.cause,
+            "missed": row.missed,
             "disagreement": row.disagreement,
             "fault": row.fault,
             "verdicts": [row.verdicts.get(judge) for judge in judges],
@@ -47,7 +48,7 @@ def _data(folder: Path, manifest: Manifest, share: int | None) -> dict[str, Any]
         questions.append({key: value for key, value in question.items() if value not in (None, False)})
         if share is None and lines.size > _ALL_CONTEXTS:
             return None
-    return {"judges": judges, "causes": CAUSES, "lines": list(lines), "questions": questions}
+    return {"judges": judges, "causes": causes_of(bool(judges)), "lines": list(lines), "questions": questions}
 
 
 def _texts(said: Transcript, judges: list[str], lines: _Lines, longest: int) -> dict[str, Any]:

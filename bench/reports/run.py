@@ -25,7 +25,7 @@ from crossjudge.bench.reports.charts import Bar, Bars
 from crossjudge.bench.reports.grading import grading_blocks
 from crossjudge.bench.reports.measures import run_measures
 from crossjudge.bench.reports.usage import spending, stages
-from crossjudge.bench.reports.words import CAUSES, CUSTOM_PROMPTS, dataset_name, score_text
+from crossjudge.bench.reports.words import CAUSES, CUSTOM_PROMPTS, causes_of, dataset_name, score_text
 from crossjudge.bench.scoring.headline import custom_prompts
 from crossjudge.bench.scoring.retrieval import LEVELS
 from crossjudge.manifests.folder import REPORT
@@ -113,7 +113,7 @@ def _figures(manifest: Manifest, folder: Path | None) -> Iterator[Section]:
     if manifest.results:
         yield Section("Accuracy", [*cell_blocks(manifest.results, manifest.rules.tolerance)])
     if manifest.misses and (manifest.system or manifest.origin or manifest.misses.overall[Cause.FAILED]):
-        yield Section("Misses", [*_misses(manifest.misses)])
+        yield Section("Misses", [*_misses(manifest.misses, bool(manifest.results))])
     if manifest.system:
         scores = manifest.retrieval
         failed = sum(manifest.usage.failures.get(failure, 0) for failure in _OF_THE_SYSTEM)
@@ -129,14 +129,23 @@ def _figures(manifest: Manifest, folder: Path | None) -> Iterator[Section]:
         yield Section("Measures", [*run_measures(manifest, manifest.measures, folder)])
 
 
-def _misses(misses: Misses) -> Iterator[Block]:
-    if overall := ", ".join(f"{n:,} {cause}" for cause, n in misses.overall.items() if n):
-        yield Text(f"Misses: {overall}")
+def _misses(misses: Misses, judged: bool) -> Iterator[Block]:
+    totals, title = misses.overall, "Questions of the overall cell that some judge counted wrong"
+    if not judged:
+        # There is no overall cell to explain, so every question counts, as it does in `show`.
+        totals = {cause: sum(each[cause] for each in misses.categories.values()) for cause in totals}
+        title = "Questions whose evidence was not seen in the context"
+    unmeasured = 0 if judged else totals[Cause.UNATTRIBUTED]
+    missed = {cause: n for cause, n in totals.items() if n and (judged or cause is not Cause.UNATTRIBUTED)}
+    if missed:
+        yield Text(f"Misses: {', '.join(f'{n:,} {cause}' for cause, n in missed.items())}")
+    if unmeasured:
+        yield Text(f"Not measured, for want of sources or evidence: {unmeasured:,} {Cause.UNATTRIBUTED}")
     if causes := [cause for cause in CAUSES if any(counts[cause] for counts in misses.categories.values())]:
-        bars = [Bar(cause, misses.overall[cause], f"{misses.overall[cause]:,}") for cause in causes]
-        yield Bars("Questions of the overall cell that some judge counted wrong", bars)
+        bars = [Bar(cause, totals[cause], f"{totals[cause]:,}") for cause in causes]
+        yield Bars(title, bars)
         rows = [[name, *(f"{n[cause]:,}" for cause in causes)] for name, n in misses.categories.items()]
-        meanings = Points([f"{cause}: {CAUSES[cause]}." for cause in causes])
+        meanings = Points([f"{cause}: {causes_of(judged)[cause]}." for cause in causes])
         yield Detail([Table(["Category", *causes], rows), meanings])
 
 

@@ -22,6 +22,10 @@ CAUSES = {
     Cause.READER_ERRED: "the reader had what it needed",
     Cause.UNATTRIBUTED: "there are no sources to tell retrieval from reading by",
 }
+_SEARCH_CAUSES = CAUSES | {
+    Cause.FAILED: "the system crashed or timed out",
+    Cause.UNATTRIBUTED: "not measured, as the hits name no sources or the question has no evidence",
+}
 NO_WIN = {
     NoWin.INCOMPLETE: "a run is incomplete",
     NoWin.NO_MEASURE: "no question has a score on both sides",
@@ -37,6 +41,10 @@ UNPUBLISHABLE = {
     Unpublishable.NO_HEADLINE: "it needs a headline cell on both sides",
     Unpublishable.DEGRADED: "a side that did not win ran degraded",
 }
+
+
+def causes_of(judged: bool) -> dict[Cause, str]:
+    return CAUSES if judged else _SEARCH_CAUSES
 
 
 def reason_sentence(reason: Reason, cell: Cell, version: int) -> str:

@@ -7,6 +7,8 @@ from typing import Literal
 from pydantic import TypeAdapter
 
 from crossjudge.bench.results.run import read_records
+from crossjudge.bench.scoring.causes import search_cause_of
+from crossjudge.bench.scoring.retrieval import evidence_ranks
 from crossjudge.bench.scoring.rules import BY_VERSION
 from crossjudge.judges.gate import Judged
 from crossjudge.manifests.errors import CheckFailedError
@@ -20,8 +22,14 @@ from crossjudge.manifests.schemas.results import Cause
 class QuestionRow(Record):
     """A question's record, with what follows from it and its text."""
 
-    # None unless some judge counted it wrong.
+    # None unless some judge counted it wrong or, with no judges, its evidence was not seen in the context.
     cause: Cause | None
+    # With no judges, a question that is `unattributed` was not measured, which is no miss.
+    missed: bool
+    # The hit that first names any of the evidence, and each piece of it. The control ranks nothing.
+    evidence_rank: int | None
+    evidence_ranks: dict[str, int | None] | None
+    context_tokens: int | None
     disagreement: bool
     # The kind of fault that the run's errata find in its gold answer.
     fault: Omitted[str] = None
@@ -35,24 +43,35 @@ class Questions(Schema):
     # In the run, before any filter.
     total: int
     questions: tuple[QuestionRow, ...]
+    # Those that `--missed` left out of a run with no judges, as it cannot tell whether they were missed.
+    not_measured: Omitted[int] = None
 
 
 def question_rows(folder: Path, manifest: Manifest, context: bool = True) -> Iterator[QuestionRow]:
     """Every question of the run whose `manifest` this is. The `context` and hits are most of the size."""
     faulty = manifest.errata.faulty if manifest.errata else {}
     rules = BY_VERSION[manifest.format_version]
+    judged, control = bool(manifest.verdict_source), bool(manifest.system and manifest.system.control)
+    cause_of = rules.cause_of if judged else rules.search_cause_of or search_cause_of
     for record, transcript in stored_rows(folder):
-        cause = rules.cause_of(rules.as_read(record))
-        if not context:
-            record = record.model_copy(update={"retrieval": None})
-            transcript = transcript and transcript.model_copy(update={"context": ()})
-        yield QuestionRow(
+        cause, ranks = cause_of(rules.as_read(record)), None if control else evidence_ranks(record)
+        row = QuestionRow(
             **dict(record),
             cause=cause,
+            missed=cause is not None and (judged or cause is not Cause.UNATTRIBUTED),
+            evidence_rank=min(filter(None, (ranks or {}).values()), default=None),
+            evidence_ranks=ranks,
+            context_tokens=sum(record.retrieval.delivered) if record.retrieval else None,
             disagreement=Judged(record.history, record.verdicts).split,
             fault=faulty.get(record.id),
             transcript=transcript,
         )
+        yield row if context else without_context(row).model_copy(update={"retrieval": None})
+
+
+def without_context(row: QuestionRow) -> QuestionRow:
+    text = row.transcript and row.transcript.model_copy(update={"context": ()})
+    return row.model_copy(update={"transcript": text})
 
 
 def stored_rows(folder: Path) -> Iterator[tuple[Record, Transcript | None]]:

@@ -11,7 +11,7 @@ from crossjudge.bench.scoring.retrieval import (
     wanted_sources,
 )
 from crossjudge.manifests.schemas.base import Verdict
-from crossjudge.manifests.schemas.records import Record
+from crossjudge.manifests.schemas.records import Record, Retrieval
 from crossjudge.manifests.schemas.results import Cause, Misses
 
 
@@ -28,14 +28,27 @@ def cause_of(record: Record) -> Cause | None:
         return Cause.UNATTRIBUTED
     if record.rubric.unanswerable:
         return Cause.READER_ERRED
-    hits = record.retrieval.hits
+    return _lost_before_the_reader(record, record.retrieval) or Cause.READER_ERRED
+
+
+def search_cause_of(record: Record) -> Cause | None:
+    """In a run with no answers. None if all of the evidence is in the context, or there is none to find."""
+    if record.failure:
+        return Cause.FAILED
+    if record.retrieval is None or record.rubric.unanswerable:
+        return None
+    return _lost_before_the_reader(record, record.retrieval)
+
+
+def _lost_before_the_reader(record: Record, found: Retrieval) -> Cause | None:
+    hits = found.hits
     # At the finest level that both the evidence and the hits are marked at.
     for level in LEVELS:
         ranked, wanted = ranked_sources(hits, level), wanted_sources(record.evidence, level)
         if wanted and (is_traceable(ranked) or not hits):
-            if not wanted.issubset(ranked) or wanted.intersection(record.retrieval.refuted or ()):
+            if not wanted.issubset(ranked) or wanted.intersection(found.refuted or ()):
                 return Cause.NOT_RETRIEVED
-            return Cause.READER_ERRED if is_in_context(record, level) else Cause.CUT_BY_BUDGET
+            return None if is_in_context(record, level) else Cause.CUT_BY_BUDGET
     return Cause.UNATTRIBUTED
 
 

@@ -40,11 +40,31 @@ def wanted_sources(evidence: Evidence | None, level: Level) -> set[str]:
     return set(evidence.turns if level == "turn" else evidence.sessions) if evidence else set()
 
 
-def is_in_context(record: Record, level: Level) -> bool:
-    """Whether all of the evidence was in hits that reached the reader whole, and whose text can hold it."""
+def sources_in_context(record: Record, level: Level) -> set[str]:
+    """Those of the hits that reached the reader whole, and whose text can hold them."""
     found = record.retrieval
-    delivered = set(ranked_sources(found.whole, level)).difference(found.refuted or ()) if found else set()
-    return wanted_sources(record.evidence, level) <= delivered
+    return set(ranked_sources(found.whole, level)).difference(found.refuted or ()) if found else set()
+
+
+def is_in_context(record: Record, level: Level) -> bool:
+    return wanted_sources(record.evidence, level) <= sources_in_context(record, level)
+
+
+def evidence_ranks(record: Record) -> dict[str, int | None] | None:
+    """The first hit that names each piece of the evidence. None with no evidence or no sources to tell by."""
+    if not (record.retrieval and record.evidence):
+        return None
+    first: dict[str, int] = {}
+    for rank, hit in enumerate(record.retrieval.hits, 1):
+        for source in hit:
+            # A turn stands for its session only where the dataset marks no turns.
+            first.setdefault(source if record.evidence.turns else session_of(source), rank)
+    if record.retrieval.hits and not is_traceable(list(first)):
+        return None
+    return {
+        source: min(filter(None, (first.get(source), first.get(session_of(source)))), default=None)
+        for source in record.evidence.turns or record.evidence.sessions
+    } or None
 
 
 def is_traceable(sources: Sequence[str]) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Literal
 
-from crossjudge.bench.scoring.causes import cause_of
+from crossjudge.bench.scoring.causes import cause_of, search_cause_of
 from crossjudge.judges.gate import Gate
 from crossjudge.judges.identity import ModelNames
 from crossjudge.judges.statistics import design_effect
@@ -41,6 +41,8 @@ class Rules:
     most_set_aside: Fraction | None = None
     # Whether a hit's text is held to the evidence that it cites.
     checks_claims: bool = False
+    # For a run with no answers. With none, its manifest counts no misses.
+    search_cause_of: Callable[[Record], Cause | None] | None = None
 
     def as_read(self, record: Record) -> Record:
         """A run that is resumed in format 1 has records with checks that its rules do not know."""
@@ -120,6 +122,7 @@ FORMAT_2 = replace(
     ),
     most_set_aside=Fraction(5, 100),
     checks_claims=True,
+    search_cause_of=search_cause_of,
 )
 
 BY_VERSION: dict[int, Rules] = {rules.version: rules for rules in (FORMAT_1, FORMAT_2)}

@@ -47,6 +47,7 @@ def score_run(
         from crossjudge.bench.scoring.measures import MeasuresTally
 
         measures = MeasuresTally(protocol, rules.targets)
+    cause_of = rules.cause_of if protocol.verdict_source else protocol.system and rules.search_cause_of
     causes = []
     for record in map(rules.as_read, records):
         _check_budgets(protocol, record)
@@ -55,7 +56,7 @@ def score_run(
         if measures:
             measures.add(record)
         # The hits are most of a record, and nothing below needs them.
-        causes.append((record.model_copy(update={"retrieval": None}), rules.cause_of(record)))
+        causes.append((record.model_copy(update={"retrieval": None}), cause_of(record) if cause_of else None))
     kept = [record for record, _ in causes]
     _check_whole(protocol, kept)
 
@@ -80,7 +81,7 @@ def score_run(
         results=score_results(kept, protocol.errata, scorer) if protocol.verdict_source else None,
         retrieval=retrieval.scores(),
         audit=audits,
-        misses=count_misses(causes, rules.causes) if protocol.verdict_source else None,
+        misses=count_misses(causes, rules.causes) if cause_of else None,
         measures=measures.measures(retrieval, scorer) if measures else None,
         usage=usage.usage(),
         rules=StatedRules(denominator=rules.denominator, tolerance=rules.gate.tolerance),

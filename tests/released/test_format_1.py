@@ -67,6 +67,12 @@ def test_compare_show_and_export_give_what_they_gave(corpus):
     assert len(released) == 60 and holds(now, released)
 
 
+def test_a_retrieval_run_has_causes_though_its_manifest_counts_none(stored):
+    assert bench.verify(stored / "folders/retrieval").misses is None
+    missed = bench.show(stored / "folders/retrieval", missed=True).questions
+    assert [row.cause for row in missed] == [*["cut-by-budget"] * 3, "not-retrieved"]
+
+
 @pytest.mark.parametrize("name", ["faults", "scenario", "sweep", "audit", "deltas", "erasure", "portability"])
 def test_a_folder_is_published_in_its_own_format_with_its_own_figures(corpus, name):
     bench.publish(f"folders/{name}", "public", conflict_of_interest="We sell it.")

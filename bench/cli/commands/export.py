@@ -13,6 +13,7 @@ from crossjudge.manifests.text import counted
 @subcommand(
     "export",
     "export runs/mine --out mine.csv",
+    "export runs/both --out both.parquet",
     "export runs/mine --format longmemeval --out hypotheses.jsonl",
 )
 @click.argument("folder", metavar="DIR", type=options.PATH)
@@ -24,9 +25,11 @@ from crossjudge.manifests.text import counted
 )
 @click.option("--force", is_flag=True, help="Replace a different file at --out.")
 def command(output: Output, folder: Path, out: Path | None, format: str | None, force: bool) -> None:
-    """Write a run's answers and verdicts in another format.
+    """Write a run's questions, with their verdicts, ranks, tokens and latency, in another format.
 
+    A DIR that holds several runs gives one table, with the column `run`.
     `longmemeval` is the official hypothesis file, and `datasets` a folder for load_from_disk.
     """
     done = bench.export(folder, out, format=format, force=force)
-    output.show(done, f"{counted(done.questions, 'question')} written to {done.path} ({done.format}).")
+    runs = f" of {done.runs:,} runs" * (done.runs > 1)
+    output.show(done, f"{counted(done.questions, 'question')}{runs} written to {done.path} ({done.format}).")

@@ -15,6 +15,7 @@ from crossjudge.bench.cli.output import Output, subcommand
     "show runs/mine --cause not-retrieved",
     "show runs/mine --disagreement",
     "show runs/mine 'conv-26#3'",
+    "show runs/after --against runs/before",
 )
 @click.argument("folder", metavar="DIR", type=options.PATH)
 @click.argument("question", required=False)
@@ -25,12 +26,22 @@ from crossjudge.bench.cli.output import Output, subcommand
 )
 @click.option("--category", metavar="NAME", help="Only this category.")
 @click.option("--disagreement", is_flag=True, help="Only where one judge accepted and another did not.")
-@click.option("--missed", is_flag=True, help="Only what some judge counted wrong.")
-def command(output: Output, folder: Path, question: str | None, **filters: Any) -> None:
+@click.option(
+    "--missed", is_flag=True, help="Only what some judge counted wrong, or `retrieve` did not find."
+)
+@click.option("--against", type=options.PATH, metavar="OLD", help="List what got better and worse since it.")
+@click.option("--retrieval", is_flag=True, help="With --against: go by retrieval, though both have verdicts.")
+def command(output: Output, folder: Path, question: str | None, against: Path | None, **filters: Any) -> None:
     """List a run's questions, and why each miss was missed.
 
     With a QUESTION's id, show that one whole: its context, answer and every judge's reply.
     """
+    if against is not None:
+        from crossjudge.bench.reports.changes import change_blocks, changes_blocks
+
+        changed = bench.show(folder, question, against=against, **filters)
+        output.show(changed, *(changes_blocks if question is None else change_blocks)(changed))
+        return
     from crossjudge.bench.reports.questions import list_blocks, question_blocks
 
     found = bench.show(folder, question, **filters)

@@ -39,6 +39,13 @@ def unescaped(row: Row) -> Row:
     return replace(row, cells={name: text and from_text_cell(text) for name, text in row.cells.items()})
 
 
+def check_one_run(rows: Sequence[Row], place: object) -> None:
+    """Several runs' rows for a question would be taken for passes of one judge, and give one mixed score."""
+    if len(runs := {as_text(row.cells.get(("run",))) for row in rows}) > 1:
+        cause = f"it is an export of {len(runs):,} runs, by its column `run`"
+        raise BadInputError(place, cause, "Grade one run's folder, or keep the rows of one run.")
+
+
 def at_one_cutoff(rows: Sequence[Row], wanted: str | None) -> tuple[list[Row], str | None]:
     """mem0's rows have an answer and a verdict at each retrieval cut-off."""
     cutoffs = {column[1] for row in rows for column in row.cells if column[0] == _CUTOFFS and len(column) > 2}

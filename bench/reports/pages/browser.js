@@ -24,7 +24,7 @@ function body(question) {
     const given = texts.filter(Boolean).map((text) => (text instanceof Node ? text : element("p", "", text)));
     if (given.length) made.append(element("h4", "", title), ...given);
   };
-  part("Why it was missed", causes[question.cause]);
+  part(question.missed ? "Why it was missed" : "Cause", causes[question.cause]);
   part("Error", question.error);
   part("Gold answer", question.gold, question.fault && `The errata mark it as faulty: ${question.fault}`);
   part("Answer", question.answer);
@@ -64,7 +64,7 @@ function filter() {
   const sought = byId("search").value.trim().toLowerCase();
   matching = questions.filter((q) =>
     (!category || q.category === category) &&
-    (!cause || (cause === "any" ? q.cause : q.cause === cause)) &&
+    (!cause || (cause === "any" ? q.missed : q.cause === cause)) &&
     (!byId("disagreement").checked || q.disagreement) &&
     (!sought || [q.id, q.question, q.gold, q.answer].some((text) => text?.toLowerCase().includes(sought))));
   byId("count").textContent = `${matching.length} of ${questions.length} questions`;

@@ -12,6 +12,7 @@ from crossjudge.bench.files.table import as_text_cell, from_text_cell
 from crossjudge.manifests import BadInputError
 from support.command import lines
 from support.datasets import longmemeval
+from support.entrants import folder
 from support.grading import counts, model_run
 from support.server import Said
 
@@ -56,6 +57,13 @@ def test_grading_any_export_gives_the_same_counts_per_judge_and_the_same_answers
 
     with (tmp_path / "a.csv").open(encoding="utf-8-sig", newline="") as file:
         assert not [cell for row in csv.reader(file) for cell in row if cell.startswith(tuple("=+-@\t\r"))]
+    row, record = (
+        import_datasets().load_from_disk(str(tmp_path / "folder"))[1],
+        lines(run / "records.jsonl")[1],
+    )
+    assert (row["system"], row["run"], row["evidence_rank"]) == ("bm25", "run", 1)
+    assert row["read_input_tokens"] == record["tokens"]["read"]["input"] > 0
+    assert row["search_seconds"] == record["seconds"]["search"] and row["search_input_tokens"] is None
     export(run, tmp_path / "a.jsonl")
     assert lines(tmp_path / "a.jsonl") == [
         {"question_id": f"q00{n}", "hypothesis": a} for n, a in enumerate(ANSWERS)
@@ -80,6 +88,37 @@ def test_export_replaces_something_else_only_when_forced_and_never_a_run(tmp_pat
             export(run, path, format=format, force=True)
     assert cells(grade(notes, tmp_path / "out")) == cells(bench.verify(run))
     assert sorted(path.name for path in tmp_path.iterdir()) == ["notes.csv", "out", "run"]
+
+
+def test_a_folder_of_runs_is_one_table_in_which_the_unknown_is_blank(tmp_path):
+    both = tmp_path / "both"
+    folder(both / "judged", "+-", found="+-", judges=[{"name": "j"}], system={"name": "same"})
+    folder(both / "searched/1", None, found="-!", system={"name": "same"})
+    assert export(both, tmp_path / "both.csv").runs == 2
+
+    with (tmp_path / "both.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert list(rows[0])[7:14] == [
+        "answer",
+        "verdict:j",
+        "failure",
+        "cause",
+        "key_fault",
+        "f1",
+        "evidence_rank",
+    ]
+    columns = ("run", "system", "verdict:j", "cause", "evidence_rank", "context_tokens", "read_seconds")
+    assert [tuple(map(row.get, columns)) for row in rows] == [
+        ("judged", "same", "correct", "", "1", "10", ""),
+        ("judged", "same", "incorrect", "not-retrieved", "", "10", ""),
+        ("searched/1", "same", "", "not-retrieved", "", "10", ""),
+        ("searched/1", "same", "", "failed", "", "", ""),
+    ]
+    with pytest.raises(BadInputError, match="an export of 2 runs"):
+        grade(tmp_path / "both.csv", tmp_path / "mixed")
+    for source, cause in ((both, "can hold only one"), (both / "searched", "has no answers")):
+        with pytest.raises(BadInputError, match=cause):
+            export(source, tmp_path / "hypotheses.jsonl")
 
 
 @given(st.text("'=+-@ \t\r\na＝", max_size=5))  # noqa: RUF001

@@ -4,6 +4,7 @@ import pytest
 
 from crossjudge import bench
 from crossjudge.bench.api.show import show
+from crossjudge.bench.reports.questions import list_blocks
 from crossjudge.bench.scoring.causes import cause_of
 from crossjudge.manifests import BadInputError
 from crossjudge.manifests.schemas.records import Record
@@ -52,6 +53,21 @@ def test_each_miss_of_a_run_gets_its_cause_and_the_list_can_be_filtered(server, 
     for filters in ({"cause": "fate"}, {"category": "none"}, {"question": "q999"}):
         with pytest.raises(BadInputError):
             show(run, **filters)
+
+
+def test_a_retrieve_run_has_causes_and_a_hit_with_no_source_is_no_miss(tmp_path):
+    system, run = system_file(tmp_path, MEMORY), tmp_path / "run"
+    manifest = bench.retrieve(longmemeval(tmp_path, 7), run, system=system, context_tokens=100)
+
+    causes = ["failed", "not-retrieved", "cut-by-budget", None, None, None, "unattributed"]
+    assert [row.cause for row in show(run).questions] == causes
+    assert [row.evidence_rank for row in show(run).questions] == [None, None, 2, 1, 1, 1, None]
+    for cause, count in manifest.misses.overall.items():
+        assert len(show(run, cause=cause).questions) == count == causes.count(cause)
+    missed = show(run, missed=True)
+    assert [row.id for row in missed.questions] == ["q000", "q001", "q002"]
+    assert [*list_blocks(missed)][-1].text.startswith("Not measured: 1 question")
+    assert "Misses: 1 failed, 1 not-retrieved, 1 cut-by-budget<" in (run / "report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,76 @@
+"""The questions of one run or of several, as the flat table that `export` writes."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from crossjudge.bench.results.folders import Kind, holds_a_run
+from crossjudge.bench.results.questions import QuestionRow, question_rows
+from crossjudge.bench.results.verification import stated_kind
+from crossjudge.manifests.folder import MANIFEST
+from crossjudge.manifests.schemas.base import Stage
+from crossjudge.manifests.schemas.manifest import Manifest
+
+Table = Sequence[dict[str, Any]]
+_STAGES = (Stage.SEARCH, Stage.READ, Stage.JUDGE)
+_WAYS = ("input", "output")
+# Any other column is text.
+TYPES = {
+    "aside": "bool",
+    **dict.fromkeys(["f1", *(f"{stage}_seconds" for stage in _STAGES)], "float64"),
+    **dict.fromkeys(["evidence_rank", "context_tokens"], "int64"),
+    **{f"{stage}_{way}_tokens": "int64" for stage in _STAGES for way in _WAYS},
+}
+
+
+def runs_under(folder: Path, depth: int = 3) -> list[Path]:
+    """The folder itself if it is a run's, and else the runs that lie within so many levels of it."""
+    if holds_a_run(folder) and not (folder / MANIFEST).is_file():
+        # Cut off before its first manifest: reading it says so, where leaving it out would hide it.
+        return [folder]
+    if holds_a_run(folder) and (kind := stated_kind(folder)) is not Kind.SWEEP:
+        return [folder] if kind is Kind.RUN else []
+    try:
+        inner = sorted(each for each in folder.iterdir() if each.is_dir() and not each.name.startswith("."))
+    except OSError:
+        return []
+    return [run for each in inner if depth for run in runs_under(each, depth - 1)]
+
+
+def question_table(folder: Path, runs: Mapping[Path, Manifest]) -> Table:
+    """The finished questions of verified runs, which are named by their places in `folder`."""
+    judges = sorted({judge.name for manifest in runs.values() for judge in manifest.judges})
+    table = []
+    for run, manifest in runs.items():
+        name = run.relative_to(folder).as_posix() if run != folder else run.resolve().name
+        labels = {"system": manifest.system and manifest.system.name, "run": name}
+        rows = question_rows(run, manifest, context=False)
+        table += [_flat(row, judges) | labels for row in rows if not row.pending]
+    return table
+
+
+def _flat(row: QuestionRow, judges: Sequence[str]) -> dict[str, Any]:
+    text = row.transcript
+    return {
+        "question_id": row.id,
+        "history": row.history,
+        "category": row.category,
+        "rubric": str(row.rubric),
+        "aside": row.aside,
+        "question": text and text.question,
+        "gold": text and text.gold,
+        "answer": text and text.answer,
+        **{f"verdict:{judge}": (said := row.verdicts.get(judge)) and str(said) for judge in judges},
+        "failure": row.failure and str(row.failure),
+        "cause": row.cause and str(row.cause),
+        "key_fault": row.fault,
+        "f1": row.f1,
+        "evidence_rank": row.evidence_rank,
+        "context_tokens": row.context_tokens,
+        **{f"{stage}_seconds": row.seconds.get(stage) for stage in _STAGES},
+        **{
+            f"{stage}_{way}_tokens": getattr(row.tokens.get(stage), way, None)
+            for stage in _STAGES
+            for way in _WAYS
+        },
+    }
