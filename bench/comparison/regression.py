@@ -1,59 +1,193 @@
-"""Whether the last run is significantly worse than an earlier one.
+"""Whether the last run is worse than an earlier one.
 
 That asks less than a win does. A team wants to hear of a crash, and of a loss on which two judges agree
 though their accuracies are far apart.
 """
 
-from collections.abc import Sequence
-from dataclasses import replace
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
 
-from crossjudge.bench.comparison.entrant import Entrant
+from crossjudge.bench.comparison.entrant import Entrant, QuestionResult
+from crossjudge.bench.comparison.noise import is_noisy
 from crossjudge.bench.comparison.paired import Pairing, as_stored, largest_p, leader, scores_for
 from crossjudge.judges.significance import LEVEL, fewest_histories
+from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.base import NOT_MEASURED, NotMeasured
-from crossjudge.manifests.schemas.comparison import Difference, Measure, Regression
+from crossjudge.manifests.schemas.comparison import (
+    Comparison,
+    Difference,
+    Measure,
+    Regression,
+    RegressionCheck,
+    Untested,
+    WhyUntested,
+)
 from crossjudge.manifests.schemas.results import Reason
 
 
+@dataclass(frozen=True)
+class Limits:
+    # In points. It takes the place of the significance test.
+    max_drop: float | None = None
+    max_failed: int = 0
+
+    def __post_init__(self) -> None:
+        if not (self.max_drop is None or (_is(self.max_drop, int, float) and 0 <= self.max_drop < math.inf)):
+            remedy = "Give a number from 0 up: 2 allows a recall of 0.50 to fall to 0.48."
+            raise BadInputError(f"--max-drop {self.max_drop}", "this is no number of points", remedy)
+        if not (_is(self.max_failed, int) and self.max_failed >= 0):
+            remedy = "Give a whole number from 0 up."
+            raise BadInputError(f"--max-failed {self.max_failed}", "this is no number of questions", remedy)
+
+
+@dataclass(frozen=True)
+class _Allowed:
+    loss: Regression
+
+
+_Finding = Regression | _Allowed | Untested
+
+
 def regressions(runs: Sequence[Entrant]) -> tuple[Regression, ...] | NotMeasured:
+    return _checked(runs, Limits())[0]
+
+
+def with_check(comparison: Comparison, runs: Sequence[Entrant], limits: Limits) -> Comparison:
+    """The comparison of these runs, with its regressions as these limits have them."""
+    found, check = _checked(runs, limits)
+    return comparison.model_copy(update={"regressions": found, "check": check})
+
+
+def _checked(
+    runs: Sequence[Entrant], limits: Limits
+) -> tuple[tuple[Regression, ...] | NotMeasured, RegressionCheck]:
+    incomplete = tuple(run.name for run in runs if not run.manifest.complete)
+    can_tell = len(runs) > 1 and not incomplete
+    findings = [*_findings(runs, limits)] if can_tell else []
+    found = tuple(each for each in findings if isinstance(each, Regression))
+    untested = tuple(each for each in findings if isinstance(each, Untested))
+    passed = can_tell and not found and not untested
+    return found if found or passed else NOT_MEASURED, RegressionCheck(
+        passed=passed,
+        runs=tuple(run.name for run in runs),
+        incomplete=incomplete,
+        max_drop=limits.max_drop,
+        max_failed=limits.max_failed,
+        allowed=tuple(each.loss for each in findings if isinstance(each, _Allowed)),
+        untested=untested,
+    )
+
+
+def _findings(runs: Sequence[Entrant], limits: Limits) -> Iterator[_Finding]:
     *earlier, later = runs
-    if not earlier or not all(run.manifest.complete for run in runs):
-        return NOT_MEASURED
-    found = []
+    watched = [(before, measure) for before in earlier for measure in _measures(before, later)]
+    # Only a noisy measure can raise a false alarm, so those alone share the level.
+    noisy = [is_noisy(before, measure) or is_noisy(later, measure) for before, measure in watched]
+    for (before, measure), by_history in zip(watched, noisy, strict=True):
+        test = _Test(before, later, len(earlier), sum(noisy) if by_history else 1, by_history)
+        yield from test.of_measure(measure, limits.max_drop)
     for before in earlier:
-        tests = {measure: _test(before, later, measure, len(earlier)) for measure in _measures(later)}
-        if not any(tests.values()):
-            return NOT_MEASURED
-        # The first measure to move decides, so better answers are not failed for a lower recall.
-        for measure, differences in tests.items():
-            if (p := largest_p(differences) * len(earlier)) <= LEVEL and leader(differences):
-                if leader(differences) > 0:
-                    least = min(differences.values(), key=lambda difference: difference.points)
-                    found.append(
-                        Regression(
-                            earlier=before.name,
-                            later=later.name,
-                            measure=measure,
-                            points=least.points,
-                            p=as_stored(p),
-                            method=least.method,
-                        )
-                    )
-                break
-    return tuple(found)
+        yield from _Test(before, later, len(earlier)).of_failures(limits.max_failed)
 
 
-def _measures(run: Entrant) -> list[Measure]:
+def _measures(before: Entrant, later: Entrant) -> list[Measure]:
     """Builtin rules read and judge coarsely, so with them retrieval is watched too."""
-    if (results := run.manifest.results) is None:
+    if (results := later.manifest.results) is None:
         return ["retrieval"]
-    return ["accuracy", "retrieval"] if Reason.BUILTIN in results.overall.reasons else ["accuracy"]
+    coarse = Reason.BUILTIN in results.overall.reasons
+    return ["accuracy", "retrieval"] if coarse and before.levels and not later.control else ["accuracy"]
 
 
-def _test(before: Entrant, later: Entrant, measure: Measure, tests: int) -> dict[str, Difference]:
-    pairing, scores = Pairing.of(before, later), scores_for(before, later, measure)
-    found = pairing.differences(scores)
-    # By history so few could never fail, and a team's question is whether these histories got worse.
-    if any(difference.histories < fewest_histories(LEVEL / tests) for difference in found.values()):
-        found = replace(pairing, within=True).differences(scores)
-    return found if len(found) == len(scores) else {}
+@dataclass(frozen=True)
+class _Test:
+    before: Entrant
+    later: Entrant
+    earlier_runs: int
+    # How many tests share the level.
+    tests: int = 1
+    by_history: bool = False
+
+    def of_measure(self, measure: Measure, max_drop: float | None) -> Iterator[_Finding]:
+        pairing, scores = Pairing.of(self.before, self.later), scores_for(self.before, self.later, measure)
+        by_question = replace(pairing, within=True).differences(scores)
+        if not by_question or len(by_question) < len(scores):
+            yield self._untested(measure, "no-score")
+            return
+        fewest = min(by_question.values(), key=lambda difference: difference.questions)
+        outcome: _Finding | None = None
+        if leader(by_question) > 0:
+            deciding = pairing.differences(scores) if self.by_history else by_question
+            # `p` is two-sided, and on so few histories that could never reach the level.
+            stated = (
+                by_question if fewest.histories < fewest_histories(LEVEL / self.earlier_runs) else deciding
+            )
+            loss = self._loss(measure, stated)
+            if max_drop is None:
+                outcome = self._by_significance(measure, loss, deciding, by_question)
+            else:
+                outcome = loss if loss.points > max_drop else _Allowed(loss)
+            yield outcome
+        mostly_invalid = measure == "accuracy" and 2 * fewest.questions < len(pairing.rows)
+        if mostly_invalid and isinstance(outcome, _Allowed | None):
+            yield self._untested(measure, "mostly-invalid")
+
+    def of_failures(self, most: int) -> Iterator[_Finding]:
+        def lost(one: QuestionResult, other: QuestionResult) -> int:
+            return int(other.failed and not one.failed)
+
+        # Those beside the overall cell too: a crash is one wherever it falls.
+        rows = [(one, self.later.outcomes[question]) for question, one in self.before.outcomes.items()]
+        if any(lost(*row) for row in rows):
+            found = Pairing(rows, within=True).differences({"failures": lost})
+            loss = self._loss("failures", found)
+            yield loss if found["failures"].a_ahead > most else _Allowed(loss)
+
+    def _by_significance(
+        self,
+        measure: Measure,
+        loss: Regression,
+        deciding: Mapping[str, Difference],
+        by_question: Mapping[str, Difference],
+    ) -> _Finding:
+        fewest = min(each.histories if self.by_history else each.questions for each in deciding.values())
+        if self.tests / 2**fewest <= LEVEL:
+            p = self._one_sided(deciding)
+            by = "history" if self.by_history else "question"
+            loss = loss.model_copy(update={"p_one_sided": as_stored(p), "by": by})
+            return loss if p <= LEVEL else _Allowed(loss)
+        if not self.by_history:
+            return self._untested(measure, "too-few-questions", loss)
+        # By question, noise that a history shares looks like a loss. So that test can only clear a run.
+        if (p := self._one_sided(by_question)) <= LEVEL or self.tests / 2 ** (loss.questions or 0) > LEVEL:
+            return self._untested(measure, "too-few-histories", loss)
+        return _Allowed(loss.model_copy(update={"p_one_sided": as_stored(p), "by": "question"}))
+
+    def _one_sided(self, differences: Mapping[str, Difference]) -> float:
+        return min(largest_p(differences) / 2 * self.tests, 1.0)
+
+    def _loss(
+        self, measure: Measure | Literal["failures"], differences: Mapping[str, Difference]
+    ) -> Regression:
+        score, least = min(differences.items(), key=lambda named: named[1].points)
+        return Regression(
+            earlier=self.before.name,
+            later=self.later.name,
+            measure=measure,
+            points=least.points,
+            p=as_stored(min(largest_p(differences) * self.earlier_runs, 1.0)),
+            method=least.method,
+            score=score,
+            questions=least.questions,
+            histories=least.histories,
+            worse=least.a_ahead,
+            better=least.b_ahead,
+        )
+
+    def _untested(self, measure: Measure, why: WhyUntested, loss: Regression | None = None) -> Untested:
+        return Untested(earlier=self.before.name, measure=measure, why=why, loss=loss)
+
+
+def _is(value: object, *kinds: type) -> bool:
+    return isinstance(value, kinds) and not isinstance(value, bool)

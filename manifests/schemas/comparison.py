@@ -14,6 +14,7 @@ from crossjudge.manifests.schemas.results import Results
 Measure = Literal["accuracy", "retrieval"]
 # The last treats questions as independent, so its result holds for these histories alone.
 Method = Literal["mcnemar", "sign-flip", "sign-flip-sampled", "within-histories"]
+WhyUntested = Literal["no-score", "mostly-invalid", "too-few-histories", "too-few-questions"]
 
 
 class NoWin(StrEnum):
@@ -68,15 +69,46 @@ class Pair(Schema):
 
 
 class Regression(Schema):
-    """The last run is significantly worse than an earlier one."""
+    """What the last run lost against an earlier one."""
 
     earlier: str
     later: str
-    measure: Measure
-    # The least that it lost under any judge.
+    measure: Measure | Literal["failures"]
+    # The least that it lost under any judge; or the share of the questions that newly failed.
     points: float
+    # Two-sided, and multiplied by the number of earlier runs.
     p: float
     method: Method
+    # That judge, or a name such as "turn recall@10"; and the questions by that score.
+    score: Omitted[str] = None
+    questions: Omitted[int] = None
+    histories: Omitted[int] = None
+    worse: Omitted[int] = None
+    better: Omitted[int] = None
+    # Where a test decided, and not a limit: its p, multiplied by the number of tests that share the level.
+    p_one_sided: Omitted[float] = None
+    by: Omitted[Literal["history", "question"]] = None
+
+
+class Untested(Schema):
+    earlier: str
+    measure: Measure
+    why: WhyUntested
+    loss: Omitted[Regression] = None
+
+
+class RegressionCheck(Schema):
+    """The verdict of `--fail-on-regression`. What fails it is in the comparison's `regressions`."""
+
+    passed: bool
+    # The runs, or sets of repeats. The last is held against each of the others.
+    runs: tuple[str, ...]
+    incomplete: tuple[str, ...]
+    max_drop: float | None
+    max_failed: int
+    # Losses that are not significant, or are within the limits.
+    allowed: tuple[Regression, ...]
+    untested: tuple[Untested, ...]
 
 
 class ComparedRun(Schema):
@@ -130,3 +162,5 @@ class Comparison(Schema):
     window: Omitted[Window] = None
     # Each is one side of its pairs, and gives its rank to its runs.
     repeats: Omitted[tuple[Repeats, ...]] = None
+    # Only from `compare`.
+    check: Omitted[RegressionCheck] = None

@@ -13,6 +13,7 @@ from crossjudge.bench.cli.output import Output, subcommand
     "compare",
     "compare runs/mine runs/mem0 runs/rag runs/full-context",
     "compare runs/before runs/after --fail-on-regression",
+    "compare runs/before runs/after --fail-on-regression --max-drop 1.5",
 )
 @click.argument("folders", metavar="DIR DIR...", type=options.PATH, nargs=-1, required=True)
 @click.option("--citations", type=options.PATH, metavar="FILE", help="Vendors' own figures, to show apart.")
@@ -20,24 +21,44 @@ from crossjudge.bench.cli.output import Output, subcommand
     "--fail-on-regression",
     "watching",
     is_flag=True,
-    help="Exit 1 if the last run is significantly worse than an earlier one.",
+    help="Exit 1 if the last run fails new questions, or is significantly worse than an earlier one.",
 )
-def command(output: Output, folders: tuple[Path, ...], citations: Path | None, watching: bool) -> None:
+@click.option(
+    "--max-drop",
+    type=float,
+    metavar="POINTS",
+    help="Fail on a larger drop, in place of the significance test. Implies --fail-on-regression.",
+)
+@click.option(
+    "--max-failed",
+    type=int,
+    metavar="N",
+    help="Allow this many newly failed questions. Implies --fail-on-regression.  [default: 0]",
+)
+def command(
+    output: Output,
+    folders: tuple[Path, ...],
+    citations: Path | None,
+    watching: bool,
+    max_drop: float | None,
+    max_failed: int | None,
+) -> None:
     """Head to head: runs under one protocol, with paired tests.
 
     A DIR is a run's folder, or the --out of a run with several systems. Each is verified first.
     """
-    from crossjudge.bench.api.compare import fail_on_regression
     from crossjudge.bench.reports.comparison import comparison_blocks
-    from crossjudge.bench.results.folders import runs_within
+    from crossjudge.bench.reports.regression import passed_blocks, regression_error
 
-    if watching and any(map(runs_within, folders)):
-        raise click.UsageError("--fail-on-regression needs each run's own folder, with the latest last.")
-    comparison = bench.compare(folders, citations=citations)
-    output.show(comparison, *comparison_blocks(comparison))
-    if watching:
-        fail_on_regression(comparison)
-        if not output.as_json:
-            output.show(
-                comparison, f"\nNo regression: {comparison.runs[-1].name} is not significantly worse."
-            )
+    if watching or max_drop is not None:
+        max_failed = max_failed or 0
+    comparison = bench.compare(folders, citations=citations, max_drop=max_drop, max_failed=max_failed)
+    blocks = [*comparison_blocks(comparison)]
+    error = None
+    if max_failed is not None and comparison.check:
+        places = dict(zip(comparison.check.runs, folders, strict=True))
+        if not (error := regression_error(comparison, places)):
+            blocks += passed_blocks(comparison, places)
+    output.show(comparison, *blocks)
+    if error:
+        raise error

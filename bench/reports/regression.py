@@ -1,0 +1,95 @@
+"""The verdict of `--fail-on-regression`: what tripped it, what it let through, and what it could not tell."""
+
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from crossjudge.bench.reports.blocks import Block, Hint, Text
+from crossjudge.manifests.errors import BadInputError, CheckFailedError, CrossjudgeError, IncompleteError
+from crossjudge.manifests.schemas.comparison import Comparison, Regression, RegressionCheck, Untested
+from crossjudge.manifests.text import counted
+
+_OWN_LIMIT = "Set a limit of your own with --max-drop, or use more {}."
+
+
+def regression_error(comparison: Comparison, folders: Mapping[str, Path]) -> CrossjudgeError | None:
+    """What could not be tested does not pass either. `folders` are by the runs' names."""
+    check = comparison.check
+    assert check is not None
+    if unfinished := " and ".join(check.incomplete):
+        return IncompleteError(f"{unfinished} must be resumed before a regression can be told.")
+    if not isinstance(found := comparison.regressions, str) and found:
+        lines = [f"A regression: {_loss(each, check)}." for each in found]
+        return CheckFailedError("\n".join([*lines, *_where_to_look(comparison, found, folders)]))
+    if not check.untested:
+        return None
+    first = check.untested[0]
+    cause, remedy = _untested(first, check)
+    look = _where_to_look(comparison, [first.loss] if first.loss else [], folders)
+    return BadInputError("--fail-on-regression", cause, "\n".join([remedy, *look]))
+
+
+def passed_blocks(comparison: Comparison, folders: Mapping[str, Path]) -> Iterator[Block]:
+    check = comparison.check
+    assert check is not None
+    within = "is within the limits" if check.max_drop is not None else "is not significantly worse"
+    yield Text(f"No regression: {check.runs[-1]} {within}.", "good", strong=True)
+    yield from (Text(f"Let through: {_loss(each, check)}.", "caution") for each in check.allowed)
+    yield from map(Hint, _where_to_look(comparison, check.allowed, folders))
+
+
+def _loss(loss: Regression, check: RegressionCheck) -> str:
+    if loss.measure == "failures":
+        return (
+            f"{loss.later} failed {counted(loss.worse or 0, 'question')} of {loss.questions:,} that "
+            f"{loss.earlier} did not fail (--max-failed allows {check.max_failed:,})"
+        )
+    grounds = [f"worse on {loss.worse:,} and better on {loss.better:,} of {loss.questions:,} questions"]
+    if check.max_drop is not None:
+        grounds.append(f"--max-drop allows {check.max_drop:g}")
+    elif loss.p_one_sided is not None:
+        grounds.append(f"one-sided p = {loss.p_one_sided:.2g}, by {loss.by}")
+    name = "accuracy" if loss.measure == "accuracy" else loss.score
+    return (
+        f"the {name} of {loss.later} is {_points(loss.points, check.max_drop or 0)} points below that of "
+        f"{loss.earlier} ({'; '.join(grounds)})"
+    )
+
+
+def _points(points: float, limit: float) -> str:
+    """With enough digits to be told from the limit."""
+    digits = next((n for n in range(1, 6) if (round(points, n) > limit) == (points > limit)), 6)
+    return f"{points:.{digits}f}"
+
+
+def _untested(untested: Untested, check: RegressionCheck) -> tuple[str, str]:
+    what = f"the {untested.measure} of {check.runs[-1]} cannot be tested against that of {untested.earlier}"
+    if untested.why == "mostly-invalid":
+        return f"{what}: most questions have an invalid verdict", "Grade both again with working judges."
+    if (loss := untested.loss) is None:
+        remedies = {
+            "accuracy": "Grade both again with working judges.",
+            "retrieval": "Use a dataset with evidence and a system that names its sources, or use `run`.",
+        }
+        return f"{what}: no question has a score on both sides", remedies[untested.measure]
+    if untested.why == "too-few-questions":
+        return f"{_loss(loss, check)}, and so few cannot be tested", _OWN_LIMIT.format("questions")
+    histories = counted(loss.histories or 0, "history")
+    cause = f"{_loss(loss, check)}, but on {histories} that cannot be told from noise between runs"
+    return cause, _OWN_LIMIT.format("histories")
+
+
+def _where_to_look(
+    comparison: Comparison, losses: Sequence[Regression], folders: Mapping[str, Path]
+) -> list[str]:
+    def place(name: str) -> str:
+        """`show` takes one run, so the first stands for a set of repeats."""
+        repeated = any(each.name == name for each in comparison.repeats or ())
+        return str(Path(folders.get(name, name), "1" * repeated))
+
+    def command(loss: Regression) -> str:
+        later, earlier = place(loss.later), place(loss.earlier)
+        by = ["--retrieval"] * (loss.measure == "retrieval" and comparison.measure == "accuracy")
+        return shlex.join(["crossjudge", "show", later, "--against", earlier, *by])
+
+    return [f"See the questions: {each}" for each in dict.fromkeys(map(command, losses))]
