@@ -6,8 +6,6 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-import numpy as np
-
 LEVEL = 0.05
 POWER = 0.8
 DRAWS = 100_000
@@ -99,6 +97,8 @@ def detectable_difference(clusters: Sequence[Cluster], level: float = LEVEL) -> 
 
 
 def _tail_by_convolution(sizes: Sequence[int], most: int) -> float:
+    import numpy as np
+
     chances = np.zeros(most + 1)
     chances[0] = 1
     for size in sizes:
@@ -113,6 +113,8 @@ _WHOLE = 1 + 1e-9
 
 
 def _tail_by_enumeration(shares: Sequence[float]) -> float:
+    import numpy as np
+
     totals = np.zeros(1)
     for share in shares:
         totals = np.concatenate([totals, totals + share])
@@ -120,6 +122,8 @@ def _tail_by_enumeration(shares: Sequence[float]) -> float:
 
 
 def _tail_by_drawing(shares: Sequence[float]) -> float:
+    import numpy as np
+
     # RandomState's stream, unlike Generator's, is the same in every version of numpy.
     draw, totals = np.random.RandomState(0), np.zeros(DRAWS)
     for share, count in Counter(shares).items():

@@ -33,19 +33,44 @@ find_python() {
     fail "crossjudge needs Python 3.11 or later. Install it, or name it in PYTHON."
 }
 
+pip() {
+    "$venv/bin/python" -m pip --disable-pip-version-check "$@"
+}
+
+# uv takes a fraction of pip's time. One that is fetched here has to use the indexes and certificates of pip.
+install_with_uv() {
+    local uv=uv name value
+    if ! command -v uv >/dev/null; then
+        uv=$venv/bin/uv
+        pip install --quiet uv || return
+        export UV_SYSTEM_CERTS=1
+        while IFS="=" read -r name value; do
+            value=${value#\'} && value=${value%\'} && value=${value#\\n} && value=${value//\\n/ }
+            case ${name##*.} in
+                index-url) export UV_DEFAULT_INDEX=$value ;;
+                cert) export SSL_CERT_FILE=$value ;;
+                extra-index-url) export UV_EXTRA_INDEX_URL=$value UV_INDEX_STRATEGY=unsafe-best-match ;;
+                find-links) export UV_FIND_LINKS=${value// /,} ;;
+                constraint) export UV_CONSTRAINT=$value ;;
+                no-index | require-hashes) return 1 ;;
+            esac
+        done < <(pip config list | LC_ALL=C sort -r)
+    fi
+    "$uv" pip install --quiet --compile-bytecode --python "$venv/bin/python" -e "$1"
+}
+
 # The mark is written last, so an interrupted install is simply made again.
 install() {
     local wanted=$root${1:+[$1]} python
     local mark
     mark=$venv/.installed-$({ echo "$wanted"; cat "$root/pyproject.toml"; } | cksum | cut -d' ' -f1)
     [ -e "$mark" ] && [ -x "$venv/bin/python" ] && return
-    echo "Setting up $venv. This happens once, and takes a minute or two." >&2
+    echo "Setting up $venv. This happens once, and takes about a minute." >&2
     if ! "$venv/bin/python" -m pip --version >/dev/null 2>&1; then
         python=$(find_python)
         "$python" -m venv "$venv" >&2 || fail "$python cannot make an environment. On Debian, install python3-venv."
     fi
-    { command -v uv >/dev/null && uv pip install --quiet --compile-bytecode --python "$venv/bin/python" -e "$wanted"; } >&2 ||
-        "$venv/bin/python" -m pip install --quiet --disable-pip-version-check -e "$wanted" >&2 ||
+    (install_with_uv "$wanted") >&2 || pip install --progress-bar off -e "$wanted" >&2 ||
         fail "the packages could not be installed. Mend the cause above, and run this again."
     touch "$mark"
 }

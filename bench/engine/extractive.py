@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from crossjudge.adapters.lexical import terms
 from crossjudge.judges.rules import asks
 from crossjudge.judges.rules.periods import periods
 from crossjudge.judges.rules.quantities import in_figures, quantities
@@ -48,7 +47,7 @@ class _Sentence:
 
 def extract(question: str, context: Sequence[str]) -> str:
     sentences = [sentence for rank, hit in enumerate(context) for sentence in _sentences(hit, rank)]
-    asked = set(terms(question))
+    asked = set(_terms(question))
     people = asked & {term for sentence in sentences for term in sentence.speaker}
     topic = asked - people
     counts = Counter(term for sentence in sentences for term in sentence.terms & topic)
@@ -78,7 +77,7 @@ def _span(sentence: str, topic: set[str]) -> str:
     words = sentence.split()
     starts = range(0, len(words), _LONGEST_ANSWER // 2) if len(words) > _LONGEST_ANSWER else [0]
     spans = (" ".join(words[start : start + _LONGEST_ANSWER]) for start in starts)
-    return max(spans, key=lambda span: len(topic.intersection(terms(span))))
+    return max(spans, key=lambda span: len(topic.intersection(_terms(span))))
 
 
 def _sentences(hit: str, rank: int) -> Iterator[_Sentence]:
@@ -91,8 +90,8 @@ def _sentences(hit: str, rank: int) -> Iterator[_Sentence]:
             with suppress(ValueError):
                 day = date.fromisoformat(stamp[1])
         if named := _SPEAKER.match(line):
-            line, speaker = line[named.end() :], frozenset(terms(named[1]))
-        parts = [(text, frozenset(terms(text))) for text in _SENTENCE_END.split(line.strip()) if text]
+            line, speaker = line[named.end() :], frozenset(_terms(named[1]))
+        parts = [(text, frozenset(_terms(text))) for text in _SENTENCE_END.split(line.strip()) if text]
         around = prompt.union(*(found for _, found in parts))
         for text, found in parts:
             if found:
@@ -144,3 +143,9 @@ def _counted(relative: re.Match[str], said: date) -> str:
 
 def _spelled(day: date) -> str:
     return f"{day.day} {day:%B %Y}"
+
+
+def _terms(text: str) -> list[str]:
+    from crossjudge.adapters.lexical import terms
+
+    return terms(text)

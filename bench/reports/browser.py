@@ -32,7 +32,8 @@ def _data(folder: Path, manifest: Manifest, share: int | None) -> dict[str, Any]
     """With no `share` for each question's context they are all whole, or else the result is None."""
     judges, lines, questions = [judge.name for judge in manifest.judges], _Lines(), []
     longest = min(_ALL_OTHER_TEXT // max(manifest.dataset.questions * (len(judges) + 2), 1), _LONGEST_TEXT)
-    for row in question_rows(folder, manifest):
+    # The page is made as soon as the files are written.
+    for row in question_rows(folder, manifest, checked=False):
         question = {
             "id": row.id,
             "category": row.category,

@@ -13,6 +13,7 @@ from crossjudge.manifests.folder import (
     EVENTS,
     JOURNAL,
     MANIFEST,
+    REPORT,
     SYSTEM_LOG,
     contents,
     locked,
@@ -81,7 +82,9 @@ def _begun_in(folder: Path) -> str | None:
                 )
         if MANIFEST in names:
             return Kind.DELTAS if read_manifest(folder).get("kind") == Kind.DELTAS else None
-    return Kind.RUNS if runs_within(folder) else None
+    inside = [run.relative_to(folder).parts for run in results_under(folder)]
+    only_runs = names - {REPORT} <= {parts[0] for parts in inside}
+    return Kind.RUNS if any(len(parts) == 1 or only_runs for parts in inside) else None
 
 
 def run_folder(path: str | Path) -> Path:

@@ -47,13 +47,15 @@ class Questions(Schema):
     not_measured: Omitted[int] = None
 
 
-def question_rows(folder: Path, manifest: Manifest, context: bool = True) -> Iterator[QuestionRow]:
+def question_rows(
+    folder: Path, manifest: Manifest, context: bool = True, checked: bool = True
+) -> Iterator[QuestionRow]:
     """Every question of the run whose `manifest` this is. The `context` and hits are most of the size."""
     faulty = manifest.errata.faulty if manifest.errata else {}
     rules = BY_VERSION[manifest.format_version]
     judged, control = bool(manifest.verdict_source), bool(manifest.system and manifest.system.control)
     cause_of = rules.cause_of if judged else rules.search_cause_of or search_cause_of
-    for record, transcript in stored_rows(folder):
+    for record, transcript in stored_rows(folder, checked):
         cause, ranks = cause_of(rules.as_read(record)), None if control else evidence_ranks(record)
         row = QuestionRow(
             **dict(record),
@@ -74,8 +76,8 @@ def without_context(row: QuestionRow) -> QuestionRow:
     return row.model_copy(update={"transcript": text})
 
 
-def stored_rows(folder: Path) -> Iterator[tuple[Record, Transcript | None]]:
-    """Each record, with its transcript if the folder has one. Text that was changed since is refused."""
+def stored_rows(folder: Path, checked: bool = True) -> Iterator[tuple[Record, Transcript | None]]:
+    """Each record, with its transcript if the folder has one. `checked` refuses text that was changed."""
     path, texts = folder / TRANSCRIPTS, has_transcripts(folder)
     transcripts = read_lines(path, TypeAdapter(Transcript))
     for record in read_records(folder):
@@ -85,7 +87,7 @@ def stored_rows(folder: Path) -> Iterator[tuple[Record, Transcript | None]]:
             transcript = next(transcripts, None)
             if transcript is None or transcript.id != record.id:
                 raise CheckFailedError(f"{path} does not hold question {record.id} in its place.")
-            if record.transcript_sha256 not in (None, transcript.sha256()):
+            if checked and record.transcript_sha256 not in (None, transcript.sha256()):
                 raise CheckFailedError(f"{path}: the text of question {record.id} was changed after the run.")
         yield record, transcript
 

@@ -24,16 +24,18 @@ class Measured:
         return f"{self.seconds:7.1f} s {self.cpu_seconds:7.1f} s of CPU {self.peak_mib:6.0f} MiB"
 
 
-def measure(command: Sequence[object], env: Mapping[str, str] | None = None) -> Measured:
+def measure(command: Sequence[object], env: Mapping[str, str] | None = None, memory: bool = True) -> Measured:
+    """Without `memory`, no core is spent on watching it."""
     started, before, peak = time.perf_counter(), os.times(), 0
     process = subprocess.Popen(
         list(map(str, command)), env={**os.environ, **(env or {})}, stdout=subprocess.DEVNULL
     )
-    while process.poll() is None:
+    while memory and process.poll() is None:
         with contextlib.suppress(psutil.Error, subprocess.TimeoutExpired):
             top = psutil.Process(process.pid)
             peak = max(peak, sum(each.memory_info().rss for each in (top, *top.children(recursive=True))))
             process.wait(0.2)
+    process.wait()
     seconds, after = time.perf_counter() - started, os.times()
     if process.returncode:
         raise SystemExit(f"{command[:4]} exited with {process.returncode}")

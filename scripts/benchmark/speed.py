@@ -17,7 +17,7 @@ from crossjudge.judges.item import Item
 from crossjudge.judges.templates import Templates, shipped_templates
 
 PEERS = Path(__file__).with_name("peers.py")
-LATENCY, CONCURRENCY = 0.2, 64
+CONCURRENCY = 64
 
 
 def prompts_of(run: Path) -> list[tuple[str, str]]:
@@ -39,10 +39,11 @@ def compare(arguments: argparse.Namespace, scratch: Path, port: int) -> None:
     ours = measure([*CROSSJUDGE, "run", arguments.dataset, "--out", scratch / "run", *flags], env)
     prompts = prompts_of(scratch / "run")
     (scratch / "prompts.json").write_text(json.dumps(prompts))
-    ideal = 3 * len(prompts) * LATENCY / CONCURRENCY
+    ideal = 3 * len(prompts) * arguments.latency / CONCURRENCY
     print(f"{3 * len(prompts)} calls; the ideal is {ideal:.1f} s")
-    print(f"crossjudge {ours}   {ours.seconds / ideal:.2f} times the ideal", flush=True)
-    for peer, python in (("litellm", sys.executable), ("inspect", arguments.inspect_python)):
+    print(f"crossjudge {ours}   {ours.seconds / ideal:.3f} times the ideal", flush=True)
+    peers = {"litellm": sys.executable, "inspect": arguments.inspect_python}
+    for peer, python in () if arguments.alone else peers.items():
         if python:
             theirs = measure([python, PEERS, peer, scratch / "prompts.json", CONCURRENCY], env)
             print(
@@ -56,13 +57,15 @@ def compare(arguments: argparse.Namespace, scratch: Path, port: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dataset")
+    parser.add_argument("--latency", type=float, default=0.2, help="the seconds that a call takes")
+    parser.add_argument("--alone", action="store_true", help="against the ideal only, with no peer")
     parser.add_argument("--inspect-python", help="an interpreter that has inspect-ai and openai")
     arguments, flags = parser.parse_known_args()
     arguments.flags = flags
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
-    server = subprocess.Popen([sys.executable, PEERS, "server", str(port), str(LATENCY)])
+    server = subprocess.Popen([sys.executable, PEERS, "server", str(port), str(arguments.latency)])
     try:
         time.sleep(2)
         with tempfile.TemporaryDirectory() as scratch:
