@@ -1,8 +1,11 @@
 """BM25 over a growing list of texts."""
 
+import math
 import re
 import sys
 import unicodedata
+from array import array
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import filterfalse
@@ -17,12 +20,12 @@ from crossjudge.adapters.words import split_words
 _UNUSED = {"scipy.sparse", "tqdm.auto"} - sys.modules.keys()
 sys.modules.update(dict.fromkeys(_UNUSED))  # type: ignore[arg-type]
 try:
-    import bm25s
     from bm25s.stopwords import STOPWORDS_EN_PLUS
 finally:
     for _name in _UNUSED:
         del sys.modules[_name]
 
+_SATURATION, _LENGTH_PENALTY = 1.5, 0.75
 _WORD = re.compile(r"\w\w+")
 _STOP_WORDS = frozenset(STOPWORDS_EN_PLUS)
 _STEMMER = Stemmer.Stemmer("english", 0)
@@ -54,31 +57,38 @@ def terms(text: str) -> list[str]:
 
 
 class LexicalIndex:
+    """Lucene's BM25, with the very scores of bm25s, whose index would be built again after each addition."""
+
     def __init__(self) -> None:
-        self._documents: list[list[str]] = []
-        self._index: bm25s.BM25 | None = None
+        # For each term, the texts that hold it and how often, in alternation.
+        self._postings: dict[str, array[int]] = defaultdict(lambda: array("i"))
+        self._lengths, self._total = array("i"), 0
 
     def add(self, text: str) -> None:
-        self._documents.append(terms(text))
-        self._index = None
-
-    def build(self) -> None:
-        if self._index is None and any(self._documents):
-            self._index = bm25s.BM25()
-            self._index.index(self._documents, show_progress=False)
+        words = terms(text)
+        for term, count in Counter(words).items():
+            self._postings[term].extend((len(self._lengths), count))
+        self._lengths.append(len(words))
+        self._total += len(words)
 
     def scores(self, query: str) -> NDArray[np.float64]:
         """A score for each text in the order added: 0 where it shares no term with the query."""
-        self.build()
-        words = terms(query)
-        if self._index is None or not words:
-            return np.zeros(len(self._documents))
-        return np.asarray(self._index.get_scores(words), dtype=np.float64)
+        lengths = np.array(self._lengths)
+        scores = np.zeros(len(lengths), dtype=np.float32)
+        for term in filter(self._postings.__contains__, terms(query)):
+            at, counts = np.array(self._postings[term]).reshape(-1, 2).T
+            rarity = np.float32(math.log(1 + (len(lengths) - len(at) + 0.5) / (len(at) + 0.5)))
+            damping = _SATURATION * (
+                1 - _LENGTH_PENALTY + _LENGTH_PENALTY * lengths[at] / (self._total / len(lengths))
+            )
+            scores[at] += (rarity * (counts / (damping + counts))).astype(np.float32)
+        return scores.astype(np.float64)
 
 
 def best(scores: NDArray[np.float64], k: int) -> list[int]:
     """The positions of the k highest scores above zero; a tie goes to the earlier one."""
-    lowest = np.partition(scores, -k)[-k] if 0 < k < len(scores) else 0
-    found = np.flatnonzero((scores > 0) & (scores >= lowest))
+    found = np.flatnonzero(scores > 0)
+    if 0 < k < len(found):
+        found = found[scores[found] >= np.partition(scores[found], -k)[-k]]
     order: list[int] = found[np.argsort(-scores[found], kind="stable")[:k]].tolist()
     return order

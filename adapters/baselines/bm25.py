@@ -18,7 +18,7 @@ class Bm25(Held):
                 self._index.add(text)
 
     def settle(self) -> None:
-        self._index.build()
+        """Its index is never behind."""
 
     def search(self, query: Query) -> list[Hit]:
         scores = self._index.scores(query.text)

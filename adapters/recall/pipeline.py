@@ -14,7 +14,7 @@ from crossjudge.adapters.recall.factors import date_range, diversity, graph, int
 from crossjudge.adapters.recall.language.question import Question, read_question
 from crossjudge.adapters.recall.options import FACTORS, STAGES, read_options
 from crossjudge.adapters.recall.stages import dedup, fuse, rerank, score, search, trust
-from crossjudge.adapters.recall.store import Scores, Store, ranked
+from crossjudge.adapters.recall.store import Scores, Store, in_rank_order, ranked
 from crossjudge.adapters.vectors.embedders import check_embedder, embedder_name
 from crossjudge.adapters.vectors.index import VectorIndex
 
@@ -92,12 +92,14 @@ class Recall(Held):
         sessions = search.session_scores(store, question) if options.lexical else np.zeros(len(store))
         if self._reranker:
             # Scored once beforehand, so that the shortlist has the turns that only their context finds.
-            shortlist = ranked(self._filter(question, self._score(question, found, sessions)))
-            found = rerank.rerank(store, question, found, shortlist[: options.rerank_depth], self._reranker)
+            shortlist = ranked(
+                self._filter(question, self._score(question, found, sessions)), options.rerank_depth
+            )
+            found = rerank.rerank(store, question, found, shortlist, self._reranker)
         scores = self._filter(question, self._score(question, found, sessions))
-        order = ranked(scores)
+        order = in_rank_order(scores)
         if options.dedup:
-            order = list(self._copies.dedup(order))
+            order = self._copies.dedup(order)
         if options.mmr:
             order = diversity.diversify(store, order, scores, options.mmr_lambda)
         return [self._hit(question, at, scores[at]) for at in islice(order, query.k)]

@@ -2,12 +2,14 @@
 
 from array import array
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
 from numpy.typing import NDArray
 
+from crossjudge.adapters.lexical import best
 from crossjudge.adapters.protocol import Session, Turn
 from crossjudge.adapters.recall.language.dates import Period, periods
 from crossjudge.adapters.recall.language.words import terms
@@ -15,8 +17,11 @@ from crossjudge.adapters.recall.language.words import terms
 # One for each turn of the store. Zero means "not a candidate".
 Scores = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+# The turns or sessions that hold a term, and how often each does.
+Counts = tuple[NDArray[np.intp], Scores]
 # Rules read no further into a turn than this: what follows is a pasted document, not talk.
 TALK_CHARACTERS = 2000
+_FIRST_SORTED = 1024
 
 
 @dataclass(frozen=True)
@@ -40,11 +45,17 @@ def scaled(scores: Scores) -> Scores:
     return scores / highest if highest > 0 else scores
 
 
-def ranked(scores: Scores) -> list[int]:
+def ranked(scores: Scores, most: int | None = None) -> list[int]:
     """The candidates, best first. A tie goes to the later turn."""
-    found = np.flatnonzero(scores > 0)[::-1]
-    order: list[int] = found[np.argsort(-scores[found], kind="stable")].tolist()
-    return order
+    return [len(scores) - 1 - at for at in best(scores[::-1], len(scores) if most is None else most)]
+
+
+def in_rank_order(scores: Scores) -> Iterator[int]:
+    """As `ranked`, and sorted only as far as it is read."""
+    read, most = 0, _FIRST_SORTED
+    while more := ranked(scores, most)[read:]:
+        yield from more
+        read, most = most, most * 4
 
 
 class Store:
@@ -106,12 +117,9 @@ class Store:
             column[np.array(self._turns_of[speaker])] = value
         return column
 
-    def counts(self, term: str) -> Scores:
-        column = np.zeros(len(self))
-        if term in self._postings:
-            postings = np.array(self._postings[term])
-            column[postings[::2]] = postings[1::2]
-        return column
+    def counts(self, term: str) -> Counts:
+        postings = np.array(self._postings.get(term, ()), dtype=np.intp)
+        return postings[::2], postings[1::2].astype(np.float64)
 
     def rarity(self, term: str) -> float:
         return float(np.log1p(len(self) / (1 + len(self._postings.get(term, ())) // 2)))

@@ -1,5 +1,8 @@
 """Maximal marginal relevance: each next hit is relevant, and unlike those above it."""
 
+from collections.abc import Iterator
+from itertools import chain, islice
+
 import numpy as np
 
 from crossjudge.adapters.recall.language.words import terms
@@ -9,16 +12,16 @@ from crossjudge.adapters.recall.store import Scores, Store, scaled
 _DEPTH = 50
 
 
-def diversify(store: Store, order: list[int], scores: Scores, balance: float) -> list[int]:
+def diversify(store: Store, order: Iterator[int], scores: Scores, balance: float) -> Iterator[int]:
     """`balance` is MMR's lambda: at 1 relevance alone decides."""
-    pool = order[:_DEPTH]
+    pool = list(islice(order, _DEPTH))
     relevance, likeness = scaled(scores[pool]), _likeness(store, pool)
     nearest, left, chosen = np.zeros(len(pool)), list(range(len(pool))), []
     while left:
         place = left.pop(int(np.argmax(balance * relevance[left] - (1 - balance) * nearest[left])))
         chosen.append(pool[place])
         nearest = np.maximum(nearest, likeness[place])
-    return chosen + order[_DEPTH:]
+    return chain(chosen, order)
 
 
 def _likeness(store: Store, pool: list[int]) -> Scores:

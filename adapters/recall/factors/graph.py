@@ -29,7 +29,7 @@ class Graph:
             self._turns[name].append(len(self._names) - 1)
 
     def spread(self, question: Question, scores: Scores) -> Scores:
-        spread, seeds = scores.copy(), ranked(scores)[:_SEEDS]
+        spread, seeds = scores.copy(), ranked(scores, _SEEDS)
         # The lanes have already followed the question's own names.
         followed = set(re.findall(r"[\w-]+", question.text.lower()))
         for _ in range(_HOPS):
@@ -41,7 +41,7 @@ class Graph:
                         linked = [at for at in self._turns[name] if at != seed]
                         share = _DECAY * before[seed] / len(linked) ** 0.5
                         spread[linked] = spread[linked].clip(min=share)
-            seeds = ranked(spread * (spread > before))[:_SEEDS]
+            seeds = ranked(spread * (spread > before), _SEEDS)
         return spread
 
     def _links(self, name: str) -> bool:

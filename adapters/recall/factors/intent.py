@@ -46,5 +46,5 @@ def reweight(store: Store, question: Question, scores: Scores) -> Scores:
     answers = next((answers for asks, answers in _INTENTS if asks.search(question.text.strip())), None)
     weighted = scores.copy()
     if answers:
-        weighted[[at for at in ranked(scores)[:_DEPTH] if answers(store.entries[at])]] *= 1 + _GAIN
+        weighted[[at for at in ranked(scores, _DEPTH) if answers(store.entries[at])]] *= 1 + _GAIN
     return weighted

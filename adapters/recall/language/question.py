@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from crossjudge.adapters.protocol import Query
+from crossjudge.adapters.protocol import Query, is_dated
 from crossjudge.adapters.recall.language.dates import Period, date_words, read_range
 from crossjudge.adapters.recall.language.words import terms
 
@@ -41,11 +41,14 @@ def read_question(query: Query, speakers: Sequence[tuple[str, str]]) -> Question
     words = terms(query.text)
     about = tuple(speaker for speaker in speakers if _names(query.text, *speaker))
     # Dates and speakers are matched by the score stage, which knows when a turn was said and by whom.
-    weak = _FRAMING.union(terms(date_words(query.text, query.time)), *(terms(name) for name, _ in about))
+    dated = is_dated(query.time)
+    weak = _FRAMING.union(
+        terms(date_words(query.text, query.time)) if dated else (), *(terms(name) for name, _ in about)
+    )
     return Question(
         text=query.text,
         weights={word: _FRAMING_WEIGHT if word in weak else 1.0 for word in words},
-        period=read_range(query.text, query.time),
+        period=read_range(query.text, query.time) if dated else None,
         about=about,
         wants_latest=bool(_PRESENT.search(query.text)),
     )

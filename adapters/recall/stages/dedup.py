@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from crossjudge.adapters.protocol import UNDATED
 from crossjudge.adapters.recall.store import Entry, Store
 
 # Signs and separators inside a figure are part of it: "-5" is not "5", nor "1.5" "15".
@@ -35,7 +36,10 @@ class Copies:
     def note(self, at: int) -> str:
         """The other days on which it was said, which a question about counts or order needs."""
         entries = self._store.entries
-        dates = sorted({entries[copy].time.date() for copy in self._group_of[at]} - {entries[at].time.date()})
+        dates = sorted(
+            {entries[copy].time.date() for copy in self._group_of[at]}
+            - {entries[at].time.date(), UNDATED.date()}
+        )
         if not dates:
             return ""
         earlier = f"{len(dates) - _DATES_SHOWN} earlier days and " if len(dates) > _DATES_SHOWN else ""

@@ -21,9 +21,9 @@ def neighbours(store: Store, scores: Scores, session_scores: Scores) -> Scores:
     session, asks = store.session, store.asks
     spread = scores + _SESSION_WEIGHT * session_scores
     for step, share in _SHARES.items():
-        giver = np.arange(max(0, -step), len(scores) - max(0, step))
-        giver = giver[session[giver] == session[giver + step]]
-        spread[giver + step] += scores[giver] * (share + _REPLY_SHARE * asks[giver] * (step == 1))
+        giver, taker = (slice(max(0, -way), min(0, -way) or None) for way in (step, -step))
+        given = scores[giver] * (share + _REPLY_SHARE * asks[giver] if step == 1 else share)
+        spread[taker] += given * (session[giver] == session[taker])
     return spread
 
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crossjudge.adapters.recall.language.question import Question
-from crossjudge.adapters.recall.store import Scores, Store, scaled
+from crossjudge.adapters.recall.store import Counts, Scores, Store, scaled
 from crossjudge.adapters.vectors.index import VectorIndex
 
 _SATURATION = 1.2
@@ -22,11 +23,13 @@ def session_scores(store: Store, question: Question) -> Scores:
     """For each turn, how well its whole session matches."""
     session = store.session
 
-    def total(column: Scores) -> Scores:
-        return np.bincount(session, column).astype(np.float64)
+    def by_session(turns: NDArray[np.intp], counts: Scores) -> Counts:
+        totals = np.bincount(session[turns], counts).astype(np.float64)
+        return (held := np.flatnonzero(totals)), totals[held]
 
-    columns = ((weight, total(store.counts(term))) for term, weight in question.weights.items())
-    return _bm25(columns, total(store.length), _SESSION_LENGTH_PENALTY)[session]
+    columns = ((weight, by_session(*store.counts(term))) for term, weight in question.weights.items())
+    lengths = np.bincount(session, store.length).astype(np.float64)
+    return _bm25(columns, lengths, _SESSION_LENGTH_PENALTY)[session]
 
 
 def vector_scores(store: Store, question: Question, index: VectorIndex) -> Scores:
@@ -36,12 +39,11 @@ def vector_scores(store: Store, question: Question, index: VectorIndex) -> Score
     return scores
 
 
-def _bm25(columns: Iterable[tuple[float, Scores]], lengths: Scores, penalty: float) -> Scores:
+def _bm25(columns: Iterable[tuple[float, Counts]], lengths: Scores, penalty: float) -> Scores:
     # bm25s cannot add to an index, nor weigh a query's terms.
     damping = _SATURATION * (1 - penalty + penalty * lengths / max(lengths.mean(), 1))
     scores = np.zeros(len(lengths))
-    for weight, counts in columns:
-        holders = np.count_nonzero(counts)
-        rarity = np.log1p((len(lengths) - holders + 0.5) / (holders + 0.5))
-        scores += weight * rarity * counts / (counts + damping)
+    for weight, (at, counts) in columns:
+        rarity = np.log1p((len(lengths) - len(at) + 0.5) / (len(at) + 0.5))
+        scores[at] += weight * rarity * counts / (counts + damping[at])
     return scaled(scores)
