@@ -13,6 +13,7 @@ from crossjudge.bench.datasets.sample import draw
 from crossjudge.bench.files.columnar import columnar_records, columnar_sha256, is_columnar
 from crossjudge.bench.files.fields import Fields
 from crossjudge.bench.files.jsonstream import json_records
+from crossjudge.bench.files.table import unfenced_chunks
 from crossjudge.bench.files.text import TextFile
 from crossjudge.manifests.errors import BadInputError, unreadable
 from crossjudge.manifests.schemas.protocol import DatasetInfo, HistorySize, Sample
@@ -108,7 +109,9 @@ def load_dataset(path: str | Path, sample: Sample | None = None) -> Dataset:
 
 def _read(path: Path, file: TextFile) -> Iterator[tuple[str, Format, Case]]:
     kind: Format | None = None
-    for record in _histories(columnar_records(path) if is_columnar(path) else json_records(path, file)):
+    for record in _histories(
+        columnar_records(path) if is_columnar(path) else json_records(path, unfenced_chunks(file))
+    ):
         place = record.place
         kind = kind or next((known for known in FORMATS if known.recognises(record)), None)
         if kind is None:

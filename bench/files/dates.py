@@ -27,7 +27,9 @@ _RESPELT = [
     )
 ]
 _NUMERIC = re.compile(r"(?<![\d:/.-])(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d\d)(?![\d:])")
-_EPOCH = re.compile(r"\d{9,10}(\.\d+)?|\d{12,13}")
+_EPOCH = re.compile(r"(\d{9,10})((?:\d{3}){0,3})(?:\.(\d+))?")
+_RUN_TOGETHER = re.compile(r"20[0-2]\d(0[1-9]|1[0-2])[0-3]\d[0-2]\d([0-5]\d)?")
+_SERIAL = re.compile(r"\d{5}([.,]\d+)?")
 # Two that differ show whether the text itself gave the year, the month and the day.
 _DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 2))
 
@@ -45,8 +47,13 @@ def _parse(text: str) -> datetime:
     text = unicodedata.normalize("NFKC", text)
     for pattern, spelling in _RESPELT:
         text = pattern.sub(spelling, text)
-    if _EPOCH.fullmatch(text):
-        return read_time(datetime.fromtimestamp(float(text) / (1000 if float(text) > 1e11 else 1), UTC))
+    if _RUN_TOGETHER.fullmatch(text):
+        raise ValueError("has several meanings: it could be a Unix time, or a date and an hour")
+    # In seconds, milliseconds, microseconds or nanoseconds.
+    if epoch := _EPOCH.fullmatch(text):
+        return read_time(datetime.fromtimestamp(float(f"{epoch[1]}.{epoch[2]}{epoch[3] or 0}"), UTC))
+    if _SERIAL.fullmatch(text):
+        raise ValueError("may be a spreadsheet's serial date, which counts from 1900 or from 1904")
     # LongMemEval M has 250,000 dates, and this is fifty times as quick as dateutil.
     with suppress(ValueError):
         return read_time(text)

@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from crossjudge.bench.files.fields import Fields, fold
 from crossjudge.bench.files.jsonstream import MAX_RECORD, json_records
@@ -14,6 +15,8 @@ _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50
 _JSON = re.compile(r"[\s\ufeff]*(\{|\[\s*[\[{\]])")
 _OPENING_FENCE = re.compile(r"(?:[^\n\"`]*\n){0,5}?[ \ufeff]*```\w* *\r?\n")
+_COMMENTS = re.compile(r"(?:[\s\ufeff]*+(?://|#)[^\n]*+\n)++")
+_FENCED_CHUNKS = 64
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 
 Columns = Sequence[Sequence[str]]
@@ -28,11 +31,24 @@ def table_rows(file: TextFile, columns: Columns) -> Iterator[Fields]:
 
 
 def unfenced(text: str) -> str:
-    """What stands in a Markdown fence, as a chat model gives a file. Its lines keep their numbers."""
-    if not (opening := _OPENING_FENCE.match(text)):
-        return text
-    inside, fence, _ = text[opening.end() - 1 :].rpartition("\n```")
-    return "\n" * opening.group().count("\n") + (inside[1:] + "\n" if fence else text[opening.end() :])
+    """What stands in a Markdown fence, as a chat model gives a file, or JSON without the comments above it.
+
+    Its lines keep their numbers.
+    """
+    if opening := _OPENING_FENCE.match(text):
+        inside, fence, _ = text[opening.end() - 1 :].rpartition("\n```")
+        text = "\n" * opening.group().count("\n") + (inside[1:] + "\n" if fence else text[opening.end() :])
+    if (comments := _COMMENTS.match(text)) and _JSON.match(text, comments.end()):
+        return "\n" * comments.group().count("\n") + text[comments.end() :]
+    return text
+
+
+def unfenced_chunks(text: Iterable[str]) -> Iterator[str]:
+    """Only a file in a fence is held whole."""
+    chunks = iter(text)
+    head = next(chunks, "")
+    yield unfenced("".join([head, *islice(chunks, _FENCED_CHUNKS)]) if _OPENING_FENCE.match(head) else head)
+    yield from chunks
 
 
 def is_json(text: str) -> bool:

@@ -265,3 +265,51 @@ def test_the_command_says_what_it_left_out_and_how_to_add_questions(tmp_path):
     assert all(
         words in done.output for words in ("images: 1", "with no date", "--questions FILE", "--writer")
     )
+
+
+def sessions_of(tmp_path, text):
+    (tmp_path / "log.json").write_text(text)
+    result = bench.import_logs(tmp_path / "log.json", tmp_path / "out.json")
+    histories = json.loads((tmp_path / "out.json").read_text())
+    sessions = [(history["id"], session) for history in histories for session in history["sessions"]]
+    return [
+        (user, each["time"][:10], [turn["text"] for turn in each["turns"]]) for user, each in sessions
+    ], result
+
+
+def test_the_items_of_a_response_are_read_and_a_providers_own_tools_counted(tmp_path):
+    output = [
+        {"type": "web_search_call", "status": "completed"},
+        {"type": "mcp_call", "name": "note", "arguments": "{}", "output": "saved"},
+        said("assistant", [{"type": "output_text", "text": REPLY}], type="message"),
+    ]
+    found, result = sessions_of(
+        tmp_path, json.dumps({"created_at": MARCH_3, "input": FACT, "output": output})
+    )
+    assert found == [("logs", "2025-03-03", [FACT, "[tool call: note {}]", "saved", REPLY])]
+    assert result.left_out == {"steps of a provider's own tools, such as web search": 1}
+
+
+def test_conversations_keep_the_user_and_the_time_of_the_record_that_holds_them(tmp_path):
+    users = [
+        {"user_id": "ana", "conversations": [{"messages": PAIR}]},
+        {"user_id": "bo", "time": MARCH_3, "conversations": PAIR},
+    ]
+    found, _ = sessions_of(tmp_path, json.dumps(users))
+    assert found == [("ana", "undated", [FACT, REPLY]), ("bo", "2025-03-03", [FACT, REPLY])]
+
+
+@pytest.mark.parametrize("around", ["Here it is:\n```json\n%s\n```\n", "// saved by hand\n%s"])
+def test_json_is_read_in_a_fence_and_under_a_comment(tmp_path, around):
+    assert sessions_of(tmp_path, around % json.dumps(PAIR))[0] == [("logs", "undated", [FACT, REPLY])]
+
+
+@pytest.mark.parametrize("time", [MARCH_3 * 1000 + 0.5, MARCH_3 * 10**6, MARCH_3 * 10**9])
+def test_a_unix_time_is_read_in_any_unit(tmp_path, time):
+    assert sessions_of(tmp_path, json.dumps([said("user", FACT, ts=time)]))[0][0][1] == "2025-03-03"
+
+
+@pytest.mark.parametrize(("time", "cause"), [(45658.5, "serial date"), (202503030930, "several meanings")])
+def test_a_number_with_two_readings_is_no_time(tmp_path, time, cause):
+    with pytest.raises(BadInputError, match=cause):
+        sessions_of(tmp_path, json.dumps([said("user", FACT, time=time)]))

@@ -8,13 +8,16 @@ from crossjudge.bench.files.fields import Fields
 from crossjudge.manifests.text import brief, well_formed
 
 THINKING, IMAGES, FILES, SYSTEM = "thinking blocks", "images", "attached files", "system prompts"
-_TEXT = ("text", "input_text", "output_text", "audio_transcription", "refusal", "code", "execution_output")
-CALLS = ("tool_use", "server_tool_use", "mcp_tool_use", "function_call", "custom_tool_call")
-RESULTS = ("tool_result", "mcp_tool_result", "function_call_output", "custom_tool_call_output")
+_TEXT = (
+    *("text", "input_text", "output_text", "audio_transcription"),
+    *("refusal", "code", "execution_output", "search_result"),
+)
+_CALLS = ("tool_use", "server_tool_use", "mcp_tool_use", "function_call", "custom_tool_call", "mcp_call")
+_RESULTS = ("tool_result", "mcp_tool_result", "function_call_output", "custom_tool_call_output")
 _NOT_KEPT = {
     **dict.fromkeys(("image", "image_url", "input_image", "image_asset_pointer"), IMAGES),
     **dict.fromkeys(("audio", "input_audio", "audio_asset_pointer"), "recordings"),
-    **dict.fromkeys(("file", "input_file", "document"), FILES),
+    **dict.fromkeys(("file", "input_file", "document", "container_upload"), FILES),
     **dict.fromkeys(("thinking", "redacted_thinking", "reasoning", "thoughts", "reasoning_recap"), THINKING),
     **dict.fromkeys(("user_editable_context", "model_editable_context"), SYSTEM),
 }
@@ -49,7 +52,9 @@ def result(message: Fields, content: object, left_out: LeftOut) -> str:
 
 def _part(part: Fields, left_out: LeftOut) -> Iterator[tuple[bool, str]]:
     kind = part.label("type", "content_type", default="text" if part.has("text", "parts") else "")
-    if kind in _NOT_KEPT:
+    if part.flag("thought"):
+        left_out[THINKING] += 1
+    elif kind in _NOT_KEPT:
         left_out[_NOT_KEPT[kind]] += 1
     elif kind in ("text", "multimodal_text") and part.has("parts"):
         yield from pieces(part, part.get("parts"), left_out)
@@ -59,10 +64,13 @@ def _part(part: Fields, left_out: LeftOut) -> Iterator[tuple[bool, str]]:
         yield from pieces(
             part, text["value"] if isinstance(text, dict) and "value" in text else text, left_out
         )
-    elif kind in CALLS:
+    elif kind in _CALLS:
         yield False, tool_call(part)
-    elif kind in RESULTS:
+        yield True, result(part, part.get("output"), left_out)
+    elif kind in _RESULTS:
         yield True, result(part, part.get("content", "output"), left_out)
+    elif kind.endswith(("_call", "_call_output", "_tool_result")):
+        left_out["steps of a provider's own tools, such as web search"] += 1
     else:
         left_out[f"parts of the unknown type {brief(kind, 40)}"] += 1
 

@@ -10,7 +10,7 @@ from crossjudge.bench.files.fields import Fields
 
 # By what it is, in the plural, as the user is told.
 LeftOut = Counter[str]
-TIMES = ("timestamp", "time", "created_at", "create_time", "created", "sent_at", "datetime", "date")
+TIMES = ("timestamp", "time", "created_at", "create_time", "created", "sent_at", "datetime", "date", "ts")
 CONVERSATION_IDS = (
     "conversation_id",
     "session_id",

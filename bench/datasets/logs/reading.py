@@ -2,14 +2,22 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 from crossjudge.bench.datasets.logs import chatgpt, claude, messages, rows
-from crossjudge.bench.datasets.logs.conversation import Conversation, LeftOut
+from crossjudge.bench.datasets.logs.conversation import (
+    CONVERSATION_IDS,
+    Conversation,
+    LeftOut,
+    name_in,
+    time_of,
+    user_of,
+)
 from crossjudge.bench.files.fields import Fields
 from crossjudge.bench.files.jsonstream import json_records
-from crossjudge.bench.files.table import csv_rows, is_json
+from crossjudge.bench.files.table import csv_rows, is_json, unfenced_chunks
 from crossjudge.bench.files.text import TextFile
 from crossjudge.manifests.text import brief
 
@@ -23,7 +31,7 @@ Read = Iterator[tuple[str, Conversation]]
 
 def read_log(path: Path, text: Iterable[str], left_out: LeftOut) -> Read:
     """Each conversation, after the name of its layout."""
-    chunks = iter(text)
+    chunks = unfenced_chunks(text)
     head = next(chunks, "")
     if not is_json(head):
         table = list(csv_rows(TextFile(path), "".join([head, *chunks]), rows.COLUMNS))
@@ -42,13 +50,34 @@ def _of_records(records: Iterable[tuple[str, object]], left_out: LeftOut) -> Rea
         record = Fields(place, {"messages": value} if isinstance(value, list) else value)
         if layout := next((known for known in LAYOUTS if known.recognises(record)), None):
             yield layout.name, layout.read(record, left_out)
+        elif isinstance(
+            inner := record.get("conversations", "sessions", "threads", "chats"), list
+        ) and not record.has("questions"):
+            yield from _within(record, inner, left_out)
         elif messages.is_message(record):
             loose.append(record)
-        elif isinstance(inner := record.get("conversations"), list):
-            yield from _of_records(((f"{place}, item {n}", row) for n, row in enumerate(inner, 1)), left_out)
         else:
             cause = f"this is no conversation or message; its fields are {brief(list(record.record), 100)}"
             raise record.fault(cause, "Give logs in a layout that docs/importing.md lists.")
+
+
+def _within(record: Fields, items: list[object], left_out: LeftOut) -> Read:
+    """The record is a user with their conversations or, where it lists messages, one conversation."""
+    found = list(
+        _of_records(((f"{record.place}, item {n}", row) for n, row in enumerate(items, 1)), left_out)
+    )
+    is_one = (
+        len(found) == 1 and isinstance(items[0], dict) and messages.is_message(record.child("item", items[0]))
+    )
+    name = name_in(record, *CONVERSATION_IDS, "id")
+    for layout, each in found:
+        if is_one:
+            yield (
+                layout,
+                replace(each, id=each.id or name, user=each.user or user_of(record), time=time_of(record)),
+            )
+        else:
+            yield layout, replace(each, user=each.user or user_of(record))
 
 
 def _with_ends(chunks: Iterable[str]) -> Iterator[str]:
