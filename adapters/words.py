@@ -19,6 +19,13 @@ _ENGLISH = re.compile(
     r"|can|will|for|with|from|that|this|my|your?|it|about|please|tell|give|list|any|been)\b"
     r"|^(is|do|was) \w.*(['\u2019]s|ing)\b"
 )
+# Words that open a question in a language that shares some of those.
+_NOT_ENGLISH = re.compile(
+    r"\s*(¿|(wann|wie|wo|wer|warum|welche\w?|wat|waar|wanneer|hoe"
+    r"|hv[aeio]\w*|vad|när|jak|kde|kdy|dónde|qué|où|quand)\s)"
+)
+# Hebrew and Arabic are written with or without their vowel points.
+_POINTS = re.compile("[\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u0652\u0670]")
 
 
 @cache
@@ -39,6 +46,8 @@ def split_words(text: str, latin: Callable[[str], list[str]]) -> list[str]:
     """
     if text.isascii():
         return latin(text)
+    # The lower case of Turkish İ has a combining dot, which would end its word.
+    text = _POINTS.sub("", text.replace("i\u0307", "i"))
     if not _MAY_BE_ANOTHER_SCRIPT.search(text):
         return latin(unicodedata.normalize("NFC", text))
     runs, character, punctuation = _patterns()
@@ -55,8 +64,9 @@ def split_words(text: str, latin: Callable[[str], list[str]]) -> list[str]:
 
 
 def is_english(question: str) -> bool:
-    """Unless it is mostly in another script, or has several words and no common English one."""
+    """Unless it is mostly in another script, opens in another language, or has no common English word."""
     words = re.findall(r"[^\W\d_]+", question)
     if not question.isascii() and 2 * len(_MAY_BE_ANOTHER_SCRIPT.findall(question)) > sum(map(len, words)):
         return False
-    return len(words) < 4 or bool(_ENGLISH.search(question.lower()))
+    lower = question.lower()
+    return not _NOT_ENGLISH.match(lower) and (len(words) < 4 or bool(_ENGLISH.search(lower)))

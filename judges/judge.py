@@ -9,6 +9,7 @@ from crossjudge.adapters.models.local.language_models import Kind, kind_of
 from crossjudge.adapters.words import is_english
 from crossjudge.judges.item import Item
 from crossjudge.judges.rules import RULES
+from crossjudge.judges.rules.foreign import other_figures
 from crossjudge.judges.templates import Templates
 from crossjudge.judges.verdicts import parse_verdict
 from crossjudge.manifests.ledger import Ledger
@@ -55,9 +56,9 @@ class Judging:
         return replies[-1].verdict
 
     async def _apply_rule(self, judge: str, item: Item, subject: str, golds: Sequence[str]) -> Graded:
-        rulings = (
-            RULES[judge.removeprefix(BUILTIN)](replace(item, gold=gold)) for gold in golds or [item.gold]
-        )
+        rule = RULES[judge.removeprefix(BUILTIN)]
+        items = (replace(item, gold=gold) for gold in golds or [item.gold])
+        rulings = (other_figures(each) or rule(each) for each in items)
         ruling = max(rulings, key=lambda each: each.correct)
         reply, verdict = ruling.reason, Verdict.CORRECT if ruling.correct else Verdict.INCORRECT
         if not is_english(item.question):
