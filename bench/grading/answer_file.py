@@ -1,5 +1,6 @@
 """Reading answers and verdicts from anyone's files."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +13,7 @@ from crossjudge.bench.grading.reading import harnesses
 from crossjudge.bench.grading.reading.cells import as_text, verdict_in
 from crossjudge.bench.grading.reading.files import read_rows
 from crossjudge.bench.grading.reading.lists import in_the_named_list, one_set
-from crossjudge.bench.grading.reading.names import Column, Fit, Role, fit, words_of
+from crossjudge.bench.grading.reading.names import Column, Fit, Role, fit, is_inverted, words_of
 from crossjudge.bench.grading.reading.roles import Roles, Table, are_passes, cell, judge_in, shown
 from crossjudge.bench.grading.reading.rows import Row
 from crossjudge.manifests.errors import BadInputError, log
@@ -21,6 +22,7 @@ from crossjudge.manifests.text import brief
 
 Paths = str | Path | Sequence[str | Path]
 Columns = Mapping[str, str | Sequence[str]]
+_OPPOSITES = dict.fromkeys(("true", "1", "yes"), False) | dict.fromkeys(("false", "0", "no"), True)
 _WORDS = (
     "Use correct, incorrect, failed or invalid; or yes/no, true/false, pass/fail, 1/0. "
     "Or name another column with --column verdict=NAME."
@@ -71,9 +73,10 @@ def read_answers(
         "haystack_sessions",
     ) in rows[0].cells:
         raise BadInputError(place, "this is a dataset, whose `answer` is the gold", "Give it as --dataset.")
-    answers = one_set(
-        rows, [_answer(row, roles, harness, len(given.get(Role.VERDICT, ())) > 1) for row in rows]
-    )
+    answers = [_answer(row, roles, harness, len(given.get(Role.VERDICT, ())) > 1) for row in rows]
+    answers = one_set(rows, _within_histories(rows, answers))
+    if key is None:
+        _warn_of_repeats(answers)
     about = {" ".join(words_of(column[-1])): as_text(value) for column, value in rows[0].around.items()}
     reader = next(
         (about[name] for name in about if name.startswith("answer") and name.endswith(("model", "llm"))), ""
@@ -128,6 +131,33 @@ def _answer(row: Row, roles: Roles, harness: str, judge_a_column: bool) -> Answe
     return replace(answer, rubric=rubric, aside=own.flag("aside"), failure=failure)
 
 
+def _within_histories(rows: Sequence[Row], answers: list[Answer]) -> list[Answer]:
+    """Where each conversation numbers its questions from the start, a number alone names none."""
+    if any(
+        each.question or not each.history or each.history == _numbered_list(row)
+        for row, each in zip(rows, answers, strict=True)
+    ):
+        return answers
+    if len({(each.history, each.id) for each in answers}) == len({each.id for each in answers}):
+        return answers
+    return [
+        replace(each, id=each.id and f"{each.history}{'#' if each.id.isdigit() else '_'}{each.id}")
+        for each in answers
+    ]
+
+
+def _warn_of_repeats(answers: Sequence[Answer]) -> None:
+    """With no ids and no dataset, each row is a question of its own."""
+    asked = Counter(
+        (each.history, each.question, each.golds, *each.passes) for each in answers if not each.id
+    )
+    if 4 * (repeats := asked.total() - len(asked)) > len(answers):
+        said = (
+            "Rows that repeat a question, and are each counted: %s. Give each system or trial its own file."
+        )
+        log.warning(said, f"{repeats:,}")
+
+
 def _around(row: Row, role: Role) -> str:
     named = (value for column, value in reversed([*row.around.items()]) if fit(column[-1:], role) > Fit.WEAK)
     return next(filter(None, map(as_text, named)), "")
@@ -138,14 +168,20 @@ def _numbered_list(row: Row) -> str:
     return row.trail[-1].strip() if len(row.trail) > 1 and row.trail[-1].strip()[-1:].isdigit() else ""
 
 
+def _opposite(value: object) -> object:
+    return _OPPOSITES.get(as_text(value).lower(), value)
+
+
 def _passes(
     row: Row, columns: Sequence[Column], judge: str, judge_a_column: bool, harness: str
 ) -> dict[str, tuple[Verdict, ...]]:
     """One that cannot be read is `invalid` among several passes, or in a harness's own file."""
+    if inverted := {column: _opposite(row.cells.get(column)) for column in columns if is_inverted(column)}:
+        row = replace(row, cells={**row.cells, **inverted})
     if any(map(judge_in, columns)) or judge_a_column:
         given = {judge_in(column) or shown(column): row.cells.get(column) for column in columns}
     elif are_passes(columns):
-        ordered = sorted(columns, key=lambda column: (len(column[-1]), column))
+        ordered = sorted(columns, key=lambda column: (len(shown(column)), column))
         given = {judge: [row.cells[column] for column in ordered if column in row.cells]}
     else:
         given = {judge: cell(row, columns)}

@@ -10,9 +10,10 @@ from crossjudge.bench.datasets.case import any_of
 from crossjudge.bench.datasets.dataset import Dataset
 from crossjudge.bench.datasets.formats import locomo, longmemeval
 from crossjudge.bench.datasets.key import NO_DATASET, AnswerKey, Known, numbered
+from crossjudge.bench.datasets.releases import wording
 from crossjudge.bench.grading.answers import UNCATEGORISED, Answer, AnswerFile, row_ids
 from crossjudge.bench.results.records import searched
-from crossjudge.manifests.errors import log
+from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.schemas.base import Rubric
 from crossjudge.manifests.schemas.entries import Found
 from crossjudge.manifests.schemas.protocol import DatasetInfo
@@ -71,7 +72,31 @@ def _to_dataset(file: AnswerFile, joined: Joined) -> Joined:
         turn = (tuple(found), tuple(row.passes))
         joined.add(found[asked[turn] % len(found)].id, row)
         asked[turn] += 1
+    _check_numbering(joined)
     return joined
+
+
+def _check_numbering(joined: Joined) -> None:
+    """A row with no question is joined by its number, which another harness may count from 1."""
+    rows = {name: row for name, row in joined.answers.items() if not row.question and numbered(row.id)}
+    same = [
+        wording(any_of(row.golds)) == wording(joined.questions[name].transcript.gold)
+        for name, row in rows.items()
+        if any(row.golds) and not joined.questions[name].record.rubric.unanswerable
+    ]
+    numbers = {parts[1] for row in rows.values() if (parts := numbered(row.id))}
+    if not (1 in numbers and 0 not in numbers and joined.key.numbered) or 2 * sum(same) > len(same):
+        return
+    if same:
+        cause = "its golds are not those of the questions that its ids name, and its ids seem to count from 1"
+        raise BadInputError(
+            next(iter(rows.values())).place, cause, "Count from 0, or give each row its `question`."
+        )
+    # A sample may lack question 0 by chance.
+    if numbers >= {1, 2, 3}:
+        log.warning(
+            "No row is of a conversation's question 0. If the file counts from 1, every row is mismatched."
+        )
 
 
 def _by_itself(file: AnswerFile) -> Joined:

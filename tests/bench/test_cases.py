@@ -5,12 +5,17 @@ import random
 from datetime import datetime
 from pathlib import Path
 
+import bm25s
+import numpy as np
 import pytest
 
 from crossjudge import bench
 from crossjudge.adapters import Query, Session, Turn
 from crossjudge.adapters.baselines.bm25 import Bm25
+from crossjudge.adapters.lexical import LexicalIndex, terms
+from crossjudge.adapters.protocol import UNDATED
 from crossjudge.adapters.recall.pipeline import Recall
+from crossjudge.adapters.recall.store import in_rank_order
 from crossjudge.bench.datasets.dataset import load_dataset
 from crossjudge.bench.datasets.key import AnswerKey
 from crossjudge.bench.grading.answer_file import read_answers
@@ -130,6 +135,104 @@ def test_a_folder_of_results_by_conversation_is_one_set(tmp_path, caplog):
     assert "summary.json has no rows" in caplog.text
 
 
+GIVEN = ["Biscuit, I think", "goats"]
+BESIDE = {"gold": "-", "prediction": "ANSWER"}
+
+
+def two_rows(fields):
+    """The first is right and the second wrong. RIGHT, WRONG, WORD and ANSWER stand for each row's own."""
+    rows = []
+    for n, (row, given) in enumerate(zip(ROWS, GIVEN, strict=True)):
+        text = json.dumps({"question": row["question"], **fields}).replace("ANSWER", given)
+        text = text.replace('"RIGHT"', str(1 - n)).replace('"WRONG"', str(n))
+        rows.append(json.loads(text.replace("WORD", ["CORRECT", "INCORRECT"][n])))
+    return rows
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        *(
+            two_rows(BESIDE | fields)
+            for fields in (
+                {"success": True, "score": "RIGHT"},
+                {"judged": True, "judge_ok": True, "judge_failed": False, "score": "RIGHT"},
+                {"eval_skipped": False, "result": "WORD"},
+                {"status": "WORD"},
+                {"judge_unanimous": True, "include_in_accuracy": True, "result": "WORD"},
+                {"is_wrong": "WRONG"},
+                {"not_correct": "WRONG"},
+                {"label": "pets", "category_label": "pets", "judge_score": "RIGHT"},
+                {"judge_response": '{"label": "WORD"}'},
+                {
+                    "judgments": [{"judge": "a", "correct": "RIGHT"}] * 2
+                    + [{"judge": "a", "correct": "WRONG"}]
+                },
+            )
+        ),
+        *(
+            two_rows({"gold": "-", "correct": "RIGHT"} | fields)
+            for fields in (
+                {"answer": "ANSWER", "answer_type": "name", "has_answer": True},
+                {"answer": "ANSWER", "raw_response": "Let me see. ANSWER"},
+                {"actual": "ANSWER"},
+                {"response": {"choices": [{"message": {"role": "assistant", "content": "ANSWER"}}]}},
+            )
+        ),
+        [*two_rows(BESIDE | {"correct": "RIGHT"}), {"kind": "totals", "correct": 1, "total": 2}],
+        {"query": "all", "config": {"query_id": "x"}, "results": two_rows(BESIDE | {"correct": "RIGHT"})},
+        {f"conv-1#{n}": {"response": given, "correct": 1 - n} for n, given in enumerate(GIVEN)},
+        {"columns": ["id", "output", "correct"], "data": [["a", GIVEN[0], 1], ["b", GIVEN[1], 0]]},
+    ],
+)
+def test_the_answer_and_the_verdict_are_told_from_what_stands_beside_them(tmp_path, document):
+    found = read_answers(write_json(tmp_path / "a.json", document)).answers
+    assert [(each.text, *each.verdicts.values()) for each in found] == [
+        (GIVEN[0], "correct"),
+        (GIVEN[1], "incorrect"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("document", "message"),
+    [
+        (two_rows(BESIDE | {"success": True}), "--column verdict=success"),
+        (two_rows(BESIDE | {"correct_top10": "RIGHT", "correct_top50": 1}), "several columns hold verdicts"),
+        (two_rows({"gold": "-", "answer": "ANSWER", "baseline_answer": "Tom"}), "several columns may hold"),
+        ({f"run_{n}": two_rows(BESIDE | {"correct": n}) for n in (0, 1)}, "other results for the same"),
+    ],
+)
+def test_a_second_reading_is_refused(tmp_path, document, message):
+    with pytest.raises(BadInputError, match=message):
+        read_answers(write_json(tmp_path / "a.json", document))
+
+
+@pytest.mark.parametrize(
+    ("document", "message"),
+    [
+        (
+            two_rows(BESIDE | {"correct": 0, "llm_judge_correct": "RIGHT"}),
+            "--column verdict=llm_judge_correct",
+        ),
+        (two_rows(BESIDE | {"answer": "Tom"}), "--column answer=answer"),
+        (two_rows(BESIDE) * 2, "repeat a question, and are each counted: 2"),
+    ],
+)
+def test_a_rival_to_what_the_documented_names_give_is_pointed_out(tmp_path, caplog, document, message):
+    read_answers(write_json(tmp_path / "a.json", document))
+    assert message in caplog.text
+
+
+def test_a_questions_number_counts_within_its_conversation_and_from_zero(tmp_path):
+    rows = [{"sample_id": name, "qa_index": n, "pred": "x", "correct": n} for name in "ab" for n in (0, 1)]
+    assert [each.id for each in read_answers(write_json(tmp_path / "a.json", rows)).answers] == [
+        *("a#0", "a#1", "b#0", "b#1")
+    ]
+    rows = [{"id": f"conv-1_q{n}", "gold": row["answer"], "pred": "x"} for n, row in enumerate(ROWS, 1)]
+    with pytest.raises(BadInputError, match="seem to count from 1"):
+        grade(write_json(tmp_path / "a.json", rows), tmp_path)
+
+
 NAMES = {
     "id": ["question_id", "qid", "ID", "questionId", "qa_id", "uid"],
     "question": ["question", "query", "Question Text", "input", "q"],
@@ -233,6 +336,8 @@ PLANTED = {
     "Arabic": ("أمطرت طوال اليوم.", "اسم قطتي بسكويت.", "ما اسم القطة؟"),
     "Russian": ("Весь день шёл дождь.", "Моя кошка любит печенье.", "Что дать кошке?"),
     "Greek": ("Έβρεχε όλη μέρα.", "Τη γάτα μου τη λένε Μπισκότο.", "Πώς λένε τη γάτα;"),
+    "Turkish": ("Hava güzel.", "İzmir'e geldim.", "izmir nerede?"),
+    "Hebrew": ("ירד גשם כל היום.", "יֵשׁ לִי חָתוּל.", "איזה חתול?"),
     "French": ("Il a plu toute la journée.", "Mon e\u0301cureuil s'appelle Biscuit.", "Et l'\u00e9cureuil ?"),
 }
 
@@ -266,6 +371,39 @@ def test_a_rule_abstains_on_a_refusal_that_it_cannot_read(tmp_path):
     }
     overall = bench.grade(write_json(tmp_path / "a.json", [row]), tmp_path / "out").results.overall
     assert counts(overall) == dict.fromkeys(KEYLESS, (0, 1))
+
+
+def test_the_rules_accept_no_other_date_in_another_language(tmp_path):
+    asked = {"いつ引っ越しましたか": "2023年5月7日", "Wann will Anna nach Köln?": "am 7. März 2023"}
+    rows = [
+        {"id": f"{n}-{day}", "question": question, "gold": gold, "response": gold.replace("7", day)}
+        for n, (question, gold) in enumerate(asked.items())
+        for day in "78"
+    ]
+    overall = bench.grade(write_json(tmp_path / "a.json", rows), tmp_path / "out").results.overall
+    assert counts(overall) == dict.fromkeys(KEYLESS, (2, 0))
+
+
+def test_an_index_that_grows_between_searches_scores_as_bm25s_does():
+    draw, index, texts = random.Random(0), LexicalIndex(), []
+    for _ in range(30):
+        texts.append(" ".join(draw.choices(["cat", "bee", "goat", "ferret"], k=draw.randint(1, 9))))
+        index.add(texts[-1])
+        (theirs := bm25s.BM25()).index([*map(terms, texts)], show_progress=False)
+        assert index.scores("cat bee cat") == pytest.approx(theirs.get_scores(["cat", "bee", "cat"]))
+
+
+def test_recall_ranks_past_the_turns_that_it_sorts_first():
+    scores = np.arange(5000.0) % 7
+    assert list(in_rank_order(scores)) == sorted(np.flatnonzero(scores), key=lambda at: (-scores[at], -at))
+
+
+def test_recall_takes_the_mark_of_an_undated_session_for_no_date():
+    memory = Recall(date_range=True)
+    for n, time in enumerate([UNDATED, datetime(2025, 3, 3)]):
+        memory.add(Session(f"s{n}", time, (Turn(f"t{n}", "user", "user", "I fed the bees."),)))
+    hits = memory.search(Query("What did I feed last week?", UNDATED))
+    assert [hit.text for hit in hits] == ["user: I fed the bees."]
 
 
 def test_a_record_of_nothing_but_brackets_is_refused_before_it_is_parsed(tmp_path):

@@ -4,14 +4,14 @@ import json
 import math
 import unicodedata
 
-from crossjudge.judges.verdicts import verdict_named
+from crossjudge.judges.verdicts import parse_verdict, verdict_named
 from crossjudge.manifests.schemas.base import Verdict
 from crossjudge.manifests.text import well_formed
 
 _WORDS = {
-    **dict.fromkeys(("pass", "passed", "right"), Verdict.CORRECT),
-    "fail": Verdict.INCORRECT,
-    **dict.fromkeys(("error", "n/a", "none", "null"), Verdict.INVALID),
+    **dict.fromkeys(("pass", "passed", "right", "✅", "✓", "✔", "正确"), Verdict.CORRECT),
+    **dict.fromkeys(("fail", "❌", "✗", "✘", "错误"), Verdict.INCORRECT),
+    **dict.fromkeys(("error", "n/a", "nan", "none", "null"), Verdict.INVALID),
 }
 
 
@@ -29,6 +29,16 @@ def as_text(value: object) -> str:
 
 
 def verdict_in(value: object) -> Verdict | None:
-    word = unicodedata.normalize("NFKC", as_text(value)[:20]).lower().removesuffix(".")
+    text = as_text(value)
+    # A judge's reply, kept as it came.
+    if text.startswith(("{", "```json")) and len(text) < 5000:
+        return parse_verdict(text)
+    word = (
+        unicodedata.normalize("NFKC", text[:20])
+        .lower()
+        .strip("*\ufe0f")
+        .removesuffix("e+00")
+        .removesuffix(".")
+    )
     word = word.rstrip("0").rstrip(".,") or "0" if word[1:2] in (".", ",") else word
     return verdict_named(word) or _WORDS.get(word)

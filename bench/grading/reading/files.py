@@ -13,7 +13,7 @@ from crossjudge.bench.files.jsonstream import check_density, json_records
 from crossjudge.bench.files.table import csv_rows, is_json, unfenced
 from crossjudge.bench.files.text import TextFile
 from crossjudge.bench.grading.reading.names import DOCUMENTED, Role
-from crossjudge.bench.grading.reading.rows import Marks, Row, find_rows, flattened
+from crossjudge.bench.grading.reading.rows import Marks, Row, any_rows, find_rows
 from crossjudge.manifests.errors import BadInputError, log, unreadable
 from crossjudge.manifests.folder import EVENTS
 
@@ -72,9 +72,7 @@ def _read(path: Path, marks: Marks, alone: bool) -> Source:
     records, is_csv, sha256 = _records(path)
     rows = find_rows(records, str(path), marks)
     if alone and not rows:
-        rows = [
-            Row(place, flattened(value), (str(path),)) for place, value in records if isinstance(value, dict)
-        ]
+        rows = any_rows(records, str(path))
     return Source(rows, is_csv, sha256)
 
 

@@ -26,9 +26,7 @@ def one_set(rows: Sequence[Row], answers: Sequence[Answer]) -> list[Answer]:
             -sum(bool(each.text) for each in groups[trail]),
         ),
     ):
-        own = {
-            (each.id, "" if each.id else each.history, wording(each.question)): each for each in groups[trail]
-        }
+        own = {_name(each, trail): each for each in groups[trail]}
         shared = [(each, *known[name]) for name, each in own.items() if name in known]
         for answer, other_trail, other in shared if 2 * len(shared) > len(own) else ():
             disagree = any(
@@ -46,6 +44,14 @@ def one_set(rows: Sequence[Row], answers: Sequence[Answer]) -> list[Answer]:
             repeats.add(trail)
         known = {name: (trail, each) for name, each in own.items()} | known
     return [answer for row, answer in zip(rows, answers, strict=True) if row.trail not in repeats]
+
+
+def _name(answer: Answer, trail: tuple[str, ...]) -> tuple[str, ...]:
+    """A list's key may be a conversation's or a run's, so there the golds tell two questions apart."""
+    if answer.id:
+        return answer.id, wording(answer.question)
+    within = answer.golds if answer.history == trail[-1].strip() else (answer.history,)
+    return "", wording(answer.question), *within
 
 
 def in_the_named_list(

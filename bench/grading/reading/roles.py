@@ -13,11 +13,13 @@ from crossjudge.bench.grading.reading.names import (
     Role,
     documented_rank,
     fit,
+    is_about_judging,
     is_beside,
+    is_of_a_step,
     words_of,
 )
 from crossjudge.bench.grading.reading.rows import Row
-from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.schemas.base import Verdict
 
 Roles = dict[Role, list[Column]]
@@ -25,6 +27,7 @@ Roles = dict[Role, list[Column]]
 NO_COLUMN = "none"
 # A column is the golds, or is verdicts, if this share of its cells is.
 _NEARLY_ALL = 0.9
+_YES_OR_NO = {"", "true", "false", "1", "0", "yes", "no"}
 _OF_A_DATASET = ("evidence", "adversarial", "haystack", "retrieved", "recall")
 
 
@@ -67,6 +70,8 @@ class Table:
         if Role.VERDICT not in self.roles:
             self.roles[Role.VERDICT] = self._verdicts()
             likely = [] if self.roles[Role.VERDICT] else [*filter(self._may_be_verdicts, self._free())]
+            likely.sort(key=lambda column: -fit(column, Role.VERDICT))
+            self._warn_of_other_verdicts()
         else:
             likely = []
         self._find(Role.JUDGE, None)
@@ -104,15 +109,7 @@ class Table:
             or self._is_text(each)
             or fit(each, Role.ANSWER) is Fit.WEAK
         ]
-        best = self._best(Role.ANSWER, candidates)
-        if (
-            best
-            and fit(best[0], Role.ANSWER) is not Fit.DOCUMENTED
-            and len({tuple(self._text(each)) for each in best}) > 1
-        ):
-            best = [each for each in best if each not in self._golden] or best[:1]
-            if len({tuple(self._text(each)) for each in best}) > 1:
-                raise self._refusal("several columns may hold the answers", Role.ANSWER, best)
+        best = self._one_answer(candidates)
         others = [each for each in candidates if each not in best]
         bare = [each for each in others if fit(each, Role.ANSWER) is Fit.WEAK]
         if best and best[0] in self._golden and not self._is_a_perfect_systems(best[0], others):
@@ -129,6 +126,39 @@ class Table:
                 else f"it holds no answers{golds}"
             )
             raise self._refusal(cause, Role.ANSWER, unexplained or self.roles[Role.GOLD])
+
+    def _one_answer(self, candidates: Sequence[Column]) -> list[Column]:
+        named = [each for each in candidates if fit(each, Role.ANSWER) and each not in self._golden]
+        # A `raw_response` is what the answer beside it was taken from.
+        raw = [each for each in named if {"raw", "full"}.intersection(words_of(each[-1])[:1])]
+        if (
+            self.roles[Role.GOLD]
+            or self._golden
+            or any(fit(each, Role.ANSWER) > Fit.WEAK for each in {*named} - {*raw})
+        ):
+            candidates = [each for each in candidates if each not in raw or raw == named]
+        if not (best := self._best(Role.ANSWER, candidates)):
+            return []
+        # Where another column is the golds, a bare `answer` is some system's.
+        bare = [
+            each
+            for each in named
+            if self.roles[Role.GOLD]
+            and fit(each, Role.ANSWER) is Fit.WEAK
+            and len(each) <= len(best[0])
+            and self._text(each) not in (self._text(best[0]), self._text(self.roles[Role.GOLD][0]))
+            and any(self._text(each))
+        ]
+        if fit(best[0], Role.ANSWER) is Fit.DOCUMENTED:
+            if bare and best[0] not in self._golden:
+                _warn_of(bare[0], best[0], Role.ANSWER)
+            return best
+        best = list(dict.fromkeys([*best, *bare]))
+        if len({tuple(self._text(each)) for each in best}) > 1:
+            best = [each for each in best if each not in self._golden] or best[:1]
+            if len({tuple(self._text(each)) for each in best}) > 1:
+                raise self._refusal("several columns may hold the answers", Role.ANSWER, best)
+        return best
 
     def _is_a_perfect_systems(self, column: Column, others: Sequence[Column]) -> bool:
         """Of a column that is named as the answers and equals the golds."""
@@ -188,17 +218,48 @@ class Table:
         return not (has_golds or words.isdisjoint(_OF_A_DATASET))
 
     def _verdicts(self) -> list[Column]:
-        free = self._free()
+        # A `label` is as often a category or a gold.
+        free = [
+            each
+            for each in self._free()
+            if fold(shown(each)) != "label" or self._is_mostly(each, lambda text: bool(verdict_in(text)))
+        ]
         by_judge = [each for each in free if judge_in(each)]
         documented = [
             each for each in self._best(Role.VERDICT, free) if fit(each, Role.VERDICT) is Fit.DOCUMENTED
         ]
         if by_judge or documented:
             return by_judge or documented
-        best = self._best(Role.VERDICT, [*filter(self._holds_verdicts, free)])
+        readable = [each for each in free if self._holds_verdicts(each) and not self._is_a_flag(each)]
+        best = self._best(Role.VERDICT, readable)
         if are_passes(best) or len({tuple(map(verdict_in, self._text(each))) for each in best}) < 2:
             return best if are_passes(best) else best[:1]
         raise self._refusal("several columns hold verdicts", Role.VERDICT, best, "Give it for each judge.")
+
+    def _is_a_flag(self, column: Column) -> bool:
+        """Such as `judge_failed`, or a `success` that nearly always holds: whether a step ran."""
+        texts = [text.lower() for text in self._text(column)]
+        if not _YES_OR_NO.issuperset(texts):
+            return False
+        if not is_of_a_step(column):
+            return is_about_judging(column) and len({*texts}) == 1
+        ran = sum(verdict_in(text) is Verdict.CORRECT for text in texts)
+        return words_of(column[-1])[-1] not in ("success", "ok") or ran >= _NEARLY_ALL * len(texts)
+
+    def _warn_of_other_verdicts(self) -> None:
+        taken = self.roles[Role.VERDICT]
+        if not taken or judge_in(taken[0]) or are_passes(taken):
+            return
+        verdicts = [verdict_in(cell(row, taken)) for row in self._rows]
+        for other in (*taken[1:], *self._free()):
+            if (
+                fit(other, Role.VERDICT) > Fit.WEAK
+                and self._holds_verdicts(other)
+                and not self._is_a_flag(other)
+            ):
+                pairs = zip(map(verdict_in, self._text(other)), verdicts, strict=True)
+                if any(theirs and theirs is not ours for theirs, ours in pairs):
+                    _warn_of(other, taken[0], Role.VERDICT)
 
     def _holds_verdicts(self, column: Column) -> bool:
         values = (row.cells.get(column) for row in self._rows)
@@ -216,6 +277,8 @@ class Table:
 
     def _may_be_verdicts(self, column: Column) -> bool:
         texts = {*self._text(column)} - {""}
+        if fold(column[-1]) == "llm":
+            return self._holds_verdicts(column)
         if not texts or is_beside(column) or fit(column, Role.ANSWER) or column in self._golden:
             return False
         if fit(column, Role.VERDICT):
@@ -289,6 +352,11 @@ class Table:
         )
 
 
+def _warn_of(other: Column, taken: Column, role: Role) -> None:
+    said = "`%s` differs from `%s`, which is taken as the %s. --column %s=%s takes it instead."
+    log.warning(said, shown(other), shown(taken), role, role, shown(other))
+
+
 def judge_in(column: Column) -> str:
     """Of a column named as `verdict:JUDGE` or `verdicts.JUDGE`."""
     kind, _, judge = column[0].partition(":")
@@ -298,5 +366,9 @@ def judge_in(column: Column) -> str:
 
 
 def are_passes(columns: Sequence[Column]) -> bool:
-    """Names that differ only in a number are one judge's, asked several times."""
-    return len(columns) > 1 and len({re.sub(r"\d+$", "", shown(column)) for column in columns}) == 1
+    """Names that differ only in a count, which `top10` and `gpt4` are not, are one judge's passes."""
+    parts = [re.fullmatch(r"(.*?)(?<![@\d])(\d{1,4})(\D*)", shown(column)) for column in columns]
+    if len(columns) < 2 or len({part and (part[1], part[3]) for part in parts}) > 1:
+        return False
+    numbers = sorted(int(part[2]) for part in parts if part)
+    return numbers in ([*range(len(columns))], [*range(1, len(columns) + 1)])

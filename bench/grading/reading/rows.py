@@ -4,9 +4,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from crossjudge.bench.grading.reading.names import Column, Fit, Role, fit
+from crossjudge.bench.grading.reading.cells import verdict_in
+from crossjudge.bench.grading.reading.names import Column, Fit, Role, fit, may_hold_results
+from crossjudge.manifests.errors import log
 
 _DEEPEST = 12
+_MOST_PARTS = 16
 _ABOUT = ("metadata", "meta", "config", "info")
 # Whether a field, by its name or by its value, shows that its object is about one question.
 Marks = Callable[[str, object], bool]
@@ -31,27 +34,62 @@ def find_rows(records: Sequence[tuple[str, Any]], file: str, marks: Marks) -> li
     for each in (marks, _has_any_id):
         found = [list(_rows(value, place, (file,), {}, each)) for place, value in records]
         if any(found):
-            # In a flat table, a row that lacks its question is still a row.
-            is_flat = all(len(row.trail) == 1 for rows in found for row in rows)
-            flat = (
-                Row(place, flattened(value), (file,)) for place, value in records if isinstance(value, dict)
-            )
-            return (
-                list(flat)
-                if is_flat and all(len(rows) < 2 for rows in found)
-                else [row for rows in found for row in rows]
-            )
+            rows = [row for rows in found for row in rows]
+            is_flat = all(len(row.trail) == 1 for row in rows) and all(len(rows) < 2 for rows in found)
+            return list(_flat(records, found, file)) if is_flat else rows
     return []
+
+
+def any_rows(records: Sequence[tuple[str, Any]], file: str) -> list[Row]:
+    """Of a file in which nothing is known to name a question: a table, or results under their questions."""
+    objects = [(place, value) for place, value in records if isinstance(value, dict)]
+    if len(records) == len(objects) == 1 and len(document := objects[0][1]) > 1:
+        if all(isinstance(value, str | bool) for value in document.values()):
+            name = "verdict" if all(map(verdict_in, document.values())) else "answer"
+            document = {key: {name: value} for key, value in document.items()}
+        if all(isinstance(value, dict) for value in document.values()):
+            objects = [(f"{file}, {key}", {"id": key, **value}) for key, value in document.items()]
+    return [Row(place, flattened(value), (file,)) for place, value in objects]
+
+
+def _flat(records: Sequence[tuple[str, Any]], found: Sequence[Sequence[Row]], file: str) -> Iterator[Row]:
+    """A row that lacks its question is still a row, unless it has other fields, as a line of totals has."""
+    columns = {column for rows in found for row in rows for column in row.cells}
+    for (place, value), rows in zip(records, found, strict=True):
+        if isinstance(value, dict):
+            cells = flattened(value)
+            if rows or 2 * len(cells.keys() & columns) > len(cells):
+                yield Row(place, cells, (file,))
+            else:
+                log.warning("%s is about no one question, and is left out.", place)
 
 
 def flattened(node: Mapping[str, Any], above: Column = ()) -> dict[Column, Any]:
     cells: dict[Column, Any] = {}
     for key, value in node.items():
+        if isinstance(value, list) and _are_parts(key, value):
+            value = _by_name(value)
         if isinstance(value, dict) and len(above) < _DEEPEST:
             cells |= flattened(value, (*above, key))
         else:
             cells[(*above, key)] = value
     return cells
+
+
+def _are_parts(name: str, items: Sequence[object]) -> bool:
+    return (
+        0 < len(items) <= _MOST_PARTS
+        and all(isinstance(each, dict) for each in items)
+        and may_hold_results(name)
+    )
+
+
+def _by_name(parts: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """Each under its judge's name where they differ in that, and else under its number."""
+    for field_name in ("judge", "judge_model", "model", "name"):
+        if len(names := {str(part.get(field_name)): part for part in parts}) == len(parts) > 1:
+            return names
+    return {str(number): part for number, part in enumerate(parts, 1)}
 
 
 def _has_any_id(name: str, _value: object) -> bool:
@@ -76,6 +114,16 @@ def _holds_rows(value: object, marks: Marks) -> bool:
     )
 
 
+def _has_a_result(node: Mapping[str, Any]) -> bool:
+    return any(fit(column, role) for column in flattened(node) for role in (Role.ANSWER, Role.GOLD))
+
+
+def _is_a_heading(node: Mapping[str, Any], marks: Marks) -> bool:
+    """A run's settings may have a field named `query` beside the list of its results."""
+    lists = [value for value in node.values() if _holds_rows(value, marks) and isinstance(value[0], dict)]
+    return any(_has_a_result(rows[0]) for rows in lists) and not _has_a_result(node)
+
+
 def _rows(
     node: Any, place: str, trail: tuple[str, ...], around: Mapping[Column, Any], marks: Marks, key: str = ""
 ) -> Iterator[Row]:
@@ -87,7 +135,7 @@ def _rows(
                 yield from _rows(
                     item, f"{place}, row {number}", trail + ("",) * isinstance(item, list), around, marks
                 )
-    elif isinstance(node, dict) and _is_marked(node, marks):
+    elif isinstance(node, dict) and _is_marked(node, marks) and not _is_a_heading(node, marks):
         yield Row(place, flattened(node), trail[:-1] if key else trail, key, around)
     elif isinstance(node, dict):
         about = {
@@ -98,11 +146,18 @@ def _rows(
         around = {**around, **{c: v for c, v in flattened(about).items() if not isinstance(v, list)}}
         for name, value in node.items():
             own = name if isinstance(value, dict) else ""
+            if own.lower() in _ABOUT and _is_marked(value, marks) and not _has_a_result(value):
+                continue
             yield from _rows(value, f"{place}, {name}", (*trail, name), around, marks, own)
 
 
 def _by_columns(document: object, marks: Marks) -> list[dict[str, Any]]:
-    """A table that is stored a column at a time, as pandas writes it."""
+    """A table that is stored a column at a time, or as a header and lists, as pandas writes it."""
+    match document:
+        case {"columns": [str(), *_] as header, "data": [*data]} if all(
+            isinstance(each, list) for each in data
+        ):
+            return [dict(zip(map(str, header), cells, strict=False)) for cells in data]
     if not isinstance(document, dict) or not all(isinstance(each, dict | list) for each in document.values()):
         return []
     columns = [[*each.values()] if isinstance(each, dict) else each for each in document.values()]
