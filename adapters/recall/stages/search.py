@@ -41,9 +41,9 @@ def vector_scores(store: Store, question: Question, index: VectorIndex) -> Score
 
 def _bm25(columns: Iterable[tuple[float, Counts]], lengths: Scores, penalty: float) -> Scores:
     # bm25s cannot add to an index, nor weigh a query's terms.
-    damping = _SATURATION * (1 - penalty + penalty * lengths / max(lengths.mean(), 1))
-    scores = np.zeros(len(lengths))
+    scores, mean = np.zeros(len(lengths)), max(lengths.mean(), 1)
     for weight, (at, counts) in columns:
         rarity = np.log1p((len(lengths) - len(at) + 0.5) / (len(at) + 0.5))
-        scores[at] += weight * rarity * counts / (counts + damping[at])
+        damping = _SATURATION * (1 - penalty + penalty * lengths[at] / mean)
+        scores[at] += weight * rarity * counts / (counts + damping)
     return scaled(scores)
