@@ -17,7 +17,7 @@ from crossjudge.judges.rules.words import plain
 READER_VERSION = "1"
 NO_ANSWER = "The history does not say."
 
-_STAMP = re.compile(r"\[(\d{4}-\d\d-\d\d)[^\]\n]{0,20}\] ?")
+_STAMP = re.compile(r"\[(?:(\d{4}-\d\d-\d\d)[^\]\n]{0,20}|undated, session \d+)\] ?")
 _SPEAKER = re.compile(r"([^\W\d][\w.'-]{0,30}(?: [\w.'-]{1,30}){0,2}): ")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[DM][rs]\.)\s+|(?<=[\u3002\uff01\uff1f\u0964])")
 _NAME = re.compile(r"(?<=[a-z,] )[\"']?[A-Z][a-z]+")
@@ -88,7 +88,7 @@ def _sentences(hit: str, rank: int) -> Iterator[_Sentence]:
         if stamp := _STAMP.match(line):
             line = line[stamp.end() :]
             with suppress(ValueError):
-                day = date.fromisoformat(stamp[1])
+                day = date.fromisoformat(stamp[1]) if stamp[1] else None
         if named := _SPEAKER.match(line):
             line, speaker = line[named.end() :], frozenset(_terms(named[1]))
         parts = [(text, frozenset(_terms(text))) for text in _SENTENCE_END.split(line.strip()) if text]

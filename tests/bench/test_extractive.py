@@ -71,3 +71,8 @@ def test_of_a_sentence_that_runs_on_it_gives_the_part_that_matters():
     answer = extract("What colour is the kayak?", ["blah " * 5000 + "the kayak is orange " + "blah " * 5000])
     assert "kayak is orange" in answer
     assert len(answer.split()) <= 60
+
+
+def test_the_mark_of_an_undated_session_is_no_part_of_an_answer():
+    said = extract("How many cats does Ana have?", ["[undated, session 7] Ana: I have two cats."])
+    assert "two" in said and "7" not in said

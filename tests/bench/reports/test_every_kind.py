@@ -121,7 +121,9 @@ def test_answers_to_part_of_a_dataset_still_name_that_dataset(runs):
     items = {item.name: item for item in checklist(bench.verify(runs / "file"))}
     assert items["Dataset and split"].detail.startswith("your own histories: 3 of 4 questions")
     assert "every history" in items["History size and question counts"].detail
-    assert bench.compare(runs / "file", runs / "file").warnings == ()
+    assert bench.compare(runs / "file", runs / "file").warnings == (
+        "file and file (2) are copies of one run.",
+    )
 
 
 def test_verdicts_that_a_grading_kept_do_not_look_free(runs, capsys):
