@@ -7,8 +7,6 @@ import unicodedata
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from functools import lru_cache
-from itertools import filterfalse
 
 import numpy as np
 import Stemmer
@@ -27,6 +25,8 @@ finally:
 
 _SATURATION, _LENGTH_PENALTY = 1.5, 0.75
 _WORD = re.compile(r"\w\w+")
+_AS_SPACES = {code: code if re.match(r"\w", chr(code)) else ord(" ") for code in range(128)}
+_MOST_STEMS = 2**18
 _STOP_WORDS = frozenset(STOPWORDS_EN_PLUS)
 _STEMMER = Stemmer.Stemmer("english", 0)
 _BY_SCRIPT = {
@@ -40,20 +40,35 @@ _BY_SCRIPT = {
 }
 
 
+class _Stems(dict[str, str]):
+    """Each word's stem, worked out once. A stop word has an empty one."""
+
+    def __missing__(self, word: str) -> str:
+        if len(self) > _MOST_STEMS:
+            self.clear()
+        stem: str = "" if word in _STOP_WORDS else _STEMMER.stemWord(word)
+        stemmer = None if stem.isascii() else _BY_SCRIPT.get(unicodedata.name(stem[0], "").partition(" ")[0])
+        self[word] = str(stemmer.stemWord(stem) or stem) if stemmer else stem
+        return self[word]
+
+
+_STEMS = _Stems()
+
+
 def stems(words: Iterable[str]) -> list[str]:
     """The Snowball stems of lower-case words, stop words aside."""
-    return [*map(_stem, filterfalse(_STOP_WORDS.__contains__, words))]
-
-
-@lru_cache(2**18)
-def _stem(word: str) -> str:
-    stem: str = _STEMMER.stemWord(word)
-    stemmer = None if stem.isascii() else _BY_SCRIPT.get(unicodedata.name(stem[0], "").partition(" ")[0])
-    return str(stemmer.stemWord(stem) or stem) if stemmer else stem
+    return [*filter(None, map(_STEMS.__getitem__, words))]
 
 
 def terms(text: str) -> list[str]:
-    return stems(split_words(text.lower(), _WORD.findall))
+    return stems(split_words(text.lower(), _latin_words))
+
+
+def _latin_words(text: str) -> list[str]:
+    """The table gives what the pattern would, in a third of the time."""
+    if text.isascii():
+        return [word for word in text.translate(_AS_SPACES).split() if len(word) > 1]
+    return _WORD.findall(text)
 
 
 class LexicalIndex:
@@ -65,9 +80,9 @@ class LexicalIndex:
         self._lengths, self._total = array("i"), 0
 
     def add(self, text: str) -> None:
-        words = terms(text)
+        words, at, postings = terms(text), len(self._lengths), self._postings
         for term, count in Counter(words).items():
-            self._postings[term].extend((len(self._lengths), count))
+            postings[term].fromlist([at, count])
         self._lengths.append(len(words))
         self._total += len(words)
 

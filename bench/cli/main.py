@@ -83,6 +83,9 @@ def main() -> None:
         _leave(
             f"{traceback.format_exc()}This is a fault in crossjudge itself. Please report it.", os.EX_SOFTWARE
         )
+    finally:
+        # Or the interpreter walks them all once more as it ends.
+        gc.freeze()
 
 
 def _leave(message: str, code: int) -> None:

@@ -1,8 +1,8 @@
 """A dataset file: checked whole before anything is spent, then streamed a Case at a time."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from crossjudge.adapters.words import is_english
@@ -23,6 +23,8 @@ from crossjudge.manifests.text import brief
 SAMPLE = Path(__file__).parent.parent / "samples" / "demo.json"
 # Known by its histories' ids, so that a copy saved another way is still the shipped sample.
 _SAMPLE_PREFIX = "crossjudge-sample-"
+# In characters, with what a turn takes beside its text.
+_MOST_HELD, _CHARACTERS_A_TURN = 48_000_000, 300
 _FORMATS_HINT = "Give LongMemEval, LoCoMo or your own histories, as docs/datasets.md describes."
 
 
@@ -33,14 +35,27 @@ class Dataset:
     # The chosen questions, in the file's order.
     questions: dict[str, Listing]
     stamp: tuple[int, int]
+    # Of a file small enough not to be read again.
+    held: Sequence[Case] = field(default=(), repr=False, compare=False)
 
     def cases(self) -> Iterator[Case]:
         """Each history that has a chosen question, with those questions alone."""
-        for _, _, case in _read(self.path, TextFile(self.path)):
+        for case in self.held or (case for *_, case in _read(self.path, TextFile(self.path))):
             if _stamp(self.path) != self.stamp:
                 raise BadInputError(self.path, "the file changed during the run", "Restore it and run again.")
             if chosen := tuple(question for question in case.questions if question.id in self.questions):
                 yield replace(case, questions=chosen)
+
+
+class _Held:
+    def __init__(self) -> None:
+        self.cases, self._size = list[Case](), 0
+
+    def add(self, case: Case, size: int) -> None:
+        self._size += size
+        self.cases.append(case)
+        if self._size > _MOST_HELD:
+            self.cases.clear()
 
 
 def load_dataset(path: str | Path, sample: Sample | None = None) -> Dataset:
@@ -52,7 +67,7 @@ def load_dataset(path: str | Path, sample: Sample | None = None) -> Dataset:
     scenarios: set[str] = set()
     foreign: set[str] = set()
     writers: dict[str, str | None] = {}
-    fingerprint = Fingerprint()
+    fingerprint, held = Fingerprint(), _Held()
     for place, kind, case in _read(path, file):
         for question in case.questions:
             if question.id in questions:
@@ -70,6 +85,7 @@ def load_dataset(path: str | Path, sample: Sample | None = None) -> Dataset:
         sizes[case.id] = (len(case.sessions), len(turns), sum(turns))
         scenarios.update(filter(None, [case.scenario]))
         found = kind
+        held.add(case, sum(turns) + _CHARACTERS_A_TURN * len(turns))
         if kind.traits.benchmark:
             fingerprint.add(case)
     if not questions:
@@ -104,7 +120,7 @@ def load_dataset(path: str | Path, sample: Sample | None = None) -> Dataset:
         standing = fingerprint.standing(benchmark, lambda: (case for *_, case in _read(path, TextFile(path))))
         is_an_oracle = info.evidence_only or standing.get("copy_of") in benchmark.oracles
         info = info.model_copy(update={**standing, "evidence_only": is_an_oracle})
-    return Dataset(path, info, questions, stamp)
+    return Dataset(path, info, questions, stamp, held.cases)
 
 
 def _read(path: Path, file: TextFile) -> Iterator[tuple[str, Format, Case]]:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from crossjudge.bench.files.dates import parse_time
@@ -15,7 +16,12 @@ _SEPARATORS = re.compile(r"[\s_\-\ufeff]+")
 
 def fold(name: object) -> str:
     """A name without its letter case and separators: `Question ID` and `question_id` are one."""
-    return _SEPARATORS.sub("", str(name)).casefold()
+    return _folded(str(name))
+
+
+@lru_cache(1024)
+def _folded(name: str) -> str:
+    return _SEPARATORS.sub("", name).casefold()
 
 
 class Fields:

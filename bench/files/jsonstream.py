@@ -13,6 +13,7 @@ MAX_DEPTH = 64
 _MOST_MEMORY = 128 * 2**20
 _NOT_SPACE = re.compile(r"[^\s\ufeff\x1a]")
 # Python and pandas write a missing value as NaN, which would otherwise be read as the text "nan".
+_READ_AHEAD = 2**21
 _DECODER = json.JSONDecoder(parse_constant=lambda name: None if name == "NaN" else name)
 _MEND = "Mend the file there, or download it again."
 
@@ -54,6 +55,7 @@ class _Cursor:
     def __init__(self, path: Path, chunks: Iterator[str]) -> None:
         self._path, self._chunks = path, chunks
         self._text, self._at, self._line, self._count = "", 0, 1, 0
+        self._last_size = 0
 
     def peek(self) -> str:
         """The next character that is not space, or "" at the end."""
@@ -71,7 +73,11 @@ class _Cursor:
         if not self.peek():
             raise self.fault("the file is cut short")
         self._count += 1
+        # Records are much of a size, and one that is not held whole is parsed in vain.
+        while len(self._text) - self._at < min(2 * self._last_size, _READ_AHEAD) and self._extend():
+            pass
         value, end = self._decode()
+        self._last_size = end - self._at
         if end - self._at > MAX_RECORD:
             raise self._too_large()
         if _depth(value) > MAX_DEPTH:

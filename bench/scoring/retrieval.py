@@ -23,7 +23,13 @@ LEVELS: tuple[Level, ...] = ("turn", "session")
 
 def ranked_sources(hits: Sequence[Sequence[str]], level: Level) -> list[str]:
     """The hits' distinct sources in rank order. Any that the history does not have takes a place too."""
-    sources = dict.fromkeys(chain.from_iterable(hits))
+    return [*_ranked(tuple(chain.from_iterable(hits)), level)]
+
+
+# Each measure of a question asks for the same ranking.
+@lru_cache(4)
+def _ranked(named: tuple[str, ...], level: Level) -> list[str]:
+    sources = dict.fromkeys(named)
     return (
         [*dict.fromkeys(map(session_of, sources))]
         if level == "session"
