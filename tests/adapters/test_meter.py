@@ -186,6 +186,7 @@ def test_a_cap_that_the_system_swallowed_is_held_and_exits_3(server, metered, tm
     assert (json.loads(done.stdout)["pending"], len(server.seen), remembered(server)) == (2, 2, [])
 
 
+@pytest.mark.slow
 def test_a_fault_that_passes_is_retried_unseen_and_its_wait_is_not_the_systems_time(
     server, metered, tmp_path
 ):

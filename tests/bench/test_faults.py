@@ -97,6 +97,7 @@ def test_a_judge_that_is_readable_the_second_time_counts(server, tmp_path):
         (lambda: error(401), 1, "was denied"),
     ],
 )
+@pytest.mark.slow
 def test_an_outage_leaves_the_question_pending_until_a_resume(server, tmp_path, reply, tries, why):
     server.script = at("read", reply)
     with pytest.raises(IncompleteError, match=why):
@@ -126,6 +127,7 @@ def test_a_call_that_hangs_is_timed_out_and_tried_again(server, tmp_path, caplog
     assert 'raise `timeout` under [models."openai/reader"]' in caplog.text
 
 
+@pytest.mark.slow
 def test_retry_after_and_a_request_rate_are_kept_to(server, tmp_path):
     times = []
 
@@ -142,6 +144,7 @@ def test_retry_after_and_a_request_rate_are_kept_to(server, tmp_path):
     assert sum(later - earlier for earlier, later in pairwise(times)) >= 5 * 0.25
 
 
+@pytest.mark.slow
 def test_concurrency_is_a_limit_and_backs_off_for_a_provider_that_takes_less(server, tmp_path):
     busy = []
 

@@ -68,6 +68,7 @@ def test_a_prompt_that_no_release_shipped_bars_every_cell_and_is_in_every_captio
 
 
 @pytest.mark.parametrize(("in_the_audit", "reasons"), [(None, ("judge-dropped",)), ("no", ())])
+@pytest.mark.slow
 def test_dropping_a_judge_that_disagreed_bars_the_cell_if_it_passed_the_audit(
     server, tmp_path, in_the_audit, reasons
 ):
@@ -88,6 +89,7 @@ def test_dropping_a_judge_that_disagreed_bars_the_cell_if_it_passed_the_audit(
 
 
 @pytest.mark.parametrize(("there", "reasons"), [(sensible, ()), (lambda seen: "yes", ("audit-failed",))])
+@pytest.mark.slow
 def test_a_judge_that_moves_is_audited_again_and_both_endpoints_are_named(
     server, tmp_path, monkeypatch, there, reasons
 ):
@@ -105,6 +107,7 @@ def test_a_judge_that_moves_is_audited_again_and_both_endpoints_are_named(
     assert run(tmp_path) == manifest
 
 
+@pytest.mark.slow
 def test_a_judge_that_moves_with_no_audit_is_marked_and_no_later_audit_vouches_for_it(
     server, tmp_path, monkeypatch
 ):
@@ -228,6 +231,7 @@ def test_a_retrieval_run_whose_system_crashed_says_so_under_its_zeros(tmp_path):
         ("budgets", {"topK": 1}, "budgets do not give"),
     ],
 )
+@pytest.mark.slow
 def test_verify_holds_a_protocol_that_was_rewritten_everywhere_to_itself(tmp_path, part, change, message):
     out = tmp_path / "out"
     bench.retrieve(longmemeval(tmp_path, 2), out, system="recall", context_tokens=30)

@@ -211,6 +211,7 @@ def billing(usage):
         ({"cost": 0}, (1000 * 10 + 10 * 30) / 1e6),
     ],
 )
+@pytest.mark.slow
 def test_what_is_spent_is_the_providers_own_bill(server, tmp_path, more, dollars):
     server.script = billing(lambda seen: {"prompt_tokens": 1000, "completion_tokens": 10, **more})
     with pytest.raises(IncompleteError, match="raise --max-cost") as stopped:

@@ -31,9 +31,8 @@ def systems(**marks):
     ]
 
 
-probing = pytest.mark.parametrize(
-    "name", systems(cognee=[pytest.mark.too_heavy_for_ci("a probe takes it minutes")]), indirect=True
-)
+heavy = [pytest.mark.too_heavy_for_ci("its probes take minutes")]
+probing = pytest.mark.parametrize("name", systems(cognee=heavy, hindsight=heavy), indirect=True)
 
 
 @pytest.fixture(params=systems())

@@ -33,6 +33,7 @@ def spent(out):
     return sum(bench.verify(run).usage.spent for run in out.iterdir() if run.is_dir())
 
 
+@pytest.mark.slow
 def test_the_command_runs_each_system_into_its_own_subfolder_and_compares_them(own, tmp_path):
     flags = ("--out", tmp_path / "out", "--system", own, "--system", "none", "--json")
     (pair,) = json.loads(crossjudge("run", longmemeval(tmp_path, 8), *flags).stdout)["pairs"]

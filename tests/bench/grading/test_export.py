@@ -46,6 +46,7 @@ def cells(manifest):
     return {name: (cell.total, cell.failed, counts(cell)) for name, cell in named.items()}
 
 
+@pytest.mark.slow
 def test_grading_any_export_gives_the_same_counts_per_judge_and_the_same_answers(run, tmp_path):
     wanted = cells(bench.verify(run))
     assert wanted["overall"] == (7, 1, {"openai/judge-a": (4, 0), "openai/judge_a": (3, 1)})

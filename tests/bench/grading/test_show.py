@@ -94,6 +94,7 @@ def test_the_reader_erred_only_if_all_the_evidence_reached_it_whole(hits, delive
     assert cause_of(Record.model_validate(record | changes)) == cause
 
 
+@pytest.mark.slow
 def test_the_commands_report_coverage_and_show_an_answer_as_plain_text(tmp_path):
     answer, out = "[bold]\x1b[2Jcode-0", tmp_path / "out"
     path = write_lines(
