@@ -16,6 +16,15 @@ class Item:
 
 
 @dataclass(frozen=True)
+class MarkedItem(Item):
+    """One that is marked on each of its criteria."""
+
+    criteria: tuple[str, ...] = ()
+    # They are events, which the answer must give in this order.
+    ordered: bool = False
+
+
+@dataclass(frozen=True)
 class Ruling:
     correct: bool
     reason: str

@@ -9,7 +9,6 @@ from crossjudge.adapters.models.local.language_models import Kind, kind_of
 from crossjudge.adapters.words import is_english
 from crossjudge.judges.item import Item
 from crossjudge.judges.rules import RULES
-from crossjudge.judges.rules.foreign import other_figures
 from crossjudge.judges.templates import Templates
 from crossjudge.judges.verdicts import parse_verdict
 from crossjudge.manifests.ledger import Ledger
@@ -56,18 +55,7 @@ class Judging:
         return replies[-1].verdict
 
     async def _apply_rule(self, judge: str, item: Item, subject: str, golds: Sequence[str]) -> Graded:
-        rule = RULES[judge.removeprefix(BUILTIN)]
-        items = (replace(item, gold=gold) for gold in golds or [item.gold])
-        rulings = (other_figures(each) or rule(each) for each in items)
-        ruling = max(rulings, key=lambda each: each.correct)
-        reply, verdict = ruling.reason, Verdict.CORRECT if ruling.correct else Verdict.INCORRECT
-        if not is_english(item.question):
-            reply += " The rule reads only English, so it has only matched words."
-            if item.rubric.unanswerable and not ruling.correct:
-                reply, verdict = (
-                    "The rule reads only English, and cannot tell a refusal here.",
-                    Verdict.INVALID,
-                )
+        reply, verdict = ruled(judge, item, golds)
         graded = Graded(subject=subject, judge=judge, reply=reply, verdict=verdict)
         await self.ledger.store([graded])
         return graded
@@ -89,6 +77,18 @@ class Judging:
             stored,
         )
         return graded((await self.client.call(order))[0])
+
+
+def ruled(judge: str, item: Item, golds: Sequence[str] = ()) -> tuple[str, Verdict]:
+    """A builtin rule's reason and verdict."""
+    rulings = (RULES[judge.removeprefix(BUILTIN)](replace(item, gold=gold)) for gold in golds or [item.gold])
+    ruling = max(rulings, key=lambda each: each.correct)
+    verdict = Verdict.CORRECT if ruling.correct else Verdict.INCORRECT
+    if is_english(item.question):
+        return ruling.reason, verdict
+    if item.rubric.unanswerable and not ruling.correct:
+        return "The rule reads only English, and cannot tell a refusal here.", Verdict.INVALID
+    return f"{ruling.reason} The rule reads only English, so it has only matched words.", verdict
 
 
 def _verdict(reply: Reply) -> Verdict | None:

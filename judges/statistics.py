@@ -14,7 +14,7 @@ def percent(part: float, whole: float) -> float | None:
     return figure(100 * part / whole) if whole else None
 
 
-def wilson(successes: int, trials: int, effect: float = 1, clusters: int | None = None) -> Range | None:
+def wilson(successes: float, trials: int, effect: float = 1, clusters: int | None = None) -> Range | None:
     """The 95% Wilson interval in percent; with `clusters`, at `trials / effect` and by Student's t."""
     if not trials:
         return None
@@ -32,7 +32,7 @@ def _students_t(degrees_of_freedom: int) -> float:
     return float(stdtrit(degrees_of_freedom, _QUANTILE))
 
 
-def design_effect(clusters: Collection[tuple[int, int]]) -> float:
+def design_effect(clusters: Collection[tuple[float, int]]) -> float:
     """How much sharing a history inflates a share's variance, from (successes, trials) per history.
 
     It is the cluster-robust variance over the binomial one, and never below 1.

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -12,12 +12,17 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from crossjudge.adapters.models.backend import BUILTIN, LOCAL
 from crossjudge.adapters.protocol import UNDATED, is_dated
-from crossjudge.judges.item import Item
+from crossjudge.judges.choice import lettered
+from crossjudge.judges.item import Item, MarkedItem
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.base import Rubric
 from crossjudge.manifests.schemas.protocol import Prompt, Protocol
+from crossjudge.manifests.schemas.records import Listing
 
-READER = "reader.j2"
+READER, CHOOSER = "reader.j2", "reader-choice.j2"
+CRITERION, ORDER = "judge-criterion.j2", "judge-order.j2"
+# All that a question can call for, as `needs_of` gives it.
+EVERY_NEED = (*Rubric, CHOOSER, CRITERION, ORDER)
 _SHIPPED = Path(__file__).with_name("prompts")
 _DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 # What chat templates use to end a turn. A server could take it for the real thing.
@@ -42,18 +47,22 @@ def is_released(name: str, prompt: Prompt) -> bool:
     return f"{prompt.sha256}  {name}" in (_SHIPPED / "released.txt").read_text(encoding="utf-8").splitlines()
 
 
-def prompts_used(
-    held: Mapping[str, Prompt], protocol: Protocol, rubrics: Iterable[Rubric]
-) -> dict[str, Prompt]:
-    """Those that the protocol's models are sent for questions of these rubrics, and all that they include."""
-    rules = [f"rubric-{rubric}.j2" for rubric in rubrics]
+def needs_of(question: Listing | Item) -> set[str]:
+    """Its rubric, and the prompts that only some questions call for."""
+    kinds = {CHOOSER: "options", CRITERION: "criteria", ORDER: "ordered"}
+    return {question.rubric, *(prompt for prompt, field in kinds.items() if getattr(question, field, None))}
+
+
+def prompts_used(held: Mapping[str, Prompt], protocol: Protocol, needs: Collection[str]) -> dict[str, Prompt]:
+    """Those that the protocol's models are sent for questions with these needs, and all that they include."""
+    rules = [f"rubric-{rubric}.j2" for rubric in needs if rubric in [*Rubric]]
     reads = protocol.system and protocol.reader and not protocol.reader.name.startswith(BUILTIN)
-    waiting, used = [READER] if reads else [], set()
+    waiting, used = [READER, *{CHOOSER} & {*needs}] if reads else [], set()
     for judge in protocol.judges:
         if judge.name.startswith(LOCAL):
             waiting.append(f"judge-local-{judge.parameters.get('kind')}.j2")
         elif not judge.name.startswith(BUILTIN):
-            waiting += ["judge.j2", *rules]
+            waiting += ["judge.j2", *rules, *{CRITERION, ORDER} & {*needs}]
     while waiting:
         if (name := waiting.pop()) in held and name not in used:
             used.add(name)
@@ -92,9 +101,21 @@ class Templates:
         self._jinja.filters["fenced"] = fenced
         self._rubric = cache(lambda rubric: self.render(f"rubric-{rubric}.j2"))
 
-    def reader(self, question: str, time: datetime, context: Sequence[str]) -> str:
+    def reader(
+        self, question: str, time: datetime, context: Sequence[str], options: Sequence[str] = ()
+    ) -> str:
         asked = stamp(time) if is_dated(time) else "an unknown date"
-        return self.render(READER, question=question, time=asked, context="\n".join(context))
+        values = {"question": question, "time": asked, "context": "\n".join(context)}
+        if options:
+            return self.render(CHOOSER, **values, options=[*map(lettered, range(len(options)), options)])
+        return self.render(READER, **values)
+
+    def criterion(self, item: MarkedItem, criterion: str, again: bool = False) -> str:
+        values = {"question": item.question, "answer": item.answer, "ordered": item.ordered}
+        return self.render(CRITERION, **values, criterion=criterion, again=again)
+
+    def order(self, item: Item, events: Sequence[str], again: bool = False) -> str:
+        return self.render(ORDER, question=item.question, answer=item.answer, events=events, again=again)
 
     def judge(self, item: Item, again: bool = False) -> str:
         """`again` is for the second time of asking, after an unreadable reply."""
@@ -114,6 +135,16 @@ class Templates:
             READER: (self.reader("@question", datetime(2000, 1, 1), ["@context"]), ("question", "context")),
             "judge.j2": (self.judge(Item("@question", "@gold", "@answer"), again=True), ("gold", "answer")),
         }
+        item = MarkedItem("@question", "", "@answer")
+        further: dict[str, Callable[[], tuple[str, tuple[str, str]]]] = {
+            CHOOSER: lambda: (
+                self.reader("", datetime(2000, 1, 1), ["@context"], ["@options"]),
+                ("context", "options"),
+            ),
+            CRITERION: lambda: (self.criterion(item, "@criterion", again=True), ("criterion", "answer")),
+            ORDER: lambda: (self.order(item, ["@events"], again=True), ("events", "answer")),
+        }
+        prompts |= {name: made() for name, made in further.items() if name in self._jinja.list_templates()}
         for rubric in Rubric:
             self.judge(Item("@question", "@gold", "@answer", rubric))
         for name, (prompt, needed) in prompts.items():

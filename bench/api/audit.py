@@ -15,7 +15,7 @@ from crossjudge.bench.engine.tasks import wait_for
 from crossjudge.bench.reports.run_report import write_report
 from crossjudge.bench.results.run import HARNESS_VERSION
 from crossjudge.bench.settings import Settings
-from crossjudge.judges.audit.probes import Probe, derived_probes, shipped_probes
+from crossjudge.judges.audit.probes import Probe, criteria_probes, derived_probes, shipped_probes
 from crossjudge.judges.item import Item
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.manifest import Manifest
@@ -42,7 +42,10 @@ def audit(
     info = DatasetInfo(format="audit", sha256=audit_set(probes).sha256, questions=0, available=0)
     if dataset:
         loaded = load_dataset(dataset, settings.sampling)
-        golds = (Item(q.text, q.gold, "", q.rubric) for case in loaded.cases() for q in case.questions)
+        asked = (q for case in loaded.cases() for q in case.questions if not (q.criteria or q.options))
+        golds = (Item(q.text, q.gold, "", q.rubric) for q in asked)
+        if any(each.criteria for each in loaded.questions.values()):
+            probes = (*probes, *criteria_probes())
         probes = (*probes, *derived_probes(golds, DERIVED_PROBES, settings.seed))
         info = loaded.info.model_copy(update={"questions": 0})
     protocol = Protocol(

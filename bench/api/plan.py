@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from crossjudge.adapters.models.backend import Request
+from crossjudge.adapters.models.backend import LOCAL, Request
 from crossjudge.adapters.models.client import harmless_request
 from crossjudge.bench.datasets.case import Case
 from crossjudge.bench.datasets.dataset import load_dataset
@@ -19,8 +19,10 @@ from crossjudge.bench.engine.series import Series
 from crossjudge.bench.engine.specification import chosen_system, system_models, warn_of_deprecation
 from crossjudge.bench.engine.tasks import wait_for
 from crossjudge.bench.results.run import read_events
-from crossjudge.judges.item import Item
+from crossjudge.judges.item import Item, MarkedItem
 from crossjudge.judges.judge import judge_request
+from crossjudge.judges.marking import criterion_request
+from crossjudge.judges.templates import Templates
 from crossjudge.manifests.schemas.base import NOT_MEASURED, Stage, figure
 from crossjudge.manifests.schemas.entries import Found
 from crossjudge.manifests.schemas.events import Call
@@ -160,7 +162,7 @@ def _before_the_questions(job: Job) -> Iterator[PlannedStage]:
         request = harmless_request(name, name == job.spec.settings.system_embedder)
         yield _stage(job, Stage.PREFLIGHT, name, [request], output=2 * (request.kind == "chat"))
     for judge in audited_judges(job.spec.protocol):
-        requests = [judge_request(judge, probe.item, templates) for probe in job.probes]
+        requests = [request for probe in job.probes for request in _judging(judge, probe.item, templates)]
         yield _stage(job, Stage.AUDIT, judge, requests, VERDICT_TOKENS)
 
 
@@ -192,12 +194,30 @@ def _answering(job: Job, pilot: _Pilot) -> Iterator[PlannedStage]:
     questions = [question for case in job.cases() for question in case.questions]
     longest = ANSWER_TOKENS
     if protocol.reader and (reader := protocol.reader.name) in job.backends:
-        requests = [Request.of(templates.reader(q.text, q.time, ())) for q in questions]
+        requests = [Request.of(templates.reader(q.text, q.time, (), q.options)) for q in questions]
         longest = job.backends[reader].output_limit(requests[0])
         yield _stage(job, Stage.READ, reader, requests, ANSWER_TOKENS, round(pilot.context_tokens))
+    items = [
+        MarkedItem(q.text, q.gold, "", q.rubric, q.criteria, q.ordered)
+        if q.criteria
+        else Item(q.text, q.gold, "", q.rubric)
+        for q in questions
+        if not q.options
+    ]
     for judge in (judge.name for judge in protocol.judges if judge.name in job.backends):
-        requests = [judge_request(judge, Item(q.text, q.gold, "", q.rubric), templates) for q in questions]
+        requests = [request for item in items for request in _judging(judge, item, templates)]
         yield _stage(job, Stage.JUDGE, judge, requests, VERDICT_TOKENS, min(ANSWER_TOKENS, longest), longest)
+
+
+def _judging(judge: str, item: Item, templates: Templates) -> list[Request]:
+    if not isinstance(item, MarkedItem):
+        return [judge_request(judge, item, templates)]
+    order = (
+        [Request.of(templates.order(item, item.criteria))]
+        if item.ordered and not judge.startswith(LOCAL)
+        else []
+    )
+    return [*(criterion_request(judge, item, at, templates) for at in range(len(item.criteria))), *order]
 
 
 def _stage(

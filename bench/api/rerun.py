@@ -141,7 +141,8 @@ def _compared(
         folder=folder,
         departures=departed,
         changed=sum(
-            (one.verdicts, one.recall) != (now[q].verdicts, now[q].recall) for q, one in before.items()
+            (one.verdicts, one.credit, one.recall) != (now[q].verdicts, now[q].credit, now[q].recall)
+            for q, one in before.items()
         ),
         comparison=compare(original.folder, folder).model_copy(update={"missing_baselines": ()}),
     )

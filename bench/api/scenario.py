@@ -8,6 +8,9 @@ from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.folder import file_sha256, write_file
 from crossjudge.manifests.schemas.base import Schema
 
+# Within the limit on one record of a dataset.
+_MOST_TOKENS = 15_000_000
+
 
 class Generated(Schema):
     """What a scenario's file holds, over all of its histories."""
@@ -22,11 +25,20 @@ class Generated(Schema):
     checkpoint_questions: int
 
 
-def scenario(name: str, out: str | Path, *, seed: int = 0, count: int = 1) -> Generated:
-    """Writes `count` histories, for `seed` and the seeds after it. The same arguments give the same bytes."""
+def scenario(
+    name: str, out: str | Path, *, seed: int = 0, count: int = 1, tokens: int | None = None
+) -> Generated:
+    """Writes `count` histories, for `seed` and the seeds after it. The same arguments give the same bytes.
+
+    With `tokens`, each has its turns filled up to about so many.
+    """
     if count < 1:
         raise BadInputError("--count", f"it is {count}", "Give 1 or more.")
-    out, histories = Path(out), [history(name, seed + number) for number in range(count)]
+    if tokens is not None and tokens > _MOST_TOKENS:
+        raise BadInputError(
+            f"--tokens {tokens}", "so large a history could not be read", f"Give {_MOST_TOKENS:,} at most."
+        )
+    out, histories = Path(out), [history(name, seed + number, tokens) for number in range(count)]
     # Only an earlier scenario is written over: anything else may be someone's only copy.
     if out.exists() and not _is_replaceable(out):
         remedy = "Nothing was changed. Choose another `--out`."

@@ -16,6 +16,7 @@ from crossjudge.bench.scoring.retrieval import (
     sources_in_context,
     wanted_sources,
 )
+from crossjudge.judges.gate import Judged
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.base import Omitted, Schema, Verdict, figure
 from crossjudge.manifests.schemas.comparison import Measure
@@ -169,7 +170,10 @@ class _Scorer:
         """More is better."""
         if self._by_verdicts:
             verdicts = self._verdicts(row)
-            right = verdicts.count(Verdict.CORRECT) / len(verdicts)
+            judged = Judged(row.history, row.verdicts, marks=row.marks)
+            right = float(sum(judged.credit(judge) for judge in self._judges if judge in row.verdicts)) / len(
+                verdicts
+            )
             return {"failure": Verdict.FAILED not in verdicts, "verdicts": right}
         # A reader that failed says nothing of the search, and an imported answer had none.
         scores: dict[Aspect, float] = {"failure": bool(row.retrieval or not (row.failure and row.evidence))}

@@ -10,7 +10,8 @@ from crossjudge.bench.results.folders import Kind, kind_of, run_names
 from crossjudge.bench.results.run import read_records, under_todays_rules, verified_run
 from crossjudge.bench.scoring.retrieval import Level, is_in_context, ranked_sources, wanted_sources
 from crossjudge.bench.scoring.rules import LATEST
-from crossjudge.judges.templates import prompts_used
+from crossjudge.judges.gate import Judged
+from crossjudge.judges.templates import needs_of, prompts_used
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.base import Verdict
 from crossjudge.manifests.schemas.manifest import Manifest
@@ -38,6 +39,8 @@ class QuestionResult:
     in_context: Mapping[Level, bool] = field(default_factory=dict)
     # Of what was shown and said.
     sha256: str | None = None
+    # By judge, from 0 to 1.
+    credit: Mapping[str, int | Fraction] = field(default_factory=dict)
     # Where this stands for several repeats, whose mean its recall is.
     repeats: Sequence["QuestionResult"] = ()
 
@@ -65,11 +68,11 @@ class Entrant:
 
     @classmethod
     def of(cls, name: str, manifest: Manifest, records: Iterable[Record]) -> Self:
-        outcomes, rubrics = {}, set()
+        outcomes, needs = {}, set()
         for record in records:
             outcomes[record.id] = _outcome(record)
-            rubrics.add(record.rubric)
-        return cls(name, manifest, outcomes, prompts_used(manifest.prompts, manifest, rubrics))
+            needs |= needs_of(record)
+        return cls(name, manifest, outcomes, prompts_used(manifest.prompts, manifest, needs))
 
     @property
     def runs(self) -> Sequence["Entrant"]:
@@ -126,4 +129,5 @@ def _outcome(record: Record) -> QuestionResult:
         bool(record.affected),
         in_context,
         record.transcript_sha256,
+        {judge: Judged("", record.verdicts, marks=record.marks).credit(judge) for judge in record.verdicts},
     )

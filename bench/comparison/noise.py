@@ -12,7 +12,7 @@ _WITH_MODELS_OF_THEIR_OWN = frozenset(system.name for system in (*competitors.SY
 def is_noisy(run: Entrant, measure: Measure) -> bool:
     """Whether a model took part in that measure, as far as the manifest shows, or its repeats differ."""
     for outcome in run.outcomes.values():
-        scores = [each.verdicts if measure == "accuracy" else each.recall for each in outcome.repeats]
+        scores = [each.credit if measure == "accuracy" else each.recall for each in outcome.repeats]
         if any(score != scores[0] for score in scores):
             return True
     manifest, system = run.manifest, run.manifest.system

@@ -103,7 +103,8 @@ def _accuracy(judge: str, against: int) -> Score:
         counted = [each for each in verdicts if each is not Verdict.INVALID or against]
         if None in verdicts or not counted:
             return None
-        accepted = counted.count(Verdict.CORRECT) + if_invalid * counted.count(Verdict.INVALID)
+        earned = sum(each.credit[judge] for each in outcome.repeats or [outcome])
+        accepted = earned + if_invalid * counted.count(Verdict.INVALID)
         return Fraction(accepted, len(counted)) if outcome.repeats else accepted
 
     def score(one: QuestionResult, other: QuestionResult) -> Amount | None:

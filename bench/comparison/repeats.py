@@ -77,9 +77,7 @@ def summary(entrant: Entrant, searched_by: Entrant | None = None) -> Repeats:
         complete=entrant.manifest.complete,
         stable=sum(cell.stable for cell in cells),
         headlines=sum(cell.headline for cell in cells),
-        accuracy=_spreads(
-            [{judge: score.accuracy for judge, score in cell.judges.items()} for cell in cells]
-        ),
+        accuracy=_spreads([{judge: score.figure for judge, score in cell.judges.items()} for cell in cells]),
         between_judges=_spread([cell.spread for cell in cells]),
         retrieval=_spreads([*map(_retrieval, runs)]),
         failed=_of([sum(manifest.usage.failures.values()) for manifest in manifests]),

@@ -1,24 +1,30 @@
 """A Case, and the label firewall through which its history is built."""
 
 import hashlib
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import accumulate
+from pathlib import Path
 
 from crossjudge.adapters.protocol import UNDATED, Session, Turn, is_dated
 from crossjudge.bench.files.fields import Fields
-from crossjudge.manifests.schemas.base import Rubric
-from crossjudge.manifests.schemas.records import Evidence, Listing, session_of
+from crossjudge.judges.choice import LETTERS, lettered, named_option
+from crossjudge.manifests.schemas.base import Rubric, figure
+from crossjudge.manifests.schemas.records import Evidence, Listing, Options, session_of
+from crossjudge.manifests.text import brief, counted
 
 _NEARLY_ALL, _MANY_TURNS = 0.8, 100
+# In characters. None of LongMemEval's comes near it.
+_A_LONG_SESSION = 50_000
 _LAST_SECOND = 24 * 3600 - 1
 
 
 @dataclass(frozen=True)
 class Question:
-    """Only `text` and `time` ever reach a system or the reader."""
+    """Only `text` and `time` ever reach a system. The reader gets the `options` too."""
 
     id: str
     text: str
@@ -38,6 +44,40 @@ class Question:
     writer: str | None = None
     # Where any one of several golds is enough. `gold` then says so.
     accepted: tuple[str, ...] = ()
+    # It scores the mean of its marks on these. `ordered` ones are events, to be given in this order.
+    criteria: tuple[str, ...] = ()
+    ordered: bool = False
+    options: tuple[str, ...] = ()
+
+    def choosing(self, row: Fields, options: Sequence[str], right: str | int) -> "Question":
+        """As multiple choice. The `right` option is given by its place from 0, its text or its letter."""
+        if not 2 <= len(options) <= len(LETTERS):
+            raise row.fault(f"it has {counted(len(options), 'option')}", f"Give from 2 to {len(LETTERS)}.")
+        labels = [
+            re.match(rf"\s*(\({letter}\)|{letter}[).:])\s+", option, re.IGNORECASE)
+            for letter, option in zip(LETTERS, options, strict=False)
+        ]
+        bare = [
+            option[label.end() if label and all(labels) else 0 :].strip()
+            for option, label in zip(options, labels, strict=True)
+        ]
+        same = [at for at, option in enumerate(bare) if right in (option, lettered(at, option))]
+        at = right if isinstance(right, int) else same[0] if same else named_option(right, bare)
+        if at is None or not 0 <= at < len(bare):
+            raise row.fault(
+                f"its answer {brief(right)} is no one of its options", "Give that option's letter."
+            )
+        return replace(self, options=tuple(bare), gold=lettered(at, bare[at]), gold_parts=(), accepted=())
+
+    @property
+    def as_options(self) -> Options | None:
+        most = max(map(len, self.options), default=0)
+        longest = [lettered(at, option) for at, option in enumerate(self.options) if len(option) == most]
+        return (
+            Options(count=len(self.options), longest=figure(longest.count(self.gold) / len(longest)))
+            if longest
+            else None
+        )
 
     def accepting(self, golds: Sequence[str]) -> "Question":
         return replace(self, gold=any_of(golds), accepted=tuple(golds)) if len(golds) > 1 else self
@@ -55,6 +95,8 @@ class Case:
     questions: tuple[Question, ...]
     # The generator of a generated history, such as "software-dev".
     scenario: str | None = None
+    # The file that should hold its history, where only its questions were found.
+    missing: Path | None = None
 
     def listing(self, question: Question) -> Listing:
         return Listing(
@@ -63,6 +105,9 @@ class Case:
             category=question.category,
             rubric=question.rubric,
             aside=question.aside,
+            criteria=len(question.criteria) or None,
+            ordered=question.ordered or None,
+            options=question.as_options,
         )
 
     def seen(self, question: Question) -> int:
@@ -87,6 +132,8 @@ class Case:
             turn for session in self.sessions_named(question.evidence.sessions) for turn in session.turns
         ]
         marked = sum(len(turn.text) for turn in turns if turn.id in question.evidence.turns)
+        if evidence > _A_LONG_SESSION * len(question.evidence.sessions) and marked:
+            return marked > _NEARLY_ALL * evidence
         return not (len(turns) > _MANY_TURNS * len(question.evidence.sessions) and 0 < marked < evidence / 50)
 
     @cached_property
@@ -129,6 +176,8 @@ class Traits:
     numbered: bool = False
     # Why its histories cannot be resized, if they cannot.
     fixed_size: str | None = None
+    # It is a public benchmark's, though nothing is known by which to tell a release.
+    public: bool = False
 
 
 @dataclass(frozen=True)
@@ -137,6 +186,11 @@ class Format:
     recognises: Callable[[Fields], bool]
     read: Callable[[Fields], Case]
     traits: Traits
+    # For a format that comes as several files: those that a path stands for, if any, and their records.
+    files: Callable[[Path], Sequence[Path]] = lambda _: ()
+    records: Callable[[Sequence[Path]], Iterable[Fields]] = lambda _: ()
+    # What a file begins with, if one of its records may be larger than the usual limit.
+    large: str | None = None
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 from crossjudge.adapters.words import is_english
@@ -10,9 +11,9 @@ from crossjudge.bench.datasets.case import Case, Format
 from crossjudge.bench.datasets.formats import FORMATS
 from crossjudge.bench.datasets.releases import Fingerprint
 from crossjudge.bench.datasets.sample import draw
-from crossjudge.bench.files.columnar import columnar_records, columnar_sha256, is_columnar
+from crossjudge.bench.files.columnar import columnar_records, columnar_sha256, files_sha256, is_columnar
 from crossjudge.bench.files.fields import Fields
-from crossjudge.bench.files.jsonstream import json_records
+from crossjudge.bench.files.jsonstream import MAX_RECORD, json_records
 from crossjudge.bench.files.table import unfenced_chunks
 from crossjudge.bench.files.text import TextFile
 from crossjudge.manifests.errors import BadInputError, unreadable
@@ -25,7 +26,9 @@ SAMPLE = Path(__file__).parent.parent / "samples" / "demo.json"
 _SAMPLE_PREFIX = "crossjudge-sample-"
 # In characters, with what a turn takes beside its text.
 _MOST_HELD, _CHARACTERS_A_TURN = 48_000_000, 300
-_FORMATS_HINT = "Give LongMemEval, LoCoMo or your own histories, as docs/datasets.md describes."
+_FORMATS_HINT = (
+    "Give LongMemEval, LoCoMo, BEAM, PersonaMem or your own histories, as docs/datasets.md describes."
+)
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,8 @@ class _Held:
             self.cases.clear()
 
 
-def load_dataset(path: str | Path, sample: Sample | None = None) -> Dataset:
+def load_dataset(path: str | Path, sample: Sample | None = None, histories: bool = True) -> Dataset:
+    """Without `histories`, as for grading, the questions alone will do."""
     path = Path(path)
     stamp, file = _stamp(path), TextFile(path)
     questions: dict[str, Listing] = {}
@@ -69,6 +73,10 @@ def load_dataset(path: str | Path, sample: Sample | None = None) -> Dataset:
     writers: dict[str, str | None] = {}
     fingerprint, held = Fingerprint(), _Held()
     for place, kind, case in _read(path, file):
+        if case.missing and histories:
+            raise BadInputError(
+                case.missing, "no such file", "Fetch it, or give the folder of one chat that has it."
+            )
         for question in case.questions:
             if question.id in questions:
                 raise BadInputError(
@@ -95,10 +103,10 @@ def load_dataset(path: str | Path, sample: Sample | None = None) -> Dataset:
     if sample:
         chosen = draw({name: listing.category for name, listing in questions.items()}, sample)
         questions = {name: listing for name, listing in questions.items() if name in chosen}
-    histories = {listing.history for listing in questions.values()}
-    n_sessions, n_turns, n_characters = map(sum, zip(*(sizes[name] for name in histories), strict=True))
+    asked_of = {listing.history for listing in questions.values()}
+    n_sessions, n_turns, n_characters = map(sum, zip(*(sizes[name] for name in asked_of), strict=True))
     filler = [has_filler[name] for name in questions if name in has_filler]
-    sha256 = file.sha256 or columnar_sha256(path)
+    sha256 = file.sha256 or files_sha256(found.files(path)) or columnar_sha256(path)
     benchmark = found.traits.benchmark
     info = DatasetInfo(
         format=found.name,
@@ -108,10 +116,10 @@ def load_dataset(path: str | Path, sample: Sample | None = None) -> Dataset:
         available=available,
         sample=sample,
         size=HistorySize(
-            histories=len(histories), sessions=n_sessions, turns=n_turns, characters=n_characters
+            histories=len(asked_of), sessions=n_sessions, turns=n_turns, characters=n_characters
         ),
         evidence_only=bool(filler) and not any(filler),
-        shipped_sample=any(name.startswith(_SAMPLE_PREFIX) for name in histories),
+        shipped_sample=any(name.startswith(_SAMPLE_PREFIX) for name in asked_of),
         not_english=len(foreign.intersection(questions)) or None,
         scenarios=tuple(sorted(scenarios)) or None,
         model_written=dict(Counter(filter(None, map(writers.get, questions)))) or None,
@@ -125,9 +133,7 @@ def load_dataset(path: str | Path, sample: Sample | None = None) -> Dataset:
 
 def _read(path: Path, file: TextFile) -> Iterator[tuple[str, Format, Case]]:
     kind: Format | None = None
-    for record in _histories(
-        columnar_records(path) if is_columnar(path) else json_records(path, unfenced_chunks(file))
-    ):
+    for record in _records(path, file):
         place = record.place
         kind = kind or next((known for known in FORMATS if known.recognises(record)), None)
         if kind is None:
@@ -136,6 +142,18 @@ def _read(path: Path, file: TextFile) -> Iterator[tuple[str, Format, Case]]:
             )
             raise BadInputError(place, cause, _FORMATS_HINT)
         yield place, kind, kind.read(record)
+
+
+def _records(path: Path, file: TextFile) -> Iterable[Fields]:
+    for known in FORMATS:
+        if files := known.files(path):
+            return known.records(files)
+    if is_columnar(path):
+        return _histories(columnar_records(path))
+    chunks = unfenced_chunks(file)
+    start = next(chunks, "")
+    is_large = any(known.large and known.large in start[:1000] for known in FORMATS)
+    return _histories(json_records(path, chain([start], chunks), MAX_RECORD * (4 if is_large else 1)))
 
 
 def _histories(values: Iterable[tuple[str, object]]) -> Iterator[Fields]:

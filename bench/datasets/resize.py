@@ -85,6 +85,8 @@ def _question(case: Case, question: Question) -> dict[str, Any]:
         "evidence": [*question.evidence.turns, *question.evidence.sessions],
         "superseded": list(question.evidence.superseded),
         "aside": question.aside,
+        **({"criteria": list(question.criteria), "ordered": question.ordered} if question.criteria else {}),
+        **({"options": list(question.options)} if question.options else {}),
         "after": None if question.after is None else case.sessions[question.after - 1].id,
         **({native.WRITER: question.writer} if question.writer else {}),
     }

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 from crossjudge.adapters.models.backend import BUILTIN, Reply, Request
 from crossjudge.adapters.models.client import Order
-from crossjudge.bench.engine.extractive import extract
+from crossjudge.bench.engine.extractive import choose, extract
 from crossjudge.bench.engine.tasks import together
-from crossjudge.judges.item import Item
+from crossjudge.judges.choice import lettered, named_option
+from crossjudge.judges.item import Item, MarkedItem
 from crossjudge.judges.judge import Judging
-from crossjudge.manifests.schemas.base import Stage
-from crossjudge.manifests.schemas.entries import Abandoned, Answered, Entry, Found, question_subject
+from crossjudge.judges.marking import Marking
+from crossjudge.manifests.schemas.base import Stage, Verdict
+from crossjudge.manifests.schemas.entries import Abandoned, Answered, Entry, Found, Graded, question_subject
 from crossjudge.manifests.schemas.events import Outcome, Purpose
 from crossjudge.manifests.schemas.protocol import Protocol
 from crossjudge.manifests.schemas.records import Failure, Transcript
@@ -30,12 +32,31 @@ async def answer_and_judge(
         answered = await _read(asked, protocol.reader.name, judging, stored)
     if answered.failure:
         return
-    item = Item(asked.question, asked.gold, answered.text, record.rubric)
     subject, purpose = question_subject(record.id), Purpose(stage=Stage.JUDGE, question=record.id)
-    golds = asked.accepted or ()
-    await together(
-        judging.grade(judge.name, item, subject, purpose, stored, golds) for judge in protocol.judges
+    judges, said = (
+        [judge.name for judge in protocol.judges],
+        (asked.question, asked.gold, answered.text, record.rubric),
     )
+    if asked.options:
+        graded = {entry.judge for entry in stored if isinstance(entry, Graded)}
+        await judging.ledger.store(
+            [_matched(asked, answered.text, judge) for judge in judges if judge not in graded]
+        )
+    elif asked.criteria:
+        marked = MarkedItem(*said, asked.criteria, bool(record.ordered))
+        await together(Marking(judging, judge, marked, subject, purpose, stored).graded() for judge in judges)
+    else:
+        golds = asked.accepted or ()
+        await together(judging.grade(judge, Item(*said), subject, purpose, stored, golds) for judge in judges)
+
+
+def _matched(asked: Transcript, answer: str, judge: str) -> Graded:
+    """No judge is asked. The verdict stands under each one's name, so that it counts in each one's figure."""
+    at = named_option(answer, options := asked.options or ())
+    is_right = at is not None and lettered(at, options[at]) == asked.gold
+    reply = f"Matched with no judge: it names {'no one option' if at is None else lettered(at, '').strip()}."
+    verdict = Verdict.CORRECT if is_right else Verdict.INCORRECT
+    return Graded(subject=question_subject(asked.id), judge=judge, reply=reply, verdict=verdict)
 
 
 async def _read(asked: Transcript, reader: str, judging: Judging, stored: Sequence[Entry]) -> Answered:
@@ -45,10 +66,17 @@ async def _read(asked: Transcript, reader: str, judging: Judging, stored: Sequen
         return Answered(question=asked.id, text=reply.text.strip())
 
     if reader.startswith(BUILTIN):
-        extracted = Answered(question=asked.id, text=extract(asked.question, asked.context))
+        extracted = Answered(
+            question=asked.id,
+            text=choose(asked.options, asked.context)
+            if asked.options
+            else extract(asked.question, asked.context),
+        )
         await judging.ledger.store([extracted])
         return extracted
     purpose = Purpose(stage=Stage.READ, question=asked.id)
-    request = Request.of(judging.templates.reader(asked.question, asked.time, asked.context))
+    request = Request.of(
+        judging.templates.reader(asked.question, asked.time, asked.context, asked.options or ())
+    )
     order = Order(reader, request, purpose, lambda reply: [answered(reply)], stored=stored)
     return answered((await judging.client.call(order))[0])

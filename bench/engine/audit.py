@@ -8,8 +8,10 @@ from dataclasses import astuple
 from crossjudge.adapters.models.backend import BUILTIN
 from crossjudge.bench.engine.tasks import together
 from crossjudge.judges.audit.probes import Probe
+from crossjudge.judges.item import MarkedItem
 from crossjudge.judges.judge import Judging
-from crossjudge.manifests.schemas.base import Stage
+from crossjudge.judges.marking import Marking
+from crossjudge.manifests.schemas.base import Stage, Verdict
 from crossjudge.manifests.schemas.entries import probe_subject
 from crossjudge.manifests.schemas.events import Probed, Purpose
 from crossjudge.manifests.schemas.protocol import AuditSet, Protocol
@@ -37,9 +39,13 @@ async def audit_judges(judging: Judging, judges: Sequence[str], probes: Sequence
 
     async def put(judge: str, probe: Probe) -> None:
         subject = probe_subject(probe.id)
-        verdict = await judging.grade(
-            judge, probe.item, subject, Purpose(stage=Stage.AUDIT), stored.get(subject, ())
-        )
+        asking = (subject, Purpose(stage=Stage.AUDIT), stored.get(subject, ()))
+        if not isinstance(probe.item, MarkedItem):
+            verdict = await judging.grade(judge, probe.item, *asking)
+        elif marks := (await Marking(judging, judge, probe.item, *asking).graded()).marks:
+            verdict = Verdict.CORRECT if probe.accepted(marks) else Verdict.INCORRECT
+        else:
+            verdict = Verdict.INVALID
         event = Probed(judge=judge, probe=probe.id, kind=probe.kind, truth=probe.truth, verdict=verdict)
         await judging.ledger.store([event])
 

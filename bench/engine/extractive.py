@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+from crossjudge.judges.choice import lettered
 from crossjudge.judges.rules import asks
 from crossjudge.judges.rules.periods import periods
 from crossjudge.judges.rules.quantities import in_figures, quantities
@@ -70,6 +71,14 @@ def extract(question: str, context: Sequence[str]) -> str:
     if asks.WHEN.search(wording) and best.day and (when := _when(best.text, best.day)):
         return when
     return _span(best.text, topic)
+
+
+def choose(options: Sequence[str], context: Sequence[str]) -> str:
+    """The option with the largest share of its own words, those that not all have, in the context."""
+    seen, each = set(_terms("\n".join(context))), [set(_terms(option)) for option in options]
+    own = [words - set.intersection(*each) for words in each]
+    shares = [len(words & seen) / max(len(words), 1) for words in own]
+    return lettered(shares.index(max(shares)), "").strip() if any(shares) else NO_ANSWER
 
 
 def _span(sentence: str, topic: set[str]) -> str:

@@ -1,6 +1,6 @@
 """A Job, and making one of a dataset and the operator's settings."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -27,8 +27,10 @@ from crossjudge.bench.results.records import reopened, searched
 from crossjudge.bench.results.run import HARNESS_VERSION, verified_run
 from crossjudge.bench.scoring.differences import differences
 from crossjudge.bench.settings import KEYLESS_JUDGES, Settings
-from crossjudge.judges.audit.probes import Probe, shipped_probes
-from crossjudge.judges.templates import is_shipped, prompts_used
+from crossjudge.judges.audit.probes import Probe, criteria_probes, shipped_probes
+from crossjudge.judges.choice import MATCHER
+from crossjudge.judges.item import Item
+from crossjudge.judges.templates import is_shipped, needs_of, prompts_used
 from crossjudge.manifests.disclosure import public_options
 from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.folder import MANIFEST, TRANSCRIPTS, file_sha256
@@ -71,8 +73,9 @@ class Job:
 
     def with_prompts(self, prompts: Mapping[str, Prompt]) -> Self:
         """Its protocol holds only those of them that it uses."""
-        rubrics = {each.rubric for each in self.questions.values()} | {p.item.rubric for p in self.probes}
-        return self.changed(prompts=prompts_used(prompts, self.spec.protocol, rubrics))
+        asked: list[Listing | Item] = [*self.questions.values(), *(probe.item for probe in self.probes)]
+        needs = {need for each in asked for need in needs_of(each)}
+        return self.changed(prompts=prompts_used(prompts, self.spec.protocol, needs))
 
     def continuing(self, earlier: Protocol) -> Self:
         """Under the prompts and parameters of `earlier` work, where the operator left both to the release."""
@@ -136,15 +139,28 @@ async def dataset_job(dataset: Dataset, settings: Settings, judged: bool) -> Job
 def with_judges(job: Job, probes: Sequence[Probe] = ()) -> Job:
     """The job with its judges and prompts. With no `probes` given, model judges get those that ship."""
     settings = job.spec.settings
-    judges = settings.judges or KEYLESS_JUDGES
+    judges = _judges(settings, job.questions.values())
     if not (probes or settings.no_audit or all(judge.startswith(BUILTIN) for judge in judges)):
         probes = shipped_probes()
-    if len(judges) == 1 and job.questions:
+        probes += criteria_probes() if any(each.criteria for each in job.questions.values()) else ()
+    if len(judges) == 1 and job.questions and judges != (MATCHER,):
         log.warning("With one judge no cell can be stable. Give --judge twice.")
     prompts = load_prompts(settings.prompts)
     job = replace(job.calling([*job.backends, *judges]), probes=probes)
     models = tuple(describe_model(judge, settings, job.backends) for judge in judges)
     return job.changed(judges=models, audit_set=audit_set(probes) if probes else None).with_prompts(prompts)
+
+
+def _judges(settings: Settings, questions: Collection[Listing]) -> tuple[str, ...]:
+    if questions and all(question.options for question in questions):
+        if {*settings.judges} - {MATCHER}:
+            log.warning("Every question is multiple choice, so its letter is matched and no judge is called.")
+        return (MATCHER,)
+    if MATCHER in settings.judges:
+        raise BadInputError(
+            f"--judge {MATCHER}", "not every question is multiple choice", "Name other judges."
+        )
+    return settings.judges or KEYLESS_JUDGES
 
 
 def _searched_rows(folder: Path) -> Iterator[tuple[Record, Transcript]]:

@@ -27,6 +27,7 @@ from crossjudge.bench.engine.extractive import READER_VERSION
 from crossjudge.bench.files.text import TextFile
 from crossjudge.bench.scoring.rules import LATEST
 from crossjudge.bench.settings import KEYLESS_READER, Settings
+from crossjudge.judges.choice import MATCHER, MATCHER_VERSION
 from crossjudge.judges.rules import RULES, VERSIONS
 from crossjudge.judges.templates import Templates, described, shipped_templates
 from crossjudge.manifests.disclosure import (
@@ -194,7 +195,8 @@ async def describe_system(settings: Settings, backends: Mapping[str, Backend]) -
 
 def describe_model(name: str, settings: Settings, backends: Mapping[str, Backend]) -> ModelInfo:
     if name.startswith(BUILTIN):
-        version = READER_VERSION if name == KEYLESS_READER else VERSIONS[name.removeprefix(BUILTIN)]
+        others = {KEYLESS_READER: READER_VERSION, MATCHER: MATCHER_VERSION}
+        version = others.get(name) or VERSIONS[name.removeprefix(BUILTIN)]
         return ModelInfo(name=name, version=version)
     return _located(backends[name], settings).model_copy(update={"chosen": chosen_in(settings.model(name))})
 
@@ -209,7 +211,7 @@ def check_models(reader: str | None, judges: Iterable[str]) -> None:
             f"--reader {reader}", "a classifier cannot write an answer", "Use it as a --judge."
         )
     for judge in judges:
-        if judge.startswith(BUILTIN) and judge.removeprefix(BUILTIN) not in RULES:
+        if judge.startswith(BUILTIN) and judge.removeprefix(BUILTIN) not in RULES and judge != MATCHER:
             known = " or ".join(BUILTIN + name for name in RULES)
             raise BadInputError(f"--judge {judge}", "no such builtin judge", f"Use {known}.")
         if judges.count(judge) > 1:

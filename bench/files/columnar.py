@@ -3,7 +3,7 @@
 import hashlib
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -43,12 +43,17 @@ def columnar_records(path: Path) -> Iterator[tuple[str, object]]:
 
 def columnar_sha256(path: Path) -> str:
     """Of a file's bytes, or of a folder's data files in the order of their names."""
+    return files_sha256(_data_files(path))
+
+
+def files_sha256(files: Sequence[Path]) -> str:
+    """Of their bytes, one after another. Empty for no file."""
     digest = hashlib.sha256()
-    for file in _data_files(path):
+    for file in files:
         with file.open("rb") as stream:
             while chunk := stream.read(2**20):
                 digest.update(chunk)
-    return digest.hexdigest()
+    return digest.hexdigest() if files else ""
 
 
 def _rows(path: Path, scratch: str) -> Iterator[Any]:
@@ -70,7 +75,7 @@ def _rows(path: Path, scratch: str) -> Iterator[Any]:
         kind = _builder(file)
         link = Path(scratch, f"{number}.{kind}")
         link.symlink_to(file.resolve())
-        options = {"batch_size": 8} if kind == "parquet" else {}
+        options = {"batch_size": 1} if kind == "parquet" else {}
         yield from import_datasets().load_dataset(
             kind, data_files=str(link), split="train", streaming=True, cache_dir=scratch, **options
         )

@@ -1,5 +1,6 @@
 """Typed access to one record of a user's file, with errors that name the place."""
 
+import ast
 import json
 import re
 from collections.abc import Mapping
@@ -108,6 +109,15 @@ class Fields:
         if not isinstance(value, list):
             raise self.fault(f"`{name}` must be a list, not {brief(value)}")
         return value
+
+    def literal(self, name: str) -> object:
+        """A value that may be kept as text, in JSON or as Python prints it."""
+        if not isinstance(value := _unpacked(self.get(name)), str):
+            return value
+        try:
+            return ast.literal_eval(value.strip())
+        except (ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
+            raise self.fault(f"`{name}` is neither JSON nor a Python literal") from None
 
     def labels(self, *names: str) -> list[str]:
         """An optional list of ids, where one id may stand alone."""

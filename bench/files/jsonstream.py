@@ -12,15 +12,15 @@ MAX_RECORD = 64 * 2**20
 MAX_DEPTH = 64
 _MOST_MEMORY = 128 * 2**20
 _NOT_SPACE = re.compile(r"[^\s\ufeff\x1a]")
-# Python and pandas write a missing value as NaN, which would otherwise be read as the text "nan".
 _READ_AHEAD = 2**21
+# Python and pandas write a missing value as NaN, which would otherwise be read as the text "nan".
 _DECODER = json.JSONDecoder(parse_constant=lambda name: None if name == "NaN" else name)
 _MEND = "Mend the file there, or download it again."
 
 
-def json_records(path: Path, chunks: Iterable[str]) -> Iterator[tuple[str, object]]:
+def json_records(path: Path, chunks: Iterable[str], most: int = MAX_RECORD) -> Iterator[tuple[str, object]]:
     """Each item of a top-level array, or else each top-level value, with its place for messages."""
-    cursor = _Cursor(path, iter(chunks))
+    cursor = _Cursor(path, iter(chunks), most)
     if cursor.peek() not in "[{":
         remedy = "Give JSON or JSON Lines. `crossjudge import` makes a dataset of a CSV file of messages."
         raise cursor.fault("this is not JSON, and may be CSV", remedy)
@@ -52,8 +52,8 @@ def check_density(place: str, text: str) -> None:
 class _Cursor:
     """A window on the text. The standard decoder does the parsing, so values keep their types."""
 
-    def __init__(self, path: Path, chunks: Iterator[str]) -> None:
-        self._path, self._chunks = path, chunks
+    def __init__(self, path: Path, chunks: Iterator[str], most: int) -> None:
+        self._path, self._chunks, self._most = path, chunks, most
         self._text, self._at, self._line, self._count = "", 0, 1, 0
         self._last_size = 0
 
@@ -78,7 +78,7 @@ class _Cursor:
             pass
         value, end = self._decode()
         self._last_size = end - self._at
-        if end - self._at > MAX_RECORD:
+        if end - self._at > self._most:
             raise self._too_large()
         if _depth(value) > MAX_DEPTH:
             raise self._too_deep()
@@ -96,7 +96,7 @@ class _Cursor:
             except json.JSONDecodeError as error:
                 # An error within a literal's length of the window's end may only mean that more is to come.
                 near_end = error.msg.startswith("Unterminated") or error.pos > len(self._text) - 16
-                if near_end and len(self._text) - self._at > MAX_RECORD:
+                if near_end and len(self._text) - self._at > self._most:
                     raise self._too_large() from None
                 if near_end and self._extend():
                     continue
@@ -128,7 +128,7 @@ class _Cursor:
         self._at = to
 
     def _too_large(self) -> BadInputError:
-        cause = f"one record is larger than the limit of {MAX_RECORD >> 20} MiB"
+        cause = f"one record is larger than the limit of {self._most >> 20} MiB"
         return self.fault(cause, "Save the records as an array or as JSON Lines.")
 
     def _too_deep(self) -> BadInputError:

@@ -1,21 +1,24 @@
 """Reading answers and verdicts from anyone's files."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from crossjudge.adapters.models.traces import without_trace
+from crossjudge.bench.datasets.formats import beam
 from crossjudge.bench.datasets.key import AnswerKey
 from crossjudge.bench.files.fields import Fields, fold
 from crossjudge.bench.grading.answers import UNNAMED_JUDGE, Answer, AnswerFile
 from crossjudge.bench.grading.reading import harnesses
-from crossjudge.bench.grading.reading.cells import as_text, verdict_in
+from crossjudge.bench.grading.reading.cells import as_text, is_half, verdict_in
 from crossjudge.bench.grading.reading.files import read_rows
 from crossjudge.bench.grading.reading.lists import in_the_named_list, one_set
 from crossjudge.bench.grading.reading.names import Column, Fit, Role, fit, is_inverted, words_of
 from crossjudge.bench.grading.reading.roles import Roles, Table, are_passes, cell, judge_in, shown
 from crossjudge.bench.grading.reading.rows import Row
+from crossjudge.bench.results.table import MARKS
 from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.schemas.base import Verdict
 from crossjudge.manifests.text import brief
@@ -124,11 +127,29 @@ def _answer(row: Row, roles: Roles, harness: str, judge_a_column: bool) -> Answe
         category=text(Role.CATEGORY),
         passes=_passes(row, roles[Role.VERDICT], judge or UNNAMED_JUDGE, judge_a_column, harness),
     )
+    halves = [column for column in roles[Role.VERDICT] if is_half(row.cells.get(column))]
+    named = (judge_in(each) or (shown(each) if judge_a_column else judge or UNNAMED_JUDGE) for each in halves)
+    answer = replace(answer, marks=dict.fromkeys(named, (0.5,)))
+    if harness == "mem0" and (marks := row.cells.get(harnesses.NUGGETS)):
+        return _of_beam(replace(answer, marks=dict.fromkeys(answer.passes, marks)), row)
     if harness != harnesses.EXPORT:
         return answer
+    columns = {judge: row.cells.get((MARKS + judge,)) for judge in answer.passes}
+    answer = replace(
+        answer, marks={j: harnesses.marks_in(each, row.place) for j, each in columns.items() if each}
+    )
     own = Fields(row.place, {column[0]: value for column, value in row.cells.items()})
     rubric, failure = (as_text(own.get(name)).lower() for name in ("rubric", "failure"))
     return replace(answer, rubric=rubric, aside=own.flag("aside"), failure=failure)
+
+
+def _of_beam(answer: Answer, row: Row) -> Answer:
+    """Under the names that BEAM's own folders give: mem0 counts the chats from 0."""
+    if named := re.fullmatch(r"(\d+[KM])_(\d+)_q(\d+)_\w+", answer.id):
+        history = f"{named[1]}-{int(named[2]) + 1}"
+        answer = replace(answer, id=beam.question_id(history, named[3]), history=history)
+    rubric = row.cells.get(("rubric",))
+    return replace(answer, criteria=tuple(map(as_text, rubric)) if isinstance(rubric, list) else ())
 
 
 def _within_histories(rows: Sequence[Row], answers: list[Answer]) -> list[Answer]:
@@ -196,5 +217,8 @@ def _passes(
             and (is_a_mark or harness in (harnesses.PLAIN, harnesses.EXPORT))
         ):
             raise BadInputError(row.place, f"{brief(value)} is no verdict", _WORDS)
+        if len(values) > 1 and any(map(is_half, values)):
+            cause = "it has several marks, some of them partial, which could be a judge's passes or criteria"
+            raise BadInputError(row.place, cause, "Name one column with --column verdict=NAME.")
         passes[name] = tuple(verdict_in(one) or Verdict.INVALID for one in values)
     return passes

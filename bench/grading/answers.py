@@ -27,6 +27,9 @@ class Answer:
     category: str = ""
     # Each pass of each of the file's own judges.
     passes: Mapping[str, tuple[Verdict, ...]] = field(default_factory=dict)
+    # With partial credit: by judge, the mark for each criterion, or the one for the whole answer.
+    marks: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    criteria: tuple[str, ...] = ()
     # Only crossjudge's own exports give these.
     rubric: str = ""
     aside: bool | None = None
@@ -35,6 +38,11 @@ class Answer:
     @property
     def verdicts(self) -> dict[str, Verdict]:
         return {judge: majority(passes) for judge, passes in self.passes.items() if passes}
+
+    @property
+    def credit(self) -> dict[str, tuple[float, ...]]:
+        """The marks of each judge that made one pass. Several passes count by their majority."""
+        return {judge: marks for judge, marks in self.marks.items() if len(self.passes.get(judge, ())) == 1}
 
 
 @dataclass(frozen=True)

@@ -16,10 +16,9 @@ from crossjudge.bench.scoring.audits import AuditTally
 from crossjudge.bench.scoring.differences import rule_version
 from crossjudge.bench.scoring.rules import LATEST
 from crossjudge.bench.settings import Settings
-from crossjudge.judges.templates import prompts_used
+from crossjudge.judges.templates import EVERY_NEED, needs_of, prompts_used
 from crossjudge.manifests.errors import BadInputError, CheckFailedError
 from crossjudge.manifests.folder import MANIFEST, TRANSCRIPTS, file_sha256
-from crossjudge.manifests.schemas.base import Rubric
 from crossjudge.manifests.schemas.events import Call, Declared, Probed
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.protocol import ModelInfo, Origin, Protocol
@@ -89,11 +88,11 @@ def _as_now(run: Manifest, questions: Iterable[Listing]) -> dict[str, object]:
     def versioned(model: ModelInfo) -> ModelInfo:
         return model.model_copy(update={"version": rule_version(model)})
 
-    rubrics = list(Rubric) if run.audit_set else {question.rubric for question in questions}
+    needs = EVERY_NEED if run.audit_set else {need for question in questions for need in needs_of(question)}
     return {
         "reader": versioned(run.reader) if run.reader and run.system else run.reader,
         "judges": tuple(map(versioned, run.judges)),
-        "prompts": prompts_used(run.prompts, run, rubrics),
+        "prompts": prompts_used(run.prompts, run, needs),
     }
 
 
@@ -110,7 +109,7 @@ def _check_gradable(folder: Path, run: Manifest, settings: Settings) -> None:
 
 
 def _answer_key(path: Path, run: Manifest) -> tuple[dict[str, tuple[str, str]], AnswerKey]:
-    dataset = load_dataset(path)
+    dataset = load_dataset(path, histories=False)
     if dataset.info.sha256 != run.dataset.sha256:
         raise BadInputError(
             path, "this is not the dataset of that run", "Leave out --dataset: a run needs none."

@@ -13,7 +13,7 @@ from crossjudge.bench.grading.join import UNDATED
 from crossjudge.bench.results.records import Row, reopened
 from crossjudge.bench.results.run import HARNESS_VERSION
 from crossjudge.bench.settings import Settings
-from crossjudge.judges.templates import READER
+from crossjudge.judges.templates import CHOOSER, READER
 from crossjudge.manifests.errors import log
 from crossjudge.manifests.schemas.entries import Answered, Entry, Graded, probe_subject, question_subject
 from crossjudge.manifests.schemas.events import Call, Probed
@@ -46,7 +46,7 @@ def judging_job(source: Gradable, settings: Settings) -> Job:
         job = job.continuing(before)
         # The answers were written under the run's own prompt.
         job = job.with_prompts(
-            job.spec.protocol.prompts | {n: p for n, p in before.prompts.items() if n == READER}
+            job.spec.protocol.prompts | {n: p for n, p in before.prompts.items() if n in (READER, CHOOSER)}
         )
     now = job.spec.protocol
     same_audit = before.audit_set == now.audit_set
@@ -146,7 +146,13 @@ def _entries(
     going = {name: record.verdicts[judge] for judge, name in names.items() if judge in record.verdicts}
     dropped = (record.dropped or {}) | going
     claimed = record.claimed if before.judged_here else record.verdicts or None
-    entries: list[Entry] = [found := reopened(record, transcript, claimed, dropped)]
+    found, marks = reopened(record, transcript, claimed, dropped), record.marks or {}
+    carried = {
+        "claimed_marks": record.claimed_marks if before.judged_here else record.marks,
+        "dropped_marks": (record.dropped_marks or {}) | {names[j]: marks[j] for j in names if j in marks}
+        or None,
+    }
+    entries: list[Entry] = [found.model_copy(update={"record": found.record.model_copy(update=carried)})]
     if found.record.failure:
         return entries
     if record.failure or not transcript.answer:
@@ -164,7 +170,13 @@ def _graded(record: Record, transcript: Transcript, judge: str) -> Iterator[Grad
         replies = transcript.replies.get(judge) or ("",)
         for number, reply in enumerate(replies, 1):
             final = verdict if number == len(replies) else None
-            yield Graded(subject=question_subject(record.id), judge=judge, reply=reply, verdict=final)
+            yield Graded(
+                subject=question_subject(record.id),
+                judge=judge,
+                reply=reply,
+                verdict=final,
+                marks=(record.marks or {}).get(judge) if final else None,
+            )
 
 
 def _cases(source: Gradable) -> Iterator[Case]:

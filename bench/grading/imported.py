@@ -28,7 +28,7 @@ _NAMED = 3
 def imported(
     paths: Sequence[Path], dataset: str | Path | None, cutoff: str | None, settings: Settings
 ) -> Gradable:
-    known, path = unanswered(load_dataset(dataset)) if dataset else None, paths[0]
+    known, path = unanswered(load_dataset(dataset, histories=False)) if dataset else None, paths[0]
     file = read_answers(
         paths, cutoff, settings.columns, known.key if known else None, needs_verdicts=not settings.judges
     )
@@ -83,7 +83,9 @@ def _row(question: Found, answer: Answer, judges: Sequence[str]) -> tuple[Record
     passes = {judge: passes for judge, passes in answer.passes.items() if len(passes) > 1}
     asked = question.transcript
     text = scrub_keys(answer.text, lambda: " ".join([asked.question, asked.gold, *asked.evidence]))
-    return finished(question, verdicts, text or None, failure if failed else None, passes=passes)
+    return finished(
+        question, verdicts, text or None, failure if failed else None, passes=passes, marks=answer.credit
+    )
 
 
 def _covered(joined: Joined, records: Sequence[Record], settings: Settings) -> DatasetInfo:
@@ -97,6 +99,10 @@ def _check_judgeable(path: Path, rows: Sequence[tuple[Record, Transcript]]) -> N
     if not any(text.answer for _, text in rows):
         raise BadInputError(path, "every answer in it is blank", "Give a file that holds the answers' text.")
     for record, text in rows:
+        if record.marks and len(next(iter(record.marks.values()))) > 1 and not text.criteria:
+            raise BadInputError(
+                path, f"it gives marks for {brief(record.id)}, and not its criteria", "Add --dataset."
+            )
         if text.answer and not (text.question and (text.gold or record.rubric.unanswerable)):
             lacking = "gold answer" if text.question else "question"
             cause = f"it gives no {lacking} for {brief(record.id)}, and a judge needs one"

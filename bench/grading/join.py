@@ -8,7 +8,7 @@ from datetime import datetime
 from crossjudge.adapters.words import is_english
 from crossjudge.bench.datasets.case import any_of
 from crossjudge.bench.datasets.dataset import Dataset
-from crossjudge.bench.datasets.formats import locomo, longmemeval
+from crossjudge.bench.datasets.formats import beam, locomo, longmemeval
 from crossjudge.bench.datasets.key import NO_DATASET, AnswerKey, Known, numbered
 from crossjudge.bench.datasets.releases import wording
 from crossjudge.bench.grading.answers import UNCATEGORISED, Answer, AnswerFile, row_ids
@@ -141,17 +141,28 @@ def _as_stated(name: str, row: Answer, is_locomo: bool) -> Found:
     elif "_abs" in name.lower():
         rubric = Rubric.ABSTENTION
     else:
-        rubric = (locomo.RUBRICS | longmemeval.RUBRICS).get(category, Rubric.FACT)
+        rubric = (locomo.RUBRICS | longmemeval.RUBRICS | (beam.RUBRICS if row.criteria else {})).get(
+            category, Rubric.FACT
+        )
     parts = numbered(row.id) if is_locomo else None
     history = row.history or (parts[0] if parts else name)
     return Found(
-        record=Record(id=name, history=history, category=category, rubric=rubric, aside=aside),
+        record=Record(
+            id=name,
+            history=history,
+            category=category,
+            rubric=rubric,
+            aside=aside,
+            criteria=len(row.criteria) or None,
+            ordered=bool(row.criteria and category == beam.ORDERED) or None,
+        ),
         transcript=Transcript(
             id=name,
             question=row.question,
             time=UNDATED,
             gold=any_of(golds),
             accepted=golds if len(golds) > 1 else None,
+            criteria=row.criteria or None,
         ),
     )
 

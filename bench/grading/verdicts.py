@@ -16,6 +16,7 @@ def verdict_records(file: AnswerFile, place: Path) -> list[Record]:
     judge_of = _one_spelling(judge for row in file.answers for judge in row.verdicts)
     known: dict[str, dict[str, str]] = {}
     verdicts: dict[str, dict[str, Verdict]] = {}
+    marks: dict[str, dict[str, tuple[float, ...]]] = {}
     for question, row in zip(row_ids(file.answers), file.answers, strict=True):
         if not question:
             raise BadInputError(row.place, "the question's id is missing or blank", "Add it to that row.")
@@ -33,6 +34,7 @@ def verdict_records(file: AnswerFile, place: Path) -> list[Record]:
                     row.place, cause, "The two rows contradict each other: remove or mend one."
                 )
         verdicts.setdefault(question, {}).update(given)
+        marks.setdefault(question, {}).update({judge_of(judge): each for judge, each in row.credit.items()})
     if not (judges := sorted({judge for given in verdicts.values() for judge in given})):
         raise BadInputError(
             place, "it holds no verdict", "If a column does, name it with --column verdict=NAME."
@@ -43,6 +45,7 @@ def verdict_records(file: AnswerFile, place: Path) -> list[Record]:
             history=known[question]["history"],
             category=known[question]["category"],
             verdicts={judge: verdicts[question].get(judge, Verdict.INVALID) for judge in judges},
+            marks=marks[question] or None,
         )
         for question in sorted(verdicts)
     ]

@@ -5,6 +5,7 @@ from typing import Any
 
 from crossjudge.bench.reports.words import causes_of
 from crossjudge.bench.results.questions import QuestionRow, question_rows
+from crossjudge.judges.choice import lettered
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.records import Transcript, session_of
 
@@ -42,7 +43,7 @@ def _data(folder: Path, manifest: Manifest, share: int | None) -> dict[str, Any]
             "missed": row.missed,
             "disagreement": row.disagreement,
             "fault": row.fault,
-            "verdicts": [row.verdicts.get(judge) for judge in judges],
+            "verdicts": [row.verdicts.get(judge) and row.graded(judge) for judge in judges],
         }
         if row.transcript:
             question |= _texts(row.transcript, judges, lines, longest) | _context(row, lines, share)
@@ -57,6 +58,10 @@ def _texts(said: Transcript, judges: list[str], lines: _Lines, longest: int) -> 
     return {
         **{name: _cut(text, longest) for name, text in fields.items() if text},
         "replies": [[_cut(reply, longest) for reply in said.replies.get(judge, ())] for judge in judges],
+        "criteria": said.criteria
+        and [f"{n}. {_cut(each, longest)}" for n, each in enumerate(said.criteria, 1)],
+        "options": said.options
+        and [lettered(at, _cut(each, longest)) for at, each in enumerate(said.options)],
         "evidence": [lines[_cut(turn, longest)] for turn in said.evidence],
     }
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from crossjudge.bench.reports.blocks import Text
+from crossjudge.bench.reports.cells import matched_text
 from crossjudge.manifests.schemas.comparison import ComparedRun
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.protocol import SystemInfo
@@ -22,6 +23,8 @@ def caveats(run: Manifest | ComparedRun, name: str = "") -> Iterator[Text]:
         errors = "" if name else " transcripts.jsonl has each error."
         counted_as = "wrong" if run.results else "finding nothing"
         yield Text(f"Failed questions{where}, counted as {counted_as}: {failures}.{errors}", "caution")
+    if run.results and (matched := matched_text(run.results.overall)):
+        yield Text(f"{name}: {matched}" if name else matched)
     yield from claims(run, where)
     if redacted := run.retrieval.redacted:
         yield Text(f"Contexts from which a secret was removed{where}: {redacted:,}.", "caution")
@@ -41,7 +44,7 @@ def caveats(run: Manifest | ComparedRun, name: str = "") -> Iterator[Text]:
                 "caution",
             )
     for judge, score in ((run.results and run.results.dropped) or {}).items():
-        said = "no verdict" if score.accuracy is None else f"{score.accuracy:.1f} ({score.correct:,} correct)"
+        said = "no verdict" if score.figure is None else f"{score.figure:.1f} ({score.correct:,} correct)"
         audit = _AUDITS.get(((run.origin and run.origin.dropped_audits) or {}).get(judge, ""), "")
         yield Text(f"Tried before{where}, and not counted here: {judge}, {said}{audit}.", "caution")
 

@@ -18,7 +18,9 @@ INTERVALS = {
 def cell_blocks(results: Results, tolerance: float) -> Iterator[Block]:
     cells, interval = named_cells(results), INTERVALS[results.overall.interval_method]
     custom = f" {CUSTOM_PROMPTS}" * (Reason.CUSTOM_PROMPTS in results.overall.reasons)
-    yield Whiskers(f"Each judge's accuracy, with its {interval}.{custom}", cells, tolerance)
+    yield Whiskers(
+        f"Each judge's {measure_of(results.overall).lower()}, with its {interval}.{custom}", cells, tolerance
+    )
     any_failed = any(cell.failed for _, cell in cells)
     rows = [
         (
@@ -32,8 +34,13 @@ def cell_blocks(results: Results, tolerance: float) -> Iterator[Block]:
         )
         for name, cell in cells
     ]
-    header = ["Accuracy", "n", "failed", *results.overall.judges, "spread", "F1", "gate"]
-    yield Table.sparse(header, rows, f"Each judge: number correct, percent, [{interval}].")
+    header = [measure_of(results.overall), "n", "failed", *results.overall.judges, "spread", "F1", "gate"]
+    figures = (
+        "number fully right, mean partial credit in percent"
+        if header[0] == "Score"
+        else "number correct, percent"
+    )
+    yield Table.sparse(header, rows, f"Each judge: {figures}, [{interval}].")
     yield from map(Text, _beside(results))
 
 
@@ -67,6 +74,21 @@ def why_not(cells: Sequence[tuple[str, Cell, int]], all_of_them: str) -> list[st
     ]
 
 
+def measure_of(cell: Cell) -> str:
+    return "Score" if any(each.score is not None for each in cell.judges.values()) else "Accuracy"
+
+
+def matched_text(cell: Cell) -> str:
+    """What stands beside the figure of multiple-choice questions. Empty where there are none."""
+    if not (matched := cell.matched):
+        return ""
+    return (
+        f"Multiple choice, matched with no judge: {counted(matched.questions, 'question')}. Chance scores "
+        f"{matched.chance:.1f} on those, and always the longest option {matched.longest_option:.1f}. "
+        f"Replies that name no one option, and are wrong: {matched.no_option:,}."
+    )
+
+
 def named_cells(results: Results) -> list[tuple[str, Cell]]:
     categories = [(name + " (aside)" * (name in results.aside), c) for name, c in results.categories.items()]
     abstention = [("all abstentions", results.abstention)] if results.abstention else []
@@ -78,20 +100,22 @@ def gate_text(cell: Cell) -> Text:
         return Text("headline", "good")
     if cell.stable and Reason.FEW_QUESTIONS in cell.reasons:
         return Text("too few", "quiet")
+    if cell.stable and cell.spread is None:
+        return Text("no judge")
     return Text("stable") if cell.stable else Text("not stable", "bad")
 
 
 def judge_text(score: JudgeScore, count: bool = False) -> Text:
-    if score.accuracy is None or score.interval is None or score.bounds is None:
+    if score.figure is None or score.interval is None or score.bounds is None:
         return Text("no verdict")
-    shown = f"{score.correct:,} " * count + with_interval(score.accuracy, score.interval)
+    shown = f"{score.correct:,} " * count + with_interval(score.figure, score.interval)
     if score.invalid:
         shown += f"\n({score.invalid:,} invalid: {score.bounds[0]:.1f} to {score.bounds[1]:.1f})"
     return Text(shown, "aligned")
 
 
 def accuracy_range(cell: Cell) -> tuple[float, float] | None:
-    known = [score.accuracy for score in cell.judges.values() if score.accuracy is not None]
+    known = [score.figure for score in cell.judges.values() if score.figure is not None]
     return (min(known), max(known)) if known else None
 
 
@@ -100,7 +124,7 @@ def accuracy_text(cell: Cell) -> Text:
     if (span := accuracy_range(cell)) is None:
         return Text("no verdict", "quiet")
     if cell.stable:
-        figures = " / ".join(f"{score.accuracy:.1f}" for score in cell.judges.values())
+        figures = " / ".join(f"{score.figure:.1f}" for score in cell.judges.values())
         return Text(f"{figures} \u2605", "good") if cell.headline else Text(figures)
     if cell.spread is None:
         low, high = next(score.interval for score in cell.judges.values() if score.interval)
@@ -115,10 +139,13 @@ def interval_text(cell: Cell) -> str:
 
 
 def _accuracies(cell: Cell) -> str:
-    return " / ".join(
-        "none" if s.accuracy is None else f"{s.accuracy:.1f} ({s.correct:,} of {cell.total - s.invalid:,})"
-        for s in cell.judges.values()
-    )
+    def one(score: JudgeScore) -> str:
+        counts = f"{score.correct:,} of {cell.total - score.invalid:,}"
+        if score.score is not None:
+            return f"{score.score:.2f} with partial credit ({counts} fully right)"
+        return "none" if score.accuracy is None else f"{score.accuracy:.1f} ({counts})"
+
+    return " / ".join(map(one, cell.judges.values()))
 
 
 def _beside(results: Results) -> Iterator[str]:

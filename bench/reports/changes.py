@@ -60,7 +60,7 @@ def _both_sides(change: Change, found: Changes) -> Iterator[Block]:
 
 
 def _state(row: QuestionRow, side: Side) -> str:
-    verdicts = "pending" if row.pending else " / ".join(row.verdicts[judge] for judge in side.judges)
+    verdicts = "pending" if row.pending else " / ".join(row.graded(judge) for judge in side.judges)
     marks = (row.failure,) if row.failure else (verdicts, row.cause)
     return "; ".join(filter(None, (*marks, rank_text(row)))) or "not measured"
 

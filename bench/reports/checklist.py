@@ -12,6 +12,7 @@ from crossjudge.bench.reports.command import repeat_command
 from crossjudge.bench.reports.words import dataset_name, dollars, release_name, requests_line
 from crossjudge.bench.scoring.headline import custom_prompts
 from crossjudge.bench.scoring.rules import BY_VERSION
+from crossjudge.judges.choice import MATCHER
 from crossjudge.manifests.disclosure import is_withheld
 from crossjudge.manifests.schemas.base import NOT_MEASURED, Schema
 from crossjudge.manifests.schemas.manifest import Manifest
@@ -117,6 +118,9 @@ def _models(manifest: Manifest) -> Item:
     name, judges = "Reader and judges, with prompts", [judge.name for judge in manifest.judges]
     if not (manifest.reader and manifest.judged_here):
         return _item(name, "", _AGAIN)
+    if manifest.results and manifest.results.overall.stable and judges == [MATCHER]:
+        by_model = "Name a model as the reader." if manifest.reader.name.startswith(BUILTIN) else None
+        return _item(name, f"{manifest.reader.name}, its letter matched with no judge", by_model)
     by_rule = any(model.startswith(BUILTIN) for model in (manifest.reader.name, *judges))
     remedy: str | bool = (
         by_rule or len(judges) < 2

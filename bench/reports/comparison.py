@@ -25,6 +25,7 @@ from crossjudge.bench.reports.cells import (
     gate_text,
     interval_text,
     judge_text,
+    measure_of,
     named_cells,
     why_not,
 )
@@ -160,6 +161,8 @@ def _qualifications(comparison: Comparison) -> Iterator[Block]:
                 Text(f"{stored}. Today's rules bar it for {reason}.", "caution")
                 for reason in why_not(today, "every cell")
             )
+    if any(measure_of(cell) == "Score" for _, cell, _ in cells):
+        yield Text("These figures, and the tests, are of mean partial credit.")
     if not cells:
         yield Text("No headline: these runs score retrieval alone, and have no judged cell.")
     for run in comparison.runs:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from crossjudge.bench.reports.blocks import Block, Heading, Section, Text, Verbatim
 from crossjudge.bench.reports.words import causes_of
 from crossjudge.bench.results.questions import QuestionRow, Questions
+from crossjudge.judges.choice import lettered
 from crossjudge.manifests.schemas.results import Cause
 from crossjudge.manifests.text import counted
 
@@ -67,7 +68,7 @@ def glimpse(text: str) -> str:
 
 
 def _in_brief(row: QuestionRow, judges: Sequence[str]) -> Iterator[Block]:
-    verdicts = " / ".join(row.verdicts.get(judge, "pending") for judge in judges)
+    verdicts = " / ".join(row.graded(judge) for judge in judges)
     search = "" if judges else "pending" if row.pending else rank_text(row)
     marks = (row.category, verdicts, row.cause, search, row.fault and "faulty gold")
     yield Text("  ".join([row.id, *filter(None, marks)]), strong=bool(row.transcript))
@@ -81,10 +82,14 @@ def _parts(row: QuestionRow, judges: Sequence[str]) -> Iterator[tuple[str, Seque
         answer = [("Answer", text.answer)] * bool(judges)
         for title, body in (("Question", text.question), ("Gold", text.gold), *answer):
             yield title, [body or "(none)"]
+        if text.options:
+            yield "Options", [*map(lettered, range(len(text.options)), text.options)]
+        if text.criteria:
+            yield "Criteria", [f"{n}. {each}" for n, each in enumerate(text.criteria, 1)]
         if text.error:
             yield "Error", [text.error]
     for judge in judges:
-        yield f"{judge}: {row.verdicts.get(judge, 'pending')}", text.replies.get(judge, ()) if text else ()
+        yield f"{judge}: {row.graded(judge)}", text.replies.get(judge, ()) if text else ()
     for title, verdicts in (("Claimed by the file", row.claimed), ("Dropped judges", row.dropped)):
         if verdicts:
             yield title, [f"{judge}: {verdict}" for judge, verdict in verdicts.items()]

@@ -58,7 +58,7 @@ def _without_headline(point: SweepPoint) -> SweepPoint:
 
 def _row(point: SweepPoint, judges: Sequence[str], folder: Path | None) -> list[str | Text | None]:
     cell, base = point.accuracy, quote(((folder or Path()) / point.folder).as_posix())
-    accuracies = (cell.judges[judge].accuracy if cell else None for judge in judges)
+    accuracies = (cell.judges[judge].figure if cell else None for judge in judges)
     return [
         f"{point.size:g}x" + ("" if point.complete else " (incomplete)"),
         f"{point.mean_turns:,.0f}",

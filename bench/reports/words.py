@@ -127,7 +127,9 @@ def release_name(dataset: DatasetInfo) -> str:
         return f"an altered {name} file ({dataset.altered})"
     if dataset.copy_of:
         return f"{dataset.copy_of} (saved another way)"
-    return dataset.release or traits.title + " (release not confirmed)" * bool(traits.benchmark)
+    return dataset.release or traits.title + " (release not confirmed)" * bool(
+        traits.benchmark or traits.public
+    )
 
 
 def system_name(system: SystemInfo) -> str:

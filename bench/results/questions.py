@@ -36,6 +36,11 @@ class QuestionRow(Record):
     # None in a published folder, and for a question that was not reached.
     transcript: Transcript | None
 
+    def graded(self, judge: str) -> str:
+        """Its verdict, or the share of its criteria where it met only some."""
+        credit = Judged(self.history, self.verdicts, marks=self.marks).credit(judge)
+        return f"{float(credit):.2f}" if 0 < credit < 1 else str(self.verdicts.get(judge, "pending"))
+
 
 class Questions(Schema):
     format_version: Literal[1] = 1
@@ -64,7 +69,7 @@ def question_rows(
             evidence_rank=min(filter(None, (ranks or {}).values()), default=None),
             evidence_ranks=ranks,
             context_tokens=sum(record.retrieval.delivered) if record.retrieval else None,
-            disagreement=Judged(record.history, record.verdicts).split,
+            disagreement=Judged(record.history, record.verdicts, marks=record.marks).split,
             fault=faulty.get(record.id),
             transcript=transcript,
         )

@@ -6,6 +6,7 @@ from typing import Any
 from crossjudge.adapters.protocol import is_dated
 from crossjudge.adapters.words import is_english
 from crossjudge.bench.datasets.case import Case, Question
+from crossjudge.judges.choice import named_option
 from crossjudge.judges.f1 import token_f1
 from crossjudge.judges.rules import declines
 from crossjudge.manifests.folder import as_line
@@ -52,6 +53,8 @@ def searched(
         gold_parts=question.gold_parts,
         listed=question.listed or None,
         accepted=question.accepted or None,
+        criteria=question.criteria or None,
+        options=question.options or None,
         evidence=tuple(f"{turn.speaker}: {turn.text}" for turn in turns),
         context=tuple(context),
         error=error,
@@ -68,10 +71,12 @@ def finished(
     *,
     replies: Mapping[str, tuple[str, ...]] | None = None,
     passes: Mapping[str, tuple[Verdict, ...]] | None = None,
+    marks: Mapping[str, Sequence[float]] | None = None,
     calls: Sequence[Call] = (),
 ) -> tuple[Record, Transcript]:
     """A question that failed is wrong under every judge. Otherwise one verdict of None leaves it pending."""
     failure, parts = found.record.failure or failure, found.transcript.gold_parts
+    options = found.transcript.options
     pending = not failure and None in verdicts.values()
     seconds, tokens = _usage(calls)
     return _changed(
@@ -80,6 +85,9 @@ def finished(
             "pending": pending,
             "failure": failure,
             "verdicts": {} if pending else dict.fromkeys(verdicts, Verdict.FAILED) if failure else verdicts,
+            "marks": None if pending or failure or not marks else dict(marks),
+            "no_option": bool(options and answer is not None and named_option(answer, options) is None)
+            or None,
             "passes": passes or found.record.passes,
             "f1": _f1(answer or "", found.transcript) if parts and verdicts and not pending else None,
             "declined": declines(answer)
@@ -101,6 +109,7 @@ def reopened(
         Found(record=record, transcript=transcript),
         {
             **{"pending": False, "verdicts": {}, "f1": None, "declined": None, "tokens": {}},
+            **{"marks": None, "no_option": None},
             **{"claimed": claimed, "dropped": dropped or None},
             "failure": record.failure if search_failed else None,
             "seconds": {stage: time for stage, time in record.seconds.items() if stage is Stage.SEARCH},

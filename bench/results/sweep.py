@@ -64,6 +64,7 @@ def _figures(point: SweepPoint) -> Iterator[tuple[str, float]]:
     for judge, score in point.accuracy.judges.items() if point.accuracy else ():
         if score.accuracy is not None and score.interval:
             yield f"accuracy {judge}", score.accuracy
+            yield from [(f"score {judge}", score.score)] if score.score is not None else ()
             yield from zip((f"accuracy low {judge}", f"accuracy high {judge}"), score.interval, strict=True)
     for level, scores in (("turn", point.turn), ("session", point.session)):
         if not isinstance(scores, str):

@@ -1,5 +1,6 @@
 """The questions of one run or of several, as the flat table that `export` writes."""
 
+import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from crossjudge.manifests.schemas.base import Stage
 from crossjudge.manifests.schemas.manifest import Manifest
 
 Table = Sequence[dict[str, Any]]
+MARKS = "marks:"
 _STAGES = (Stage.SEARCH, Stage.READ, Stage.JUDGE)
 _WAYS = ("input", "output")
 # Any other column is text.
@@ -40,13 +42,26 @@ def runs_under(folder: Path, depth: int = 3) -> list[Path]:
 def question_table(folder: Path, runs: Mapping[Path, Manifest]) -> Table:
     """The finished questions of verified runs, which are named by their places in `folder`."""
     judges = sorted({judge.name for manifest in runs.values() for judge in manifest.judges})
+    partial = any(
+        each.score is not None
+        for run in runs.values()
+        if run.results
+        for each in run.results.overall.judges.values()
+    )
     table = []
     for run, manifest in runs.items():
         name = run.relative_to(folder).as_posix() if run != folder else run.resolve().name
         labels = {"system": manifest.system and manifest.system.name, "run": name}
         rows = question_rows(run, manifest, context=False)
-        table += [_flat(row, judges) | labels for row in rows if not row.pending]
+        table += [
+            _flat(row, judges) | labels | _marks(row, judges * partial) for row in rows if not row.pending
+        ]
     return table
+
+
+def _marks(row: QuestionRow, judges: Sequence[str]) -> dict[str, str | None]:
+    marks = row.marks or {}
+    return {f"{MARKS}{judge}": json.dumps(marks[judge]) if judge in marks else None for judge in judges}
 
 
 def _flat(row: QuestionRow, judges: Sequence[str]) -> dict[str, Any]:

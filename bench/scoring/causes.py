@@ -10,6 +10,7 @@ from crossjudge.bench.scoring.retrieval import (
     ranked_sources,
     wanted_sources,
 )
+from crossjudge.judges.gate import Judged
 from crossjudge.manifests.schemas.base import Verdict
 from crossjudge.manifests.schemas.records import Record, Retrieval
 from crossjudge.manifests.schemas.results import Cause, Misses
@@ -22,7 +23,7 @@ def cause_of(record: Record) -> Cause | None:
         return None
     if Verdict.FAILED in verdicts:
         return Cause.FAILED
-    if Verdict.CORRECT in verdicts:
+    if Judged(record.history, record.verdicts, marks=record.marks).split:
         return Cause.JUDGES_SPLIT
     if record.retrieval is None:
         return Cause.UNATTRIBUTED

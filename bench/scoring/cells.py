@@ -10,7 +10,7 @@ from crossjudge.judges.statistics import percent
 from crossjudge.manifests.schemas.base import Rubric, Verdict, figure
 from crossjudge.manifests.schemas.protocol import Errata
 from crossjudge.manifests.schemas.records import Record
-from crossjudge.manifests.schemas.results import Cell, Cells, Corrected, JudgeScore, Reason, Results
+from crossjudge.manifests.schemas.results import Cell, Cells, Corrected, JudgeScore, Matched, Reason, Results
 
 
 @dataclass(frozen=True)
@@ -22,11 +22,18 @@ class CellScorer:
     standing: Collection[Reason]
     # Those that follow from a cell's own records, beyond their verdicts.
     further: Callable[[Sequence[Record]], Collection[Reason]] = lambda _: ()
+    partial: bool = False
+    # Whether the letters of multiple-choice answers were matched here, and the reasons that then lapse.
+    matches: bool = False
+    lapsing: Collection[Reason] = ()
 
     def cell(self, records: Iterable[Record]) -> Cell:
         own = list(records)
-        judged = [Judged(r.history, r.verdicts, r.pending, r.f1) for r in own]
-        return gate_cell(judged, self.judges, self.gate, {*self.standing, *self.further(own)})
+        judged = [Judged(r.history, r.verdicts, r.pending, r.f1, r.marks) for r in own]
+        unjudged = self.matches and bool(own) and all(record.options for record in own)
+        reasons = {*self.standing, *self.further(own)}.difference(self.lapsing if unjudged else ())
+        cell = gate_cell(judged, self.judges, self.gate, reasons, partial=self.partial, unjudged=unjudged)
+        return cell.model_copy(update={"matched": _matched(own)}) if self.matches else cell
 
     def cells(self, records: Sequence[Record]) -> Cells:
         groups: dict[str, list[Record]] = {}
@@ -54,8 +61,24 @@ def score_results(records: Sequence[Record], errata: Errata | None, scorer: Cell
     )
 
 
+def has_partial_credit(records: Iterable[Record]) -> bool:
+    return any(record.criteria or record.marks for record in records)
+
+
+def _matched(records: Sequence[Record]) -> Matched | None:
+    finished = [record for record in records if record.options and not record.pending]
+    if not (options := [record.options for record in finished if record.options]):
+        return None
+    return Matched(
+        questions=len(options),
+        chance=figure(100 * fmean(1 / each.count for each in options)),
+        longest_option=figure(100 * fmean(each.longest for each in options)),
+        no_option=sum(bool(record.no_option) for record in finished),
+    )
+
+
 def _mean_accuracy(cells: Cells, categories: Collection[str], judge: str) -> float | None:
-    accuracies = [cells.categories[name].judges[judge].accuracy for name in categories]
+    accuracies = [cells.categories[name].judges[judge].figure for name in categories]
     known = [accuracy for accuracy in accuracies if accuracy is not None]
     return figure(fmean(known)) if known and len(known) == len(accuracies) else None
 
@@ -82,10 +105,15 @@ def _corrected(records: Sequence[Record], errata: Errata, scorer: CellScorer) ->
 def _claimed(records: Sequence[Record], gate: Gate) -> Cells | None:
     if not (judges := {judge for record in records for judge in record.claimed or ()}):
         return None
-    as_claimed = [r.model_copy(update={"verdicts": r.claimed or {}, "pending": False}) for r in records]
-    return CellScorer(gate, judges, [Reason.IMPORTED]).cells(as_claimed)
+    as_claimed = [
+        r.model_copy(update={"verdicts": r.claimed or {}, "marks": r.claimed_marks, "pending": False})
+        for r in records
+    ]
+    partial = any(record.claimed_marks for record in records)
+    return CellScorer(gate, judges, [Reason.IMPORTED], partial=partial).cells(as_claimed)
 
 
 def _dropped(records: Sequence[Record], gate: Gate) -> dict[str, JudgeScore] | None:
     judges = {judge for record in records for judge in record.dropped or ()}
-    return gate_cell([Judged(r.history, r.dropped or {}) for r in records], judges, gate).judges or None
+    judged = [Judged(r.history, r.dropped or {}, marks=r.dropped_marks) for r in records]
+    return gate_cell(judged, judges, gate, partial=any(each.marks for each in judged)).judges or None

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from crossjudge.adapters.models.backend import BUILTIN
 from crossjudge.bench.scoring.rules import Rules
 from crossjudge.judges.gate import Judged, gate_cell
-from crossjudge.manifests.schemas.base import Rubric
 from crossjudge.manifests.schemas.protocol import Protocol, VerdictSource
 from crossjudge.manifests.schemas.records import Failure, Record
 from crossjudge.manifests.schemas.results import JudgeAudit, Reason
@@ -48,14 +47,21 @@ def standing_reasons(
     return {reason for reason, holds in applies.items() if holds}
 
 
+def of_the_judges(protocol: Protocol) -> set[Reason]:
+    """The standing reasons that say nothing of questions which no judge grades."""
+    reads_by_rule = protocol.reader is not None and protocol.reader.name.startswith(BUILTIN)
+    audit = {Reason.AUDIT_FAILED, Reason.AUDIT_SKIPPED, Reason.ENDPOINT_CHANGED}
+    return {Reason.ONE_JUDGE, Reason.JUDGE_IS_READER, *audit, *[Reason.BUILTIN] * (not reads_by_rule)}
+
+
 def custom_prompts(protocol: Protocol) -> list[str]:
     """The prompts that the run uses and no release shipped."""
     if not protocol.prompts:
         return []
     # Imported here, as `gate` has no use for Jinja.
-    from crossjudge.judges.templates import is_released, prompts_used
+    from crossjudge.judges.templates import EVERY_NEED, is_released, prompts_used
 
-    used = prompts_used(protocol.prompts, protocol, Rubric)
+    used = prompts_used(protocol.prompts, protocol, EVERY_NEED)
     return [name for name, prompt in used.items() if not is_released(name, prompt)]
 
 
@@ -80,7 +86,12 @@ def _fails_with_a_dropped_judge(protocol: Protocol, rules: Rules, records: Seque
     for back in {*(frozenset([judge]) for judge in passed), frozenset(passed)} - {frozenset()}:
         # A judge that graded again under other parameters has one name for both of its gradings.
         judged = [
-            Judged(r.history, r.verdicts | {f"dropped {judge}": r.dropped[judge] for judge in back})
+            Judged(
+                r.history,
+                r.verdicts | {f"dropped {judge}": r.dropped[judge] for judge in back},
+                marks=(r.marks or {})
+                | {f"dropped {judge}": each for judge, each in (r.dropped_marks or {}).items()},
+            )
             for r in records
             if r.dropped and back <= r.dropped.keys()
         ]

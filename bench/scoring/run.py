@@ -7,8 +7,8 @@ from functools import partial
 
 from crossjudge.bench.scoring.audits import AuditTally
 from crossjudge.bench.scoring.causes import count_misses
-from crossjudge.bench.scoring.cells import CellScorer, score_results
-from crossjudge.bench.scoring.headline import cell_reasons, standing_reasons
+from crossjudge.bench.scoring.cells import CellScorer, has_partial_credit, score_results
+from crossjudge.bench.scoring.headline import cell_reasons, of_the_judges, standing_reasons
 from crossjudge.bench.scoring.retrieval import RetrievalTally
 from crossjudge.bench.scoring.rules import BY_VERSION, Rules
 from crossjudge.bench.scoring.usage import UsageTally
@@ -68,7 +68,15 @@ def score_run(
     if any(record.failure is Failure.LEFT_PENDING for record in kept):
         standing.add(Reason.PENDING_FAILED)
     judges = [judge.name for judge in protocol.judges]
-    scorer = CellScorer(rules.gate, judges, standing, partial(cell_reasons, protocol, rules))
+    scorer = CellScorer(
+        rules.gate,
+        judges,
+        standing,
+        partial(cell_reasons, protocol, rules),
+        partial=has_partial_credit(kept),
+        matches=protocol.judged_here,
+        lapsing=of_the_judges(protocol),
+    )
     if protocol.system and protocol.system.bundled:
         statement = rules.bundled.format(statement=statement, system=protocol.system.name)
     return Manifest(
@@ -153,6 +161,7 @@ def _check_whole(protocol: Protocol, records: Sequence[Record]) -> None:
             raise CheckFailedError(
                 f"{RECORDS}: the verdicts of {record.id} are not those of the run's judges."
             )
+        _check_marks(record)
         if record.failure and set(record.verdicts.values()) - {Verdict.FAILED}:
             raise CheckFailedError(f"{RECORDS}: {record.id} failed, and yet it has a verdict.")
     for name, prompt in protocol.prompts.items():
@@ -160,6 +169,13 @@ def _check_whole(protocol: Protocol, records: Sequence[Record]) -> None:
             raise CheckFailedError(
                 f"{EVENTS}: the prompt {name} does not have the hash that is given for it."
             )
+
+
+def _check_marks(record: Record) -> None:
+    for judge in {*record.verdicts, *(record.marks or ())}:
+        marks, verdict = (record.marks or {}).get(judge), record.verdicts.get(judge)
+        if marks and verdict is not (Verdict.CORRECT if min(marks) == 1 else Verdict.INCORRECT):
+            raise CheckFailedError(f"{RECORDS}: the marks of {record.id} do not give its verdict by {judge}.")
 
 
 def _check_budgets(protocol: Protocol, record: Record) -> None:

@@ -4,14 +4,14 @@ import hashlib
 import json
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from itertools import chain, islice, zip_longest
 
 from crossjudge.judges.audit.derivation import answers_to
-from crossjudge.judges.item import Item
+from crossjudge.judges.item import Item, MarkedItem
 from crossjudge.manifests.schemas.base import Rubric
 
 _RIGHT = (
@@ -42,6 +42,10 @@ _WRONG = (
 )
 # The kind alone decides whether an answer is right, so no probe carries a label that could be mistaken.
 _TRUTH = dict.fromkeys(_RIGHT, True) | dict.fromkeys(_WRONG, False)
+_TRUTH |= {"criterion-met": True, "order-right": True}
+_TRUTH |= dict.fromkeys(("criterion-unmet", "criterion-half", "order-wrong"), False)
+# What the ids of the probes for criteria begin with.
+CRITERIA = "criteria"
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,10 @@ class Probe:
     kind: str
     truth: bool
     item: Item
+
+    def accepted(self, marks: Sequence[float]) -> bool:
+        """Half a mark for what is not there at all is a false accept too."""
+        return max(marks) > 0 if self.kind == "criterion-unmet" else min(marks) == 1
 
 
 @cache
@@ -62,6 +70,26 @@ def shipped_probes() -> tuple[Probe, ...]:
             for kind, answers in table.items():
                 for answer in [answers] if isinstance(answers, str) else answers:
                     probes.append(_probe("shipped", kind, Item(question, gold, answer, Rubric(rubric))))
+    return tuple(probes)
+
+
+@cache
+def criteria_probes() -> tuple[Probe, ...]:
+    """For a run that has criteria. Its judges must pass these by themselves too."""
+    tables = tomllib.loads(files(__package__).joinpath("criteria.toml").read_text(encoding="utf-8"))
+    probes = []
+    for table in tables["probe"]:
+        question, criteria, ordered = (
+            table.pop("question"),
+            tuple(table.pop("criteria")),
+            table.pop("ordered", False),
+        )
+        for kind, answers in table.items():
+            items = (
+                MarkedItem(question, "; ".join(criteria), each, criteria=criteria, ordered=ordered)
+                for each in answers
+            )
+            probes += [_probe(CRITERIA, kind, item) for item in items]
     return tuple(probes)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
+from crossjudge.judges.audit.probes import CRITERIA
 from crossjudge.judges.statistics import percent, wilson
 from crossjudge.manifests.schemas.base import Verdict
 from crossjudge.manifests.schemas.events import Probed
@@ -24,9 +25,10 @@ def score_audits(events: Iterable[Probed], probes: int, most_errors: Fraction) -
 def _audit(probed: Sequence[Probed], most_errors: Fraction) -> JudgeAudit:
     wrong, right = [e for e in probed if not e.truth], [e for e in probed if e.truth]
     # Derived probes are the easier ones, and must not make up for misses on those that ship.
-    shipped = [event for event in probed if not event.probe.startswith("derived-")]
+    shipped = [event for event in probed if not event.probe.startswith(("derived-", CRITERIA))]
+    criteria = [event for event in probed if event.probe.startswith(CRITERIA)]
     return JudgeAudit(
-        passed=_passes(probed, most_errors) and _passes(shipped, most_errors),
+        passed=all(_passes(part, most_errors) for part in (probed, shipped, criteria or shipped)),
         false_accepts=_rate(wrong),
         false_rejects=_rate(right),
         invalid=sum(event.verdict is Verdict.INVALID for event in probed),

@@ -96,6 +96,10 @@ class Graded(Schema):
     judge: str
     reply: str
     verdict: Verdict | None
+    # Of a question with criteria, the one that this reply is about, or after the last, their order.
+    part: Omitted[int] = None
+    # What was read from it: a mark, or the criteria in the order of the answer. With a verdict, every mark.
+    marks: Omitted[tuple[float, ...]] = None
 
 
 Entry = Annotated[

@@ -5,8 +5,9 @@ import json
 from datetime import datetime
 from enum import StrEnum
 from functools import lru_cache
+from typing import Annotated
 
-from pydantic import NonNegativeFloat, NonNegativeInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from crossjudge.manifests.schemas.base import Omitted, Rubric, Schema, Stage, Verdict
 
@@ -74,6 +75,18 @@ class Tokens(Schema):
     output: NonNegativeInt = 0
 
 
+# A judge's mark for each criterion of a question, from 0 to 1. The question scores their mean.
+Marks = Annotated[tuple[Annotated[float, Field(ge=0, le=1)], ...], Field(min_length=1)]
+
+
+class Options(Schema):
+    """Of a multiple-choice question."""
+
+    count: PositiveInt
+    # What always choosing the longest would score on it, from 0 to 1.
+    longest: float
+
+
 class Listing(Schema):
     """What is known of a question before it is run."""
 
@@ -83,6 +96,10 @@ class Listing(Schema):
     rubric: Rubric = Rubric.FACT
     # Reported in its category, beside the overall cell and not in it.
     aside: bool = False
+    # How many criteria it is marked on, and whether they are events that must come in their order.
+    criteria: Omitted[int] = None
+    ordered: Omitted[bool] = None
+    options: Omitted[Options] = None
 
 
 class Record(Listing):
@@ -92,12 +109,18 @@ class Record(Listing):
     # Its store had by then lost a model call through no fault of the system's own.
     affected: Omitted[bool] = None
     verdicts: dict[str, Verdict] = {}
+    # With partial credit, a verdict is `correct` only where every mark is 1.
+    marks: Omitted[dict[str, Marks]] = None
+    # The reply to a multiple-choice question named no one option.
+    no_option: Omitted[bool] = None
     # What an imported file's own judges said, when the answers were graded afresh.
     claimed: Omitted[dict[str, Verdict]] = None
+    claimed_marks: Omitted[dict[str, Marks]] = None
     # Each pass of an imported file's judge, where its verdict is the majority of several.
     passes: Omitted[dict[str, tuple[Verdict, ...]]] = None
     # The verdicts of earlier gradings that this one does not count.
     dropped: Omitted[dict[str, Verdict]] = None
+    dropped_marks: Omitted[dict[str, Marks]] = None
     f1: Omitted[float] = None
     # Whether the answer says that the history does not tell.
     declined: Omitted[bool] = None
@@ -123,6 +146,9 @@ class Transcript(Schema):
     listed: Omitted[bool] = None
     # Where any one of several golds is enough.
     accepted: Omitted[tuple[str, ...]] = None
+    criteria: Omitted[tuple[str, ...]] = None
+    # Without their letters. The gold begins with the letter of the right one, as in `(c)`.
+    options: Omitted[tuple[str, ...]] = None
     # The text of the evidence turns.
     evidence: tuple[str, ...] = ()
     # The hits as the reader saw them.
@@ -136,4 +162,5 @@ class Transcript(Schema):
         """Of what was asked, shown and said. The list is fixed, so that a new field changes no old hash."""
         said = [self.id, self.question, self.time.isoformat(), self.gold, self.gold_parts]
         said += [self.evidence, self.context, self.answer or ""]
+        said += [self.criteria or (), self.options or ()] if self.criteria or self.options else []
         return hashlib.sha256(json.dumps([said, self.replies], sort_keys=True).encode()).hexdigest()

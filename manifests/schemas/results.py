@@ -47,6 +47,24 @@ class JudgeScore(Schema):
     # 95%, by the cell's `intervalMethod`.
     interval: Range | None
     design_effect: Omitted[float] = None
+    # In a run with partial credit: its mean, which `bounds`, `interval` and the cell's spread are then of.
+    # `correct` and `accuracy` count the questions that are fully right.
+    score: Omitted[float] = None
+
+    @property
+    def figure(self) -> float | None:
+        """The one to quote."""
+        return self.accuracy if self.score is None else self.score
+
+
+class Matched(Schema):
+    """A cell's multiple-choice questions, whose letter is matched with no judge. Shares are in percent."""
+
+    questions: int
+    chance: float
+    longest_option: float
+    # Replies that named no one option, and are wrong.
+    no_option: int
 
 
 class Agreement(Schema):
@@ -72,11 +90,12 @@ class Cell(Schema):
     reasons: tuple[Reason, ...]
     judges: dict[str, JudgeScore]
     interval_method: Literal["wilson", "wilson-clustered", "wilson-one-history"]
-    # Questions that one judge accepted and another did not.
+    # Questions that one judge accepted and another did not, or that they scored half a point or more apart.
     disagreements: int
     agreement: tuple[Agreement, ...]
     # Mean token F1, from 0 to 1, over the questions that it applies to.
     f1: float | None
+    matched: Omitted[Matched] = None
 
 
 class Cells(Schema):

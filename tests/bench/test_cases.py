@@ -63,13 +63,9 @@ def test_answers_inside_a_judges_reason_and_inside_a_fence_are_read(tmp_path):
     assert (fenced.total, counts(fenced)) == (2, {"file": (2, 0)})
 
 
-@pytest.mark.parametrize(
-    ("name", "message"),
-    [("no-answers.json", "it holds no answers"), ("partial.json", "--column verdict=judge_label")],
-)
-def test_what_would_be_a_wrong_figure_is_refused(tmp_path, name, message):
-    with pytest.raises(BadInputError, match=message):
-        grade(CASES / "answers" / name, tmp_path)
+def test_what_would_be_a_wrong_figure_is_refused(tmp_path):
+    with pytest.raises(BadInputError, match="it holds no answers"):
+        grade(CASES / "answers/no-answers.json", tmp_path)
 
 
 @pytest.mark.parametrize("path", sorted(CASES.glob("verdicts/*")), ids=lambda path: path.name)

@@ -1,10 +1,10 @@
 """The formats of datasets. A new one is a module here and an entry in `FORMATS`."""
 
 from crossjudge.bench.datasets.case import Traits
-from crossjudge.bench.datasets.formats import locomo, longmemeval, native
+from crossjudge.bench.datasets.formats import beam, locomo, longmemeval, native, personamem
 from crossjudge.manifests.schemas.protocol import DatasetInfo
 
-FORMATS = (longmemeval.FORMAT, native.FORMAT, locomo.FORMAT)
+FORMATS = (longmemeval.FORMAT, native.FORMAT, locomo.FORMAT, beam.FORMAT, personamem.FORMAT)
 
 
 def traits_of(dataset: DatasetInfo) -> Traits:

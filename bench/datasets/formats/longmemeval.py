@@ -28,22 +28,33 @@ def _read(record: Fields) -> Case:
     # Sessions dated after the question stay in: for some questions they hold all of the evidence.
     history = History(question_id, _sessions(record))
     golds = record.texts("answer")
-    gold = golds[0]
+    gold, has_options = golds[0], record.has("choices")
     question = Question(
         id=question_id,
         text=record.label("question"),
-        time=record.time("question_date"),
+        time=history.sessions[-1].time
+        if has_options and history.sessions and not record.has("question_date")
+        else record.time("question_date"),
         category=category,
         gold=gold,
         rubric=rubric,
         evidence=history.evidence([_EVIDENCE], record.labels("answer_session_ids")),
         gold_parts=() if rubric in (Rubric.ABSTENTION, Rubric.PREFERENCE) else (gold,),
     )
+    if has_options:
+        right = record.get("correct_choice_index")
+        question = question.choosing(
+            record, [*map(str, record.items("choices"))], right if isinstance(right, int) else gold
+        )
+        return Case(question_id, history.sessions, (question,))
     return Case(question_id, history.sessions, (question.accepting(golds),))
 
 
 def _sessions(record: Fields) -> list[RawSession]:
-    dates, sessions = record.items("haystack_dates"), record.items("haystack_sessions")
+    dates, sessions = (
+        record.items("haystack_dates", "haystack_session_datetimes"),
+        record.items("haystack_sessions"),
+    )
     ids = record.items("haystack_session_ids", required=False) or [f"#{n}" for n in range(len(sessions))]
     if not len(ids) == len(dates) == len(sessions):
         raise record.fault(f"it has {len(ids)} session ids, {len(dates)} dates and {len(sessions)} sessions")

@@ -50,7 +50,8 @@ def _question(row: Fields, default_id: str, history: History) -> Question:
     if rubric_name not in list(Rubric):
         raise row.fault(f"`rubric` is {rubric_name!r}", f"Use one of {', '.join(Rubric)}.")
     rubric = Rubric(rubric_name)
-    no_answer = "The history does not say." if rubric.unanswerable else None
+    criteria = row.texts("criteria") if row.get("criteria") else ()
+    no_answer = "The history does not say." if rubric.unanswerable else "; ".join(criteria) or None
     is_a_list = isinstance(row.get("answer", "answers"), list)
     golds = (
         row.texts("answer", "answers", default=no_answer)
@@ -68,7 +69,7 @@ def _question(row: Fields, default_id: str, history: History) -> Question:
     evidence = history.evidence(labels, labels).model_copy(update={"superseded": history.turns(superseded)})
     if after is not None and not {session.id for session in seen}.issuperset(evidence.sessions):
         raise row.fault("its evidence comes later than the session after which it is asked")
-    return Question(
+    question = Question(
         id=row.label("id", default=default_id),
         text=row.label("question", "text"),
         time=_time(row) if row.has("time", "date") else seen[-1].time,
@@ -79,8 +80,19 @@ def _question(row: Fields, default_id: str, history: History) -> Question:
         after=after,
         aside=row.flag("aside"),
         writer=row.label(WRITER, default="") or None,
-        gold_parts=() if rubric.unanswerable or rubric is Rubric.PREFERENCE else (gold,),
-    ).accepting(golds)
+        gold_parts=() if rubric.unanswerable or rubric is Rubric.PREFERENCE or criteria else (gold,),
+        criteria=criteria,
+        ordered=row.flag("ordered"),
+    )
+    if question.ordered and len(criteria) < 2:
+        raise row.fault(
+            "it is `ordered`, and has fewer than two `criteria`", "List the events there, in order."
+        )
+    if not row.get("options", "choices"):
+        return question.accepting(golds)
+    if criteria or len(golds) > 1:
+        raise row.fault("it has `options` beside `criteria` or several answers", "Give one of the two.")
+    return question.choosing(row, [str(each) for each in row.items("options", "choices")], gold)
 
 
 def _after(row: Fields, history: History) -> int | None:

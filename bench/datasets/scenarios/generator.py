@@ -1,5 +1,6 @@
 """A domain and a seed in, a history in crossjudge's own format out."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import count
 from random import Random
@@ -7,24 +8,33 @@ from typing import Any
 
 from crossjudge.bench.datasets.case import RawSession
 from crossjudge.bench.datasets.formats import native
+from crossjudge.bench.datasets.scenarios.bulk import with_bulk
 from crossjudge.bench.datasets.scenarios.domain import load_domain
 from crossjudge.bench.datasets.scenarios.questions import Asked, questions
 from crossjudge.bench.datasets.scenarios.story import Story, turn_id
 from crossjudge.bench.datasets.scenarios.world import Fact, World
 
 
-def history(name: str, seed: int) -> dict[str, Any]:
+def history(name: str, seed: int, tokens: int | None = None) -> dict[str, Any]:
     """One record of the file. Its `task` and `facts` are for people and checks: no loader reads them."""
     domain = load_domain(name)
     story = Story(World(domain, Random(f"{name} {seed}")))
-    history_id = f"{name}-{seed}"
+    history_id, sessions = f"{name}-{seed}", story.sessions
+    if tokens is not None:
+        facts = story.world.facts
+        named = " ".join(
+            [*(fact.subject.name for fact in facts), *(s.value for fact in facts for s in fact.statements)]
+        )
+        sessions = with_bulk(
+            sessions, tokens, Random(f"{name} bulk {seed}"), {*re.findall(r"[a-z]+", named.lower())}
+        )
     return {
         "formatVersion": native.VERSION,
         "id": history_id,
         "scenario": name,
         "seed": seed,
         "task": {"goal": domain.task.goal, "criteria": list(domain.task.criteria)},
-        "sessions": list(map(native.written_session, story.sessions)),
+        "sessions": list(map(native.written_session, sessions)),
         "questions": [_question(story, f"{history_id}#{n}", q) for n, q in enumerate(questions(story))],
         "facts": [
             {

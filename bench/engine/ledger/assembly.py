@@ -35,5 +35,8 @@ def _row(listing: Listing, entries: Sequence[Entry], judges: Sequence[str]) -> R
         Failure.LEFT_PENDING if abandoned else answered.failure if answered else None,
         answered.error if answered else None,
         replies={judge: tuple(reply.reply for reply in own) for judge, own in graded.items() if own},
+        marks={
+            judge: each.marks for judge, own in graded.items() for each in own if each.verdict and each.marks
+        },
         calls=[entry for entry in entries if isinstance(entry, Call)],
     )

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import unicodedata
 
 from crossjudge.judges.verdicts import parse_verdict, verdict_named
@@ -13,6 +14,7 @@ _WORDS = {
     **dict.fromkeys(("fail", "❌", "✗", "✘", "错误"), Verdict.INCORRECT),
     **dict.fromkeys(("error", "n/a", "nan", "none", "null"), Verdict.INVALID),
 }
+_HALF = re.compile(r"(?:partial(?:ly)?|partly)(?:[ _-](?:correct|right|met))?|0[.,]50*", re.IGNORECASE)
 
 
 def as_text(value: object) -> str:
@@ -41,4 +43,8 @@ def verdict_in(value: object) -> Verdict | None:
         .removesuffix(".")
     )
     word = word.rstrip("0").rstrip(".,") or "0" if word[1:2] in (".", ",") else word
-    return verdict_named(word) or _WORDS.get(word)
+    return verdict_named(word) or _WORDS.get(word) or (Verdict.INCORRECT if is_half(value) else None)
+
+
+def is_half(value: object) -> bool:
+    return bool(_HALF.fullmatch(as_text(value)[:30].strip("*. ")))

@@ -1,19 +1,26 @@
 """What is particular to some harnesses' files: the names by which they are known, and mem0's cut-offs."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from pydantic import TypeAdapter
+
 from crossjudge.bench.files.fields import fold
 from crossjudge.bench.files.table import from_text_cell
 from crossjudge.bench.grading.reading.cells import as_text
-from crossjudge.bench.grading.reading.rows import Row
+from crossjudge.bench.grading.reading.rows import Row, flattened
 from crossjudge.manifests.errors import BadInputError, log
+from crossjudge.manifests.schemas.records import Marks
+from crossjudge.manifests.text import brief
 
 PLAIN, EXPORT = "plain", "crossjudge"
 # Their files are always of LoCoMo, and do not say so.
 OF_LOCOMO = ("mem0-legacy", "zep")
-_CUTOFFS = "cutoff_results"
+_CUTOFFS, _NUGGETS = "cutoff_results", "nugget_scores"
+# Where a row of mem0's has a mark for each criterion.
+NUGGETS = ("nuggets",)
 _IN_THE_REASON = re.compile(r"\s*Generated answer:(.*)", re.DOTALL)
 
 
@@ -58,11 +65,32 @@ def at_one_cutoff(rows: Sequence[Row], wanted: str | None) -> tuple[list[Row], s
             said := _IN_THE_REASON.match(as_text(own.get(("reason",))))
         ):
             own["generated_answer",] = said[1]
+        nuggets = flattened({_NUGGETS: _by_number(own.get((_NUGGETS,)))}) | own
+        scores = [value for column, value in nuggets.items() if column[::2] == (_NUGGETS, "score")]
+        if marks := marks_in(scores, row.place):
+            own = {column: value for column, value in own.items() if column[0] not in (_NUGGETS, "score")}
+            own |= {("judgment",): min(marks) == 1, NUGGETS: marks}
         if own.get(("judgment",)) is None:
             own["judgment",] = own.pop(("score",), None)
         return replace(row, cells={c: value for c, value in row.cells.items() if c[0] != _CUTOFFS} | own)
 
     return [*map(lifted, rows)], cutoff
+
+
+def _by_number(parts: object) -> dict[str, object]:
+    """A long list is left whole when its row is flattened."""
+    return {str(number): part for number, part in enumerate(parts, 1)} if isinstance(parts, list) else {}
+
+
+def marks_in(value: object, place: str) -> tuple[float, ...]:
+    try:
+        return (
+            TypeAdapter(Marks).validate_python(json.loads(value) if isinstance(value, str) else value)
+            if value
+            else ()
+        )
+    except ValueError:
+        raise BadInputError(place, f"{brief(value)} are no marks from 0 to 1", "Mend that row.") from None
 
 
 def _chosen(cutoffs: Sequence[str], wanted: str | None) -> str | None:

@@ -26,6 +26,8 @@ function body(question) {
   };
   part(question.missed ? "Why it was missed" : "Cause", causes[question.cause]);
   part("Error", question.error);
+  part("Options", ...(question.options ?? []));
+  part("Criteria", ...(question.criteria ?? []));
   part("Gold answer", question.gold, question.fault && `The errata mark it as faulty: ${question.fault}`);
   part("Answer", question.answer);
   judges.forEach((judge, at) =>
@@ -42,7 +44,7 @@ function body(question) {
 
 function row(question) {
   const verdicts = question.verdicts.map((verdict, at) =>
-    verdict && element("span", verdict === "correct" ? "good" : "bad", `${SIGNS[verdict]} ${judges[at]}: ${verdict}`));
+    verdict && element("span", verdict === "correct" ? "good" : "bad", `${SIGNS[verdict] ?? "\u25d0"} ${judges[at]}: ${verdict}`));
   const tags = [question.question && question.id, question.category, question.cause, question.pending && "pending"];
   const spans = tags.filter(Boolean).map((tag) => element("span", "", tag));
   const summary = element("summary", "", question.question ?? question.id, element("span", "tags", ...spans, ...verdicts));

@@ -1,0 +1,152 @@
+"""BEAM, from a folder of its clone or in the Hub's layout."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+
+from crossjudge.adapters.protocol import UNDATED
+from crossjudge.bench.datasets.case import Case, Format, History, Question, RawSession, RawTurn, Traits
+from crossjudge.bench.files.fields import Fields
+from crossjudge.bench.files.jsonstream import json_records
+from crossjudge.bench.files.text import TextFile
+from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.schemas.base import Rubric
+
+ORDERED = "event_ordering"
+RUBRICS = {"abstention": Rubric.ABSTENTION}
+_CHAT, _QUESTIONS = "chat.json", "probing_questions/probing_questions.json"
+_GOLDS = ("answer", "ideal_response", "ideal_answer", "expected_compliance", "ideal_summary")
+# The generator's note of the plan's step that a message came from.
+_MARK = re.compile(r"\s*->->[\d\s,)]*(?:N/A)?\s*$")
+
+
+def question_id(history: str, index: object) -> str:
+    return f"{history}#{index}"
+
+
+def _files(path: Path) -> list[Path]:
+    """Each chat's questions, and then its messages if they are there."""
+    folder = path.parent if path.name == _CHAT else path
+    if not folder.is_dir():
+        return []
+    found = [*folder.glob(_QUESTIONS)] or sorted(folder.glob(f"*/{_QUESTIONS}"), key=_in_order)
+    deeper = () if found else (*folder.glob(f"*/*/{_QUESTIONS}"), *folder.glob(f"chats/*/*/{_QUESTIONS}"))
+    if len(sizes := sorted({file.parents[2] for file in deeper})) > 1:
+        remedy = f"Give the folder of one, such as {sizes[0]}."
+        raise BadInputError(path, f"it holds BEAM in {len(sizes)} sizes, which are scored apart", remedy)
+    pairs = ((file, file.parents[1] / _CHAT) for file in found or sorted(deeper, key=_in_order))
+    return [file for pair in pairs for file in pair if file.exists()]
+
+
+def _in_order(questions: Path) -> tuple[int, str]:
+    return len(name := questions.parents[1].name), name
+
+
+def _records(files: Sequence[Path]) -> Iterator[Fields]:
+    """As the Hub has them."""
+    for file in (file for file in files if file.name != _CHAT):
+        folder = file.parents[1].resolve()
+        chat = file.parents[1] / _CHAT
+        size = folder.parent.name.upper()
+        yield Fields(
+            str(file.parents[1]),
+            {
+                "conversation_id": f"{size}-{folder.name}" if re.fullmatch(r"\d+[KM]", size) else folder.name,
+                "probing_questions": next(json_records(file, TextFile(file)), (0, None))[1],
+                "chat": [part for _, part in json_records(chat, TextFile(chat))] if chat in files else chat,
+            },
+        )
+
+
+def _read(record: Fields) -> Case:
+    name, missing = record.label("conversation_id"), record.get("chat")
+    missing = missing if isinstance(missing, Path) else None
+    history = History(name, () if missing else _sessions(record))
+    if not (missing or history.sessions):
+        raise record.fault("its chat has no message")
+    time = history.sessions[-1].time if history.sessions else UNDATED
+    by_type = record.child("probing_questions", record.literal("probing_questions"))
+    rows = [(kind, row) for kind in by_type.record for row in by_type.items(kind, required=False)]
+    questions = (
+        _question(
+            by_type.child(f"{kind}, question {at + 1}", row), question_id(name, at), kind, time, history
+        )
+        for at, (kind, row) in enumerate(rows)
+    )
+    return Case(name, history.sessions, tuple(questions), missing=missing)
+
+
+def _question(row: Fields, name: str, kind: str, time: datetime, history: History) -> Question:
+    """It takes nothing from the fields that explain the answer."""
+    criteria = row.texts("rubric")
+    # An id that two messages share could mean either.
+    sources = (label for label in _leaves(row.get("source_chat_ids")) if len(history.turns([label])) == 1)
+    return Question(
+        id=name,
+        text=row.label("question"),
+        time=time,
+        category=kind,
+        gold=row.label(*_GOLDS, default="; ".join(criteria)),
+        rubric=RUBRICS.get(kind, Rubric.FACT),
+        evidence=history.evidence(sources),
+        criteria=criteria,
+        ordered=kind == ORDERED,
+    )
+
+
+def _sessions(record: Fields) -> Iterator[RawSession]:
+    """A batch with no date of its own has that of the one before it."""
+    time = UNDATED
+    for number, batch in enumerate(_batches(record, record.items("chat")), 1):
+        messages = [record.child(f"batch {number}", message) for message in _messages(batch)]
+        if dated := next((each for each in messages if each.text("time_anchor", default="").strip()), None):
+            time = dated.as_time(
+                "time_anchor",
+                dated.text("time_anchor").replace("-", " ", 2 * dated.text("time_anchor")[0].isalpha()),
+            )
+        if messages:
+            yield RawSession(str(number), time, [*map(_turn, messages)])
+
+
+def _batches(record: Fields, parts: Sequence[object]) -> Iterator[object]:
+    """In the 10M set they lie within plans."""
+    for part in parts:
+        if isinstance(part, Mapping) and "turns" not in part:
+            for plan, batches in part.items():
+                yield from _batches(record, record.as_items(plan, batches or []))
+        else:
+            yield part["turns"] if isinstance(part, Mapping) else part
+
+
+def _messages(value: object) -> Iterator[object]:
+    if isinstance(value, list):
+        for each in value:
+            yield from _messages(each)
+    elif value is not None:
+        yield value
+
+
+def _turn(message: Fields) -> RawTurn:
+    role, text = message.label("role").lower(), message.text("content", default="")
+    end = text[-40:]
+    return RawTurn(
+        role, role, text[: len(text) - len(end)] + _MARK.sub("", end), message.label("id", default="") or None
+    )
+
+
+def _leaves(value: object) -> Iterator[str]:
+    for each in _messages([*value.values()] if isinstance(value, Mapping) else value):
+        yield from _leaves(each) if isinstance(each, Mapping) else [str(each).strip()]
+
+
+_TRAITS = Traits(title="BEAM", public=True, fixed_size="BEAM comes in sizes of its own")
+FORMAT = Format(
+    "beam",
+    lambda record: record.has("probing_questions"),
+    _read,
+    _TRAITS,
+    _files,
+    _records,
+    large='"conversation_id"',
+)

@@ -1,0 +1,97 @@
+"""PersonaMem, from `questions_SIZE.csv` and the `shared_contexts_SIZE.jsonl` beside it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+
+from crossjudge.adapters.protocol import UNDATED
+from crossjudge.bench.datasets.case import Case, Format, History, Question, RawSession, RawTurn, Traits
+from crossjudge.bench.files.fields import Fields
+from crossjudge.bench.files.jsonstream import json_records
+from crossjudge.bench.files.table import table_rows
+from crossjudge.bench.files.text import TextFile
+from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.text import brief
+
+_NAME = re.compile(r"(?:questions_(\w+)\.csv|shared_contexts_(\w+)\.jsonl)(?:\.gz)?")
+_CONTEXT, _END = "shared_context_id", "end_index_in_shared_context"
+_COLUMNS = [(name,) for name in ("question_id", "user_question_or_message", "all_options", _CONTEXT, _END)]
+
+
+def _files(path: Path) -> list[Path]:
+    names = (_NAME.fullmatch(each.name) for each in (path.iterdir() if path.is_dir() else [path]))
+    if not (sizes := sorted({name[1] or name[2] for name in names if name})):
+        return []
+    if len(sizes) > 1:
+        remedy = f"Give the questions of one, such as questions_{sizes[0]}.csv."
+        raise BadInputError(path, f"it holds PersonaMem in {len(sizes)} sizes", remedy)
+    folder, files = path if path.is_dir() else path.parent, []
+    for name in (f"questions_{sizes[0]}.csv", f"shared_contexts_{sizes[0]}.jsonl"):
+        if not (found := [file for file in (folder / name, folder / f"{name}.gz") if file.is_file()]):
+            raise BadInputError(
+                path, f"PersonaMem comes as two files, and {name} is missing", "Put it beside the other."
+            )
+        files.append(found[0])
+    return files
+
+
+def _records(files: Sequence[Path]) -> Iterator[Fields]:
+    asked: dict[str, list[Fields]] = defaultdict(list)
+    for row in table_rows(TextFile(files[0]), _COLUMNS):
+        asked[row.label(_CONTEXT)].append(row)
+    for place, line in json_records(files[1], TextFile(files[1])):
+        for name, messages in Fields(place, line).record.items():
+            if name in asked:
+                yield Fields(place, {_CONTEXT: name, "messages": messages, "rows": asked.pop(name)})
+    for name, rows in asked.items():
+        raise rows[0].fault(
+            f"{files[1].name} has no context {brief(name)}", "Give the two files of one release."
+        )
+
+
+def _read(record: Fields) -> Case:
+    """A session is split wherever a question cuts it, so that one ingestion serves every question."""
+    name, rows = record.label(_CONTEXT), record.items("rows")
+    messages = [record.child(f"message {n}", each) for n, each in enumerate(record.items("messages"), 1)]
+    ends = [_end(row, len(messages)) for row in rows]
+    starts = (at for at, message in enumerate(messages[: max(ends)]) if message.label("role") == "system")
+    cuts = sorted({0, *starts, *ends})
+    history = History(
+        name, (RawSession(str(a), UNDATED, [*map(_turn, messages[a:b])]) for a, b in pairwise(cuts))
+    )
+    questions = (_question(row, history, cuts.index(end)) for row, end in zip(rows, ends, strict=True))
+    return Case(name, history.sessions, tuple(questions))
+
+
+def _end(row: Fields, messages: int) -> int:
+    end = row.label(_END).removesuffix(".0")
+    if not (end.isdecimal() and 0 < int(end) <= messages):
+        raise row.fault(f"`{_END}` is {brief(end)}, and its context has {messages:,} messages")
+    return int(end)
+
+
+def _turn(message: Fields) -> RawTurn:
+    """The persona that opens a session is the user's account of themselves."""
+    role = message.label("role").lower()
+    return RawTurn("assistant" if role == "assistant" else "user", role, message.text("content", default=""))
+
+
+def _question(row: Fields, history: History, after: int) -> Question:
+    question = Question(
+        id=row.label("question_id"),
+        text=row.label("user_question_or_message"),
+        time=history.sessions[after - 1].time,
+        category=row.label("question_type", default="general").lower(),
+        gold="",
+        after=after,
+    )
+    options = [*map(str, row.as_items("all_options", row.literal("all_options")))]
+    return question.choosing(row, options, row.label("correct_answer"))
+
+
+_TRAITS = Traits(title="PersonaMem", public=True, fixed_size="PersonaMem comes in sizes of its own")
+FORMAT = Format(
+    "personamem", lambda record: record.has(_CONTEXT) and record.has("rows"), _read, _TRAITS, _files, _records
+)
