@@ -135,6 +135,13 @@ class Request:
         text = sum(len(text.encode(errors="replace")) + _FRAMING for text in self.texts())
         return text + _MOST_FRAMING + len(self.attachments()) * _MOST_FOR_AN_IMAGE
 
+    def as_prose(self) -> "Request":
+        """Without its tools, their calls and its schema, which each server counts in its own way."""
+        said = [
+            {"role": m.get("role"), "content": m.get("content") or ""} for m in self.body.get("messages", [])
+        ]
+        return Request({"messages": said}, self.kind)
+
     def attachments(self) -> list[str]:
         """The type of each part of a message that is not text."""
         lists = (m["content"] for m in self.body.get("messages", []) if isinstance(m.get("content"), list))

@@ -172,9 +172,9 @@ class ModelClient:
         self._always_reason.update([order.model] * is_opened_by_the_template(reply.text))
         reply = _as_said(reply, request, order.model in self._always_reason)
         call = _call(backend, order, reply, seconds=time.perf_counter() - started, reserved=dollars)
-        window = self._windows[order.model]
+        window, prose = self._windows[order.model], request.as_prose()
         is_trial = order.purpose.stage is Stage.PREFLIGHT or order.model.startswith(LOCAL)
-        suspect = not is_trial and window.is_suspect(request, reply)
+        suspect = not is_trial and window.is_suspect(prose, reply)
         window.note(request, reply)
         kept = self._kept(backend, order, reply) if reply.outcome.answered and not suspect else ()
         pause = reply.retry_after if reply.retry_after <= LONGEST_PAUSE else 0
@@ -186,7 +186,7 @@ class ModelClient:
             async def trial(request: Request) -> Reply:
                 return (await self._tried(backend, _trial(order.model, request)))[0]
 
-            if (reply := await window.judged(request, reply, trial)).outcome.answered:
+            if (reply := await window.judged(prose, reply, trial)).outcome.answered:
                 await self._ledger.store(self._kept(backend, order, reply))
         return reply, call
 

@@ -391,3 +391,12 @@ def test_one_history_that_never_goes_through_holds_up_no_other(server, metered, 
     metered["options"]["tries"] = 3
     with pytest.raises(IncompleteError, match="1 question pending"):
         bench.retrieve(longmemeval(tmp_path, 6), tmp_path / "out", **metered)
+
+
+def test_a_count_that_leaves_out_the_tools_is_no_sign_of_a_cut_prompt(server, metered, tmp_path):
+    tool = {"name": "keep", "description": "Keeps a fact for later. " * 400, "parameters": {}}
+    messages = [{"role": "user", "content": "We talked about the garden again. " * 40}]
+    metered["options"]["more"] = {"tools": [{"type": "function", "function": tool}], "messages": messages}
+    assert bench.retrieve(longmemeval(tmp_path, 1), tmp_path / "out", **metered).complete
+    assert {reply["status"] for reply in metered.replies()} == {200}
+    assert {seen.prompt for seen in server.asked("other") if seen.prompt} == {messages[0]["content"]}
