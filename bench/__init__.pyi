@@ -7,6 +7,7 @@ from .api.export import export as export
 from .api.gate import gate as gate
 from .api.grade import grade as grade
 from .api.import_logs import import_logs as import_logs
+from .api.label import label as label
 from .api.plan import plan as plan
 from .api.probe import probe_erasure as probe_erasure
 from .api.probe import probe_portability as probe_portability

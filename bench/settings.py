@@ -34,9 +34,10 @@ KEYLESS_JUDGES = ("builtin/facts", "builtin/overlap")
 CONFIG_VERSION = 1
 _STRICT = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 _PATHS = ("prompts", "errata", "hits_from", "questions")
-_FLAGS = {"judges": "judge", "options": "option", "columns": "column"}
+_FLAGS = {"judges": "judge", "options": "option", "columns": "column", "gradings": "grading"}
 _DOCS = "docs/configuration.md lists the options."
 _Names = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+_Paths = Annotated[tuple[Path, ...], BeforeValidator(lambda v: [v] if isinstance(v, str | Path) else v)]
 
 
 class NamedSystem(BaseModel):
@@ -117,8 +118,12 @@ class Settings(BaseModel):
     strict: bool = False
     fail_pending: bool = False
     prompts: Path | None = None
+    # Each is NAME, or NAME=FILE.
+    gradings: _Names = ()
     errata: Path | None = None
     columns: dict[str, _Names] = {}
+    labels: _Paths = ()
+    labelled_by: str | None = None
     hits_from: Path | None = None
     questions: Path | None = None
     writer: str | None = None
@@ -221,6 +226,10 @@ def _read_config(path: Path) -> dict[str, Any]:
             config[group] = {name: _with_known_names(path, entry, shape) for name, entry in tables.items()}
     # A path in a config means the same from every working directory.
     config |= {name: _near(path, config[name]) for name in _PATHS if name in config}
+    for name, near in (("labels", _near), ("gradings", _grading_near)):
+        if name in config:
+            listed = config[name] if isinstance(config[name], list) else [config[name]]
+            config[name] = [near(path, each) for each in listed]
     systems = config["systems"].values() if isinstance(config.get("systems"), dict) else ()
     for entry in (config, *systems):
         if isinstance(entry, dict) and "system" in entry:
@@ -237,6 +246,11 @@ def _beside(config: Path, system: Any) -> Any:
     if isinstance(system, list):
         return [_beside(config, one) for one in system]
     return str(_near(config, system)) if isinstance(system, str) and ".py:" in system else system
+
+
+def _grading_near(config: Path, grading: object) -> object:
+    name, equals, file = str(grading).partition("=")
+    return f"{name}={_near(config, file)}" if equals and isinstance(grading, str) else grading
 
 
 def _near(config: Path, path: object) -> Path:

@@ -7,7 +7,9 @@ from crossjudge.adapters.models.backend import BUILTIN, LOCAL, YES_OR_NO, Reply,
 from crossjudge.adapters.models.client import ModelClient, Order
 from crossjudge.adapters.models.local.language_models import Kind, kind_of
 from crossjudge.adapters.words import is_english
+from crossjudge.judges.gradings import Seat
 from crossjudge.judges.item import Item
+from crossjudge.judges.reply_forms import read_reply
 from crossjudge.judges.rules import RULES
 from crossjudge.judges.templates import Templates
 from crossjudge.judges.verdicts import parse_verdict
@@ -17,7 +19,11 @@ from crossjudge.manifests.schemas.entries import Entry, Graded
 from crossjudge.manifests.schemas.events import Outcome, Purpose
 
 
-def judge_request(judge: str, item: Item, templates: Templates, again: bool = False) -> Request:
+def judge_request(
+    judge: str, item: Item, templates: Templates, again: bool = False, grading: str | None = None
+) -> Request:
+    if grading:
+        return Request.of(templates.grading(grading, item))
     if not judge.startswith(LOCAL):
         return Request.of(templates.judge(item, again))
     # A prompt for its kind of model, decided yes or no from the logits.
@@ -35,7 +41,7 @@ class Judging:
 
     async def grade(
         self,
-        judge: str,
+        seat: Seat,
         item: Item,
         subject: str,
         purpose: Purpose,
@@ -46,12 +52,12 @@ class Judging:
 
         Where the item's gold lists several `golds`, a rule is tried on each.
         """
-        replies = [entry for entry in stored if isinstance(entry, Graded) and entry.judge == judge]
+        replies = replies_of(seat, stored)
         while not replies or replies[-1].verdict is None:
-            if judge.startswith(BUILTIN):
-                replies.append(await self._apply_rule(judge, item, subject, golds))
+            if seat.judge.startswith(BUILTIN):
+                replies.append(await self._apply_rule(seat.judge, item, subject, golds))
             else:
-                replies.append(await self._ask(judge, item, subject, purpose, bool(replies), stored))
+                replies.append(await self._ask(seat, item, subject, purpose, bool(replies), stored))
         return replies[-1].verdict
 
     async def _apply_rule(self, judge: str, item: Item, subject: str, golds: Sequence[str]) -> Graded:
@@ -61,19 +67,29 @@ class Judging:
         return graded
 
     async def _ask(
-        self, judge: str, item: Item, subject: str, purpose: Purpose, again: bool, stored: Sequence[Entry]
+        self, seat: Seat, item: Item, subject: str, purpose: Purpose, again: bool, stored: Sequence[Entry]
     ) -> Graded:
-        def graded(reply: Reply) -> Graded:
-            verdict = _verdict(reply) or (Verdict.INVALID if again else None)
-            return Graded(subject=subject, judge=judge, reply=reply.text, verdict=verdict)
+        judge, grading = seat
 
-        request = judge_request(judge, item, self.templates, again)
+        def read(reply: Reply) -> Verdict | None:
+            # A reply that was cut off has no last line: its "No" may be the start of "No doubt".
+            if reply.outcome is not Outcome.OK:
+                return None
+            if grading:
+                return read_reply(reply.text, self.templates.gradings[grading].template)
+            return parse_verdict(reply.text)
+
+        def graded(reply: Reply) -> Graded:
+            verdict = read(reply) or (Verdict.INVALID if again else None)
+            return Graded(subject=subject, judge=judge, reply=reply.text, verdict=verdict, grading=grading)
+
+        request = judge_request(judge, item, self.templates, again, grading)
         order = Order(
             judge,
             request,
             purpose,
             lambda reply: [graded(reply)],
-            lambda reply: bool(_verdict(reply)),
+            lambda reply: bool(read(reply)),
             stored,
         )
         return graded((await self.client.call(order))[0])
@@ -91,6 +107,5 @@ def ruled(judge: str, item: Item, golds: Sequence[str] = ()) -> tuple[str, Verdi
     return f"{ruling.reason} The rule reads only English, so it has only matched words.", verdict
 
 
-def _verdict(reply: Reply) -> Verdict | None:
-    # A reply that was cut off has no last line: its "No" may be the start of "No doubt".
-    return parse_verdict(reply.text) if reply.outcome is Outcome.OK else None
+def replies_of(seat: Seat, entries: Sequence[Entry]) -> list[Graded]:
+    return [entry for entry in entries if isinstance(entry, Graded) and (entry.judge, entry.grading) == seat]

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from crossjudge.adapters.models.backend import BUILTIN, LOCAL, Reply, Request
 from crossjudge.adapters.models.client import Order
+from crossjudge.judges.gradings import Seat
 from crossjudge.judges.item import Item, MarkedItem
-from crossjudge.judges.judge import Judging, judge_request, ruled
+from crossjudge.judges.judge import Judging, judge_request, replies_of, ruled
 from crossjudge.judges.marks import bare, in_order, order_by_words, parse_mark, parse_order, shuffled
 from crossjudge.judges.templates import Templates
 from crossjudge.manifests.schemas.base import Rubric, Verdict
@@ -113,4 +114,4 @@ class Marking:
         return replies[-1].marks
 
     def _replies(self) -> list[Graded]:
-        return [entry for entry in self.stored if isinstance(entry, Graded) and entry.judge == self.judge]
+        return replies_of(Seat(self.judge), self.stored)

@@ -13,10 +13,11 @@ from jinja2.sandbox import SandboxedEnvironment
 from crossjudge.adapters.models.backend import BUILTIN, LOCAL
 from crossjudge.adapters.protocol import UNDATED, is_dated
 from crossjudge.judges.choice import lettered
+from crossjudge.judges.gradings import filled
 from crossjudge.judges.item import Item, MarkedItem
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.base import Rubric
-from crossjudge.manifests.schemas.protocol import Prompt, Protocol
+from crossjudge.manifests.schemas.protocol import Grading, Prompt, Protocol
 from crossjudge.manifests.schemas.records import Listing
 
 READER, CHOOSER = "reader.j2", "reader-choice.j2"
@@ -94,9 +95,11 @@ def fenced(text: str, name: str) -> str:
 
 
 class Templates:
-    def __init__(self, sources: Mapping[str, str]) -> None:
+    def __init__(self, sources: Mapping[str, str], gradings: Mapping[str, Grading] | None = None) -> None:
+        self.gradings = gradings or {}
+        further = {f"gradings/{name}": each.template for name, each in self.gradings.items()}
         self._jinja = SandboxedEnvironment(
-            loader=DictLoader(sources), undefined=StrictUndefined, auto_reload=False
+            loader=DictLoader({**sources, **further}), undefined=StrictUndefined, auto_reload=False
         )
         self._jinja.filters["fenced"] = fenced
         self._rubric = cache(lambda rubric: self.render(f"rubric-{rubric}.j2"))
@@ -120,6 +123,11 @@ class Templates:
     def judge(self, item: Item, again: bool = False) -> str:
         """`again` is for the second time of asking, after an unreadable reply."""
         return self.render("judge.j2", **vars(item) | {"rubric": self._rubric(item.rubric)}, again=again)
+
+    def grading(self, name: str, item: Item) -> str:
+        if self.gradings[name].shipped:
+            return self.render(f"gradings/{name}", **vars(item))
+        return filled(self.gradings[name].template, item)
 
     def render(self, name: str, /, **values: object) -> str:
         try:

@@ -1,25 +1,32 @@
 """`audit`: judges tried on answers known to be right and wrong, with no run."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from crossjudge.bench.datasets.dataset import load_dataset
-from crossjudge.bench.engine.audit import audit_set
+from crossjudge.bench.datasets.sample import draw
+from crossjudge.bench.engine.audit import audit_set, probed
 from crossjudge.bench.engine.jobs import Job, with_judges
 from crossjudge.bench.engine.progress import Watcher
 from crossjudge.bench.engine.series import Series
 from crossjudge.bench.engine.specification import Specification, check_models
 from crossjudge.bench.engine.tasks import wait_for
+from crossjudge.bench.grading.labelled import read_labelled
 from crossjudge.bench.reports.run_report import write_report
 from crossjudge.bench.results.run import HARNESS_VERSION
-from crossjudge.bench.settings import Settings
+from crossjudge.bench.settings import KEYLESS_JUDGES, Settings
 from crossjudge.judges.audit.probes import Probe, criteria_probes, derived_probes, shipped_probes
+from crossjudge.judges.gradings import Seat
 from crossjudge.judges.item import Item
+from crossjudge.judges.labels import between_people
 from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.schemas.entries import Entry
+from crossjudge.manifests.schemas.labels import LabelSet
 from crossjudge.manifests.schemas.manifest import Manifest
-from crossjudge.manifests.schemas.protocol import DatasetInfo, Protocol
+from crossjudge.manifests.schemas.protocol import DatasetInfo, Protocol, Sample
+from crossjudge.manifests.secrets import scrub
 
 DERIVED_PROBES = 200
 
@@ -31,13 +38,24 @@ def audit(
     progress: Watcher | None = None,
     **options: Any,
 ) -> Manifest:
-    """Tries `judges=[...]`; the result is the manifest's `audit`. A `dataset` adds probes from its golds."""
+    """Tries `judges=[...]`; the result is the manifest's `audit`. A `dataset` adds probes from its golds.
+
+    With `labels`, they are tried on a file of answers that people labelled, and the result is its `labels`.
+    """
     settings = Settings.of(options)
+    check_models(None, settings.judges)
+    if settings.labels and (dataset or len(settings.labels) > 1):
+        raise BadInputError("--labels", "it takes one file, and no --dataset", "Audit each by itself.")
+    job = _labels_job(settings) if settings.labels else _probes_job(dataset, settings)
+    with tempfile.TemporaryDirectory(prefix="crossjudge-") as scratch:
+        return wait_for(Series(progress, write_report).run(job, Path(out or scratch)))
+
+
+def _probes_job(dataset: str | Path | None, settings: Settings) -> Job:
     if not settings.judges:
         raise BadInputError(
             "--judge", "no judge is named", "Give the model to try, as in --judge builtin/facts."
         )
-    check_models(None, settings.judges)
     probes: Sequence[Probe] = shipped_probes()
     info = DatasetInfo(format="audit", sha256=audit_set(probes).sha256, questions=0, available=0)
     if dataset:
@@ -51,6 +69,39 @@ def audit(
     protocol = Protocol(
         harness_version=HARNESS_VERSION, verdict_source=None, dataset=info, seed=settings.seed
     )
-    job = with_judges(Job(Specification(settings, protocol), {}, lambda: iter(())), probes)
-    with tempfile.TemporaryDirectory(prefix="crossjudge-") as scratch:
-        return wait_for(Series(progress, write_report).run(job, Path(out or scratch)))
+    return with_judges(Job(Specification(settings, protocol), {}, lambda: iter(())), probes)
+
+
+def _labels_job(settings: Settings) -> Job:
+    file = read_labelled(settings.labels[0], settings.columns)
+    sample = (
+        Sample(method="proportional", size=settings.sample, seed=settings.seed) if settings.sample else None
+    )
+    every = {answer.probe.id: "" for answer in file.answers}
+    chosen = draw(every, sample) if sample else every
+    answers = [answer for answer in file.answers if answer.probe.id in chosen]
+    taken = settings.judges or KEYLESS_JUDGES
+    names = {column: scrub(column) + " (recorded)" * (column in taken) for column in answers[0].recorded}
+    protocol = Protocol(
+        harness_version=HARNESS_VERSION,
+        verdict_source=None,
+        dataset=DatasetInfo(
+            format=file.format, sha256=file.sha256, questions=0, available=len(every), sample=sample
+        ),
+        seed=settings.seed,
+        columns=dict(file.columns),
+        label_set=LabelSet(
+            left_out=dict(file.left_out),
+            recorded=tuple(names.values()),
+            people=between_people((answer.probe.item.question, answer.people) for answer in answers),
+        ),
+    )
+
+    def given() -> Iterator[list[Entry]]:
+        for answer in answers if names else ():
+            yield [
+                probed(Seat(names[column]), answer.probe, said) for column, said in answer.recorded.items()
+            ]
+
+    job = Job(Specification(settings, protocol), {}, lambda: iter(()), given=given)
+    return with_judges(job, [answer.probe for answer in answers])

@@ -11,6 +11,7 @@ from crossjudge.bench.grading.answer_file import as_paths
 from crossjudge.bench.grading.earlier_run import earlier_run
 from crossjudge.bench.grading.gradable import judging_job
 from crossjudge.bench.grading.imported import imported
+from crossjudge.bench.grading.labels import with_labels
 from crossjudge.bench.reports.run_report import write_report
 from crossjudge.bench.results.folders import holds_a_run, run_folder, runs_within
 from crossjudge.bench.results.run import HARNESS_VERSION, score_given
@@ -48,14 +49,20 @@ def grade(
         raise BadInputError(out, "this is the run itself", "Choose another `--out`: a run is never changed.")
     else:
         answers = earlier_run(path, dataset, settings)
+    if settings.labels:
+        answers = with_labels(answers, path, settings)
+    if settings.gradings and not settings.judges and answers.protocol.judged_here:
+        settings = settings.model_copy(
+            update={"judges": tuple(each.name for each in answers.protocol.judges)}
+        )
     statement = settings.conflict_of_interest or answers.conflict_of_interest
 
-    if answers.protocol.judges and not settings.judges:
+    if answers.protocol.judges and not (settings.judges or settings.gradings):
         protocol = answers.protocol.model_copy(update={"harness_version": HARNESS_VERSION})
         manifest = score_given(protocol, answers.rows(), out, statement, answers.model_events)
         write_report(out, manifest)
         return manifest
-    if not settings.judges:
+    if not (settings.judges or settings.gradings):
         log.warning("The file holds no verdict, so %s judge it.", " and ".join(KEYLESS_JUDGES))
     job = judging_job(answers, settings.model_copy(update={"conflict_of_interest": statement}))
     return wait_for(Series(progress, write_report).run(job, out))

@@ -19,6 +19,7 @@ from crossjudge.bench.engine.series import Series
 from crossjudge.bench.engine.specification import chosen_system, system_models, warn_of_deprecation
 from crossjudge.bench.engine.tasks import wait_for
 from crossjudge.bench.results.run import read_events
+from crossjudge.judges.gradings import seats
 from crossjudge.judges.item import Item, MarkedItem
 from crossjudge.judges.judge import judge_request
 from crossjudge.judges.marking import criterion_request
@@ -157,12 +158,11 @@ def _plan(job: Job, stages: Sequence[PlannedStage], notes: Sequence[str]) -> Pla
 
 
 def _before_the_questions(job: Job) -> Iterator[PlannedStage]:
-    templates = job.spec.templates()
     for name in job.backends:
         request = harmless_request(name, name == job.spec.settings.system_embedder)
         yield _stage(job, Stage.PREFLIGHT, name, [request], output=2 * (request.kind == "chat"))
     for judge in audited_judges(job.spec.protocol):
-        requests = [request for probe in job.probes for request in _judging(judge, probe.item, templates)]
+        requests = _for_every_seat(job, judge, [probe.item for probe in job.probes])
         yield _stage(job, Stage.AUDIT, judge, requests, VERDICT_TOKENS)
 
 
@@ -205,13 +205,18 @@ def _answering(job: Job, pilot: _Pilot) -> Iterator[PlannedStage]:
         if not q.options
     ]
     for judge in (judge.name for judge in protocol.judges if judge.name in job.backends):
-        requests = [request for item in items for request in _judging(judge, item, templates)]
+        requests = _for_every_seat(job, judge, items)
         yield _stage(job, Stage.JUDGE, judge, requests, VERDICT_TOKENS, min(ANSWER_TOKENS, longest), longest)
 
 
-def _judging(judge: str, item: Item, templates: Templates) -> list[Request]:
-    if not isinstance(item, MarkedItem):
-        return [judge_request(judge, item, templates)]
+def _for_every_seat(job: Job, judge: str, items: Sequence[Item]) -> list[Request]:
+    templates, own = job.spec.templates(), [seat for seat in seats(job.spec.protocol) if seat.judge == judge]
+    return [request for seat in own for item in items for request in _judging(*seat, item, templates)]
+
+
+def _judging(judge: str, grading: str | None, item: Item, templates: Templates) -> list[Request]:
+    if grading or not isinstance(item, MarkedItem):
+        return [judge_request(judge, item, templates, grading=grading)]
     order = (
         [Request.of(templates.order(item, item.criteria))]
         if item.ordered and not judge.startswith(LOCAL)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, overload
 from crossjudge.bench.results.folders import run_folder, run_names
 from crossjudge.bench.results.questions import QuestionRow, Questions, question_rows, without_context
 from crossjudge.bench.results.run import verified_run
+from crossjudge.bench.scoring.gradings import change
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.results import Cause
@@ -32,6 +33,7 @@ def show(  # type: ignore[misc]
     category: str | None = None,
     disagreement: bool = False,
     missed: bool = False,
+    grading: str | None = None,
     against: str | Path | None = None,
     retrieval: bool = False,
 ) -> "Questions | Changes":
@@ -49,6 +51,9 @@ def show(  # type: ignore[misc]
         raise BadInputError(f"--category {category}", "the run has no such category", remedy)
     if cause is not None and cause not in list(Cause):
         raise BadInputError(f"--cause {cause}", "there is no such cause", f"Use one of {', '.join(Cause)}.")
+    if grading is not None and grading not in (manifest.gradings or ()):
+        remedy = f"It has {', '.join(manifest.gradings or ['none'])}. `crossjudge grade --grading` adds one."
+        raise BadInputError(f"--grading {grading}", "the run has no such grading", remedy)
 
     def chosen(row: QuestionRow) -> bool:
         return (
@@ -56,6 +61,7 @@ def show(  # type: ignore[misc]
             and cause in (None, row.cause)
             and (category is None or row.category.casefold() == category.casefold())
             and (row.disagreement or not disagreement)
+            and (grading is None or any(change(row, grading, judge) for judge in row.verdicts))
         )
 
     def wanted(row: QuestionRow) -> bool:

@@ -15,7 +15,7 @@ from crossjudge.manifests.errors import CrossjudgeError
 _SECTIONS = {
     "Try it with no key": ("demo", "gate"),
     "Measure": ("run", "retrieve", "plan", "sweep", "scenario", "import"),
-    "Judges and answers": ("audit", "grade", "show", "export"),
+    "Judges and answers": ("audit", "grade", "label", "show", "export"),
     "Systems": ("ask", "systems", "probe", "deltas"),
     "Check and share": ("verify", "compare", "report", "publish", "rerun"),
 }

@@ -45,6 +45,13 @@ def _by_role(
     return columns or None
 
 
+def column(roles: str) -> Callable[[F], F]:
+    help = f"The column of {roles}."
+    return click.option(
+        "--column", "columns", multiple=True, metavar="ROLE=NAME", callback=_by_role, help=help
+    )
+
+
 def _flag(name: str, help: str) -> Callable[[F], F]:
     return click.option(name, is_flag=True, default=None, help=help)
 
@@ -65,14 +72,7 @@ SEED = _number("--seed", "The seed of every random draw.  [default: 0]")
 PUBLIC = click.option(
     "--public", multiple=True, metavar="KEY", help="Store this option's value, or `endpoint`, as text."
 )
-COLUMN = click.option(
-    "--column",
-    "columns",
-    multiple=True,
-    metavar="ROLE=NAME",
-    callback=_by_role,
-    help="The column of id, question, gold, answer, verdict, category, history or judge.",
-)
+COLUMN = column("id, question, gold, answer, verdict, category, history or judge")
 ERRATA = click.option("--errata", type=PATH, metavar="FILE", help="Known faults of the answer key.")
 
 SYSTEM_OPTIONS = stacked(
@@ -110,7 +110,14 @@ JUDGE = stacked(
     click.option("--prompts", type=FOLDER, metavar="DIR", help="Other templates, for every system alike."),
     _flag("--strict", "Exit 1 if a judge fails the audit."),
 )
-JUDGES = stacked(JUDGE, _flag("--no-audit", "Skip the judges' audit, and with it any headline."))
+GRADING = click.option(
+    "--grading",
+    "gradings",
+    multiple=True,
+    metavar="NAME[=FILE]",
+    help="Judge the answers again: by longmemeval, generous, or the prompt in FILE.",
+)
+JUDGES = stacked(JUDGE, GRADING, _flag("--no-audit", "Skip the judges' audit, and with it any headline."))
 SPENDING = stacked(
     _number("--concurrency", "Calls in flight, over all models.  [default: 16]"),
     click.option("--max-cost", type=float, metavar="USD", help="A hard cap; a resume may raise it."),

@@ -43,6 +43,14 @@ class QuestionResult:
     credit: Mapping[str, int | Fraction] = field(default_factory=dict)
     # Where this stands for several repeats, whose mean its recall is.
     repeats: Sequence["QuestionResult"] = ()
+    gradings: Mapping[str, Mapping[str, Verdict]] = field(default_factory=dict)
+
+    def under(self, grading: str) -> Self:
+        verdicts = self.gradings.get(grading, {})
+        credit = {judge: int(verdict is Verdict.CORRECT) for judge, verdict in verdicts.items()}
+        return replace(
+            self, verdicts=verdicts, credit=credit, repeats=[r.under(grading) for r in self.repeats]
+        )
 
 
 @dataclass(frozen=True)
@@ -73,6 +81,15 @@ class Entrant:
             outcomes[record.id] = _outcome(record)
             needs |= needs_of(record)
         return cls(name, manifest, outcomes, prompts_used(manifest.prompts, manifest, needs))
+
+    def under(self, grading: str) -> Self:
+        """As if that grading, which it has, were its only one."""
+        every = [(run.manifest.results and run.manifest.results.gradings) or {} for run in self.runs]
+        results = min((each[grading] for each in every), key=lambda each: each.overall.stable)
+        judges = tuple(judge for judge in self.manifest.judges if judge.name in results.overall.judges)
+        manifest = self.manifest.model_copy(update={"results": results, "judges": judges})
+        outcomes = {name: outcome.under(grading) for name, outcome in self.outcomes.items()}
+        return replace(self, manifest=manifest, outcomes=outcomes, today=None)
 
     @property
     def runs(self) -> Sequence["Entrant"]:
@@ -130,4 +147,5 @@ def _outcome(record: Record) -> QuestionResult:
         in_context,
         record.transcript_sha256,
         {judge: Judged("", record.verdicts, marks=record.marks).credit(judge) for judge in record.verdicts},
+        gradings=record.gradings or {},
     )

@@ -14,8 +14,17 @@ from crossjudge.bench.results.baseline import WINDOW, window_beside
 from crossjudge.bench.scoring.headline import custom_prompts
 from crossjudge.judges.significance import LEVEL
 from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.schemas.base import NOT_MEASURED, NotMeasured
 from crossjudge.manifests.schemas.citations import Citation
-from crossjudge.manifests.schemas.comparison import ComparedRun, Comparison, Measure, Window
+from crossjudge.manifests.schemas.comparison import (
+    ChangedPair,
+    ComparedRun,
+    Comparison,
+    Measure,
+    Pair,
+    Ranking,
+    Window,
+)
 
 _DIFFERENCES_NAMED = 5
 
@@ -38,6 +47,7 @@ def standings(
     # A control is exempt from the budgets, and may name others than the rest.
     budgeted = [run for run in runs if not run.control] or runs
     first = budgeted[0].manifest
+    gradings = sorted({name for run in runs for each in run.runs for name in each.manifest.gradings or ()})
     return Comparison(
         measure=measure,
         level=LEVEL,
@@ -48,11 +58,27 @@ def standings(
         dataset=runs[0].manifest.dataset,
         runs=tuple(_shown(each, ranked.get(run.name)) for run in runs for each in run.runs),
         repeats=tuple(summary(run) for run in runs if run.repeats) or None,
+        gradings={name: _ranking(runs, pairs, name) for name in gradings} or None,
         citations=tuple(citations),
         reader=first.reader.name if first.reader else None,
         budgets=first.budgets,
         window=_window(budgeted, folders) if folders and first.measures else None,
     )
+
+
+def _ranking(runs: Sequence[Entrant], ours: Sequence[Pair], grading: str) -> Ranking | NotMeasured:
+    if len({(each.manifest.gradings or {}).get(grading) for run in runs for each in run.runs}) > 1:
+        return NOT_MEASURED
+    regraded = [run.under(grading) for run in runs]
+    pairs = tested_pairs(regraded, "accuracy")
+    ranked = ranks(regraded, pairs, "accuracy")
+    changed = tuple(
+        ChangedPair(a=one.a, b=one.b, ours=one.winner, theirs=other.winner)
+        for one, other in zip(ours, pairs, strict=True)
+        if one.winner != other.winner
+    )
+    by_run = {each.name: ranked.get(run.name) for run in runs for each in run.runs}
+    return Ranking(holds=not changed, changed=changed, ranks=by_run)
 
 
 def _window(runs: Sequence[Entrant], folders: Mapping[str, Path]) -> Window | None:

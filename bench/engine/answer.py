@@ -7,8 +7,9 @@ from crossjudge.adapters.models.client import Order
 from crossjudge.bench.engine.extractive import choose, extract
 from crossjudge.bench.engine.tasks import together
 from crossjudge.judges.choice import lettered, named_option
+from crossjudge.judges.gradings import Seat, seats
 from crossjudge.judges.item import Item, MarkedItem
-from crossjudge.judges.judge import Judging
+from crossjudge.judges.judge import Judging, replies_of
 from crossjudge.judges.marking import Marking
 from crossjudge.manifests.schemas.base import Stage, Verdict
 from crossjudge.manifests.schemas.entries import Abandoned, Answered, Entry, Found, Graded, question_subject
@@ -33,30 +34,34 @@ async def answer_and_judge(
     if answered.failure:
         return
     subject, purpose = question_subject(record.id), Purpose(stage=Stage.JUDGE, question=record.id)
-    judges, said = (
-        [judge.name for judge in protocol.judges],
-        (asked.question, asked.gold, answered.text, record.rubric),
-    )
-    if asked.options:
-        graded = {entry.judge for entry in stored if isinstance(entry, Graded)}
-        await judging.ledger.store(
-            [_matched(asked, answered.text, judge) for judge in judges if judge not in graded]
-        )
-    elif asked.criteria:
-        marked = MarkedItem(*said, asked.criteria, bool(record.ordered))
-        await together(Marking(judging, judge, marked, subject, purpose, stored).graded() for judge in judges)
-    else:
-        golds = asked.accepted or ()
-        await together(judging.grade(judge, Item(*said), subject, purpose, stored, golds) for judge in judges)
+    said = (asked.question, asked.gold, answered.text, record.rubric)
+
+    async def grade(seat: Seat) -> None:
+        if asked.options:
+            if not replies_of(seat, stored):
+                await judging.ledger.store([_matched(asked, answered.text, seat)])
+        elif asked.criteria and not seat.grading:
+            marked = MarkedItem(*said, asked.criteria, bool(record.ordered))
+            await Marking(judging, seat.judge, marked, subject, purpose, stored).graded()
+        else:
+            await judging.grade(seat, Item(*said), subject, purpose, stored, asked.accepted or ())
+
+    await together(map(grade, seats(protocol)))
 
 
-def _matched(asked: Transcript, answer: str, judge: str) -> Graded:
+def _matched(asked: Transcript, answer: str, seat: Seat) -> Graded:
     """No judge is asked. The verdict stands under each one's name, so that it counts in each one's figure."""
     at = named_option(answer, options := asked.options or ())
     is_right = at is not None and lettered(at, options[at]) == asked.gold
     reply = f"Matched with no judge: it names {'no one option' if at is None else lettered(at, '').strip()}."
     verdict = Verdict.CORRECT if is_right else Verdict.INCORRECT
-    return Graded(subject=question_subject(asked.id), judge=judge, reply=reply, verdict=verdict)
+    return Graded(
+        subject=question_subject(asked.id),
+        judge=seat.judge,
+        reply=reply,
+        verdict=verdict,
+        grading=seat.grading,
+    )
 
 
 async def _read(asked: Transcript, reader: str, judging: Judging, stored: Sequence[Entry]) -> Answered:

@@ -7,7 +7,8 @@ from dataclasses import astuple
 
 from crossjudge.adapters.models.backend import BUILTIN
 from crossjudge.bench.engine.tasks import together
-from crossjudge.judges.audit.probes import Probe
+from crossjudge.judges.audit.probes import LabelledProbe, Probe
+from crossjudge.judges.gradings import Seat, seats
 from crossjudge.judges.item import MarkedItem
 from crossjudge.judges.judge import Judging
 from crossjudge.judges.marking import Marking
@@ -32,26 +33,33 @@ def audited_judges(protocol: Protocol) -> list[str]:
     return [name for name in names if not (protocol.verdict_source and name.startswith(BUILTIN))]
 
 
-async def audit_judges(judging: Judging, judges: Sequence[str], probes: Sequence[Probe]) -> None:
+def audited_seats(protocol: Protocol) -> list[Seat]:
+    return [seat for seat in seats(protocol) if seat.judge in audited_judges(protocol)]
+
+
+async def audit_judges(judging: Judging, audited: Sequence[Seat], probes: Sequence[Probe]) -> None:
     """Through the same prompts, client and parser as the run's own answers."""
     stored = await judging.ledger.lookup([probe_subject(probe.id) for probe in probes])
-    tried = {(e.judge, e.probe) for entries in stored.values() for e in entries if isinstance(e, Probed)}
+    events = (entry for entries in stored.values() for entry in entries if isinstance(entry, Probed))
+    tried = {(event.judge, event.grading, event.probe) for event in events}
 
-    async def put(judge: str, probe: Probe) -> None:
+    async def put(seat: Seat, probe: Probe) -> None:
         subject = probe_subject(probe.id)
         asking = (subject, Purpose(stage=Stage.AUDIT), stored.get(subject, ()))
-        if not isinstance(probe.item, MarkedItem):
-            verdict = await judging.grade(judge, probe.item, *asking)
-        elif marks := (await Marking(judging, judge, probe.item, *asking).graded()).marks:
+        if seat.grading or not isinstance(probe.item, MarkedItem):
+            golds = probe.golds if isinstance(probe, LabelledProbe) else ()
+            verdict = await judging.grade(seat, probe.item, *asking, golds)
+        elif marks := (await Marking(judging, seat.judge, probe.item, *asking).graded()).marks:
             verdict = Verdict.CORRECT if probe.accepted(marks) else Verdict.INCORRECT
         else:
             verdict = Verdict.INVALID
-        event = Probed(judge=judge, probe=probe.id, kind=probe.kind, truth=probe.truth, verdict=verdict)
-        await judging.ledger.store([event])
+        await judging.ledger.store([probed(seat, probe, verdict)])
 
-    await together(
-        put(judge, probe) for probe in probes for judge in judges if (judge, probe.id) not in tried
-    )
+    await together(put(seat, probe) for probe in probes for seat in audited if (*seat, probe.id) not in tried)
+
+
+def probed(seat: Seat, probe: Probe, verdict: Verdict) -> Probed:
+    return Probed(**seat._asdict(), probe=probe.id, kind=probe.kind, truth=probe.truth, verdict=verdict)
 
 
 def failure_notice(judge: str, audit: JudgeAudit, probes: Mapping[str, Probe]) -> str:

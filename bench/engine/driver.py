@@ -1,14 +1,14 @@
 """Carrying out a job in its folder: try the models, run the Cases, write the files."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Collection, Coroutine, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from crossjudge.adapters.hosting.faults import SystemFaultError
 from crossjudge.bench.datasets.case import Case
-from crossjudge.bench.engine.audit import audit_judges, audited_judges, failure_notice
+from crossjudge.bench.engine.audit import audit_judges, audited_judges, audited_seats, failure_notice
 from crossjudge.bench.engine.cluster.coordinator import open_cluster
 from crossjudge.bench.engine.jobs import Job
 from crossjudge.bench.engine.ledger.assembly import write_results
@@ -81,6 +81,12 @@ def _check_storable(job: Job) -> None:
     for name in (*job.backends, *(judge.name for judge in job.spec.protocol.judges)):
         if (shown := scrub_keys(name)) != name:
             raise BadInputError(shown, "this model's name holds a key", "Give the key in a variable.")
+
+
+def _audited_under(manifest: Manifest, grading: str | None) -> Collection[str]:
+    if grading and manifest.results and manifest.results.gradings:
+        return manifest.results.gradings[grading].audit
+    return manifest.labels or manifest.audit
 
 
 class _Attempt:
@@ -167,7 +173,9 @@ class _Attempt:
                 self._ledger.write(entries)
 
     def shortfall(self, manifest: Manifest) -> CrossjudgeError | None:
-        audited = set(audited_judges(manifest)) <= set(manifest.audit)
+        audited = all(
+            seat.judge in _audited_under(manifest, seat.grading) for seat in audited_seats(manifest)
+        )
         given_up = self._job.spec.settings.fail_pending or Failure.LEFT_PENDING in manifest.usage.failures
         if manifest.complete and (audited or given_up):
             return None
@@ -183,7 +191,9 @@ class _Attempt:
         if probes is None:
             return
         self._show("Audit", [probe_subject(probe.id) for probe in job.probes])
-        await audit_judges(worker.judging, audited_judges(job.spec.protocol), job.probes)
+        await audit_judges(worker.judging, audited_seats(job.spec.protocol), job.probes)
+        if job.spec.protocol.label_set:
+            return
         audits = score_audits(self._ledger.probed, probes.probes, self._ledger.rules.most_audit_errors)
         failed = [judge for judge, audit in audits.items() if not audit.passed]
         for judge in failed:

@@ -12,6 +12,7 @@ from crossjudge.bench.datasets.dataset import Dataset
 from crossjudge.bench.datasets.errata import read_errata
 from crossjudge.bench.datasets.key import AnswerKey
 from crossjudge.bench.engine.audit import audit_set
+from crossjudge.bench.engine.gradings import gradings_of
 from crossjudge.bench.engine.specification import (
     Specification,
     check_models,
@@ -101,7 +102,9 @@ class Job:
         job = job.changed(reader=then(now.reader), judges=tuple(map(then, now.judges)))
         chosen = {name for name, prompt in now.prompts.items() if not is_shipped(name, prompt)}
         kept = {name: p for name, p in earlier.prompts.items() if name not in chosen and is_shipped(name, p)}
-        return job.with_prompts(now.prompts | kept)
+        ours = {name: each for name, each in (earlier.gradings or {}).items() if each.shipped}
+        gradings = {name: ours.get(name, g) if g.shipped else g for name, g in (now.gradings or {}).items()}
+        return job.with_prompts(now.prompts | kept).changed(gradings=gradings or None)
 
 
 async def dataset_job(dataset: Dataset, settings: Settings, judged: bool) -> Job:
@@ -148,7 +151,8 @@ def with_judges(job: Job, probes: Sequence[Probe] = ()) -> Job:
     prompts = load_prompts(settings.prompts)
     job = replace(job.calling([*job.backends, *judges]), probes=probes)
     models = tuple(describe_model(judge, settings, job.backends) for judge in judges)
-    return job.changed(judges=models, audit_set=audit_set(probes) if probes else None).with_prompts(prompts)
+    job = job.changed(judges=models, audit_set=audit_set(probes) if probes else None).with_prompts(prompts)
+    return job.changed(gradings=gradings_of(job.spec.protocol, settings.gradings)) if job.questions else job
 
 
 def _judges(settings: Settings, questions: Collection[Listing]) -> tuple[str, ...]:

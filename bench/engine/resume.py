@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from crossjudge.adapters.models.parameters import only_raises_the_limit
-from crossjudge.bench.engine.audit import audited_judges
+from crossjudge.bench.engine.audit import audited_seats
 from crossjudge.bench.engine.jobs import Job
 from crossjudge.bench.engine.ledger.local import LocalLedger
 from crossjudge.bench.engine.specification import moves
@@ -61,13 +61,13 @@ def _check_whole(folder: Path, ledger: LocalLedger) -> None:
 
 
 def _resumed(job: Job, ledger: LocalLedger, earlier: Protocol, folder: Path) -> Job:
-    job, tried = job.continuing(earlier), Counter(event.judge for event in ledger.probed)
+    job, tried = job.continuing(earlier), Counter((event.judge, event.grading) for event in ledger.probed)
     before, now = earlier.audit_set, job.spec.protocol.audit_set
     if (
         before
         and now
         and before != now
-        and all(tried[name] == before.probes for name in audited_judges(earlier))
+        and all(tried[seat] == before.probes for seat in audited_seats(earlier))
     ):
         # An audit that is finished stands, though a later release has other probes.
         job = replace(job.changed(audit_set=before), probes=())

@@ -87,7 +87,8 @@ class Specification:
 
     def templates(self) -> Templates:
         """The protocol's own, so that no prompt can be used that it does not hold."""
-        return Templates({name: prompt.template for name, prompt in self.protocol.prompts.items()})
+        sources = {name: prompt.template for name, prompt in self.protocol.prompts.items()}
+        return Templates(sources, self.protocol.gradings)
 
 
 def chosen_system(settings: Settings) -> tuple[System, dict[str, JsonValue]]:

@@ -16,6 +16,7 @@ from crossjudge.bench.scoring.audits import AuditTally
 from crossjudge.bench.scoring.differences import rule_version
 from crossjudge.bench.scoring.rules import LATEST
 from crossjudge.bench.settings import Settings
+from crossjudge.judges.gradings import seats
 from crossjudge.judges.templates import EVERY_NEED, needs_of, prompts_used
 from crossjudge.manifests.errors import BadInputError, CheckFailedError
 from crossjudge.manifests.folder import MANIFEST, TRANSCRIPTS, file_sha256
@@ -33,7 +34,7 @@ def earlier_run(folder: Path, dataset: str | Path | None, settings: Settings) ->
     questions, known = {}, []
     # One whole pass, so that a changed transcript is found before anything is spent.
     for record, text in stored_rows(folder):
-        if record.pending and not (settings.judges and text and text.answer):
+        if record.pending and not ((settings.judges or settings.gradings) and text and text.answer):
             raise BadInputError(folder, f"question {record.id} is not finished", "Resume that run first.")
         if text and not _is_as_asked(text, golds.get(record.id)):
             raise CheckFailedError(
@@ -62,7 +63,7 @@ def earlier_run(folder: Path, dataset: str | Path | None, settings: Settings) ->
             model_events.append(event.model_copy(update={"cached": True, "seconds": None}))
         elif isinstance(event, Declared):
             statement = event.statement
-    model_events += [event for judge in run.judges for event in audits.standing(judge.name)]
+    model_events += [event for seat in seats(run) for event in audits.standing(seat)]
     passed = {judge: audit.passed for judge, audit in run.audit.items()}
     return Gradable(
         protocol, questions, lambda: _rows(folder, run), model_events, run.complete, statement, passed
@@ -101,7 +102,7 @@ def _check_gradable(folder: Path, run: Manifest, settings: Settings) -> None:
         raise BadInputError(
             folder, "this run has no answers", "Use `run --hits-from` to answer from its hits."
         )
-    if settings.judges and not has_transcripts(folder):
+    if (settings.judges or settings.gradings) and not has_transcripts(folder):
         cause = f"it has no {TRANSCRIPTS}, so there are no answers to judge"
         raise BadInputError(folder, cause, "Give the folder that the run itself wrote.")
     if settings.sampling not in (None, run.dataset.sample):

@@ -13,11 +13,12 @@ from crossjudge.bench.grading.join import UNDATED
 from crossjudge.bench.results.records import Row, reopened
 from crossjudge.bench.results.run import HARNESS_VERSION
 from crossjudge.bench.settings import Settings
+from crossjudge.judges.gradings import Seat, seats
 from crossjudge.judges.templates import CHOOSER, READER
 from crossjudge.manifests.errors import log
 from crossjudge.manifests.schemas.entries import Answered, Entry, Graded, probe_subject, question_subject
 from crossjudge.manifests.schemas.events import Call, Probed
-from crossjudge.manifests.schemas.protocol import ModelInfo, Protocol
+from crossjudge.manifests.schemas.protocol import Grading, ModelInfo, Protocol
 from crossjudge.manifests.schemas.records import Failure, Listing, Record, Transcript
 
 
@@ -52,16 +53,17 @@ def judging_job(source: Gradable, settings: Settings) -> Job:
     same_audit = before.audit_set == now.audit_set
     probed = [event for event in source.model_events if isinstance(event, Probed) and same_audit]
     # A judge with nothing left to do is not called at all, and needs no key.
-    probes = Counter(event.judge for event in probed)
-    idle = {
-        judge.name for judge in before.judges if source.complete and probes[judge.name] == len(job.probes)
-    }
+    probes = Counter((event.judge, event.grading) for event in probed)
+    same = [seat for seat in seats(now) if seat in seats(before) and _rule(seat, before) == _rule(seat, now)]
+    busy = {seat.judge for seat in seats(now) if seat not in same or probes[seat] != len(job.probes)}
+    idle = {judge.name for judge in before.judges if source.complete} - busy
     # Otherwise one server's audit could vouch for the verdicts of another.
     moved = {move.model for move in moves(before, job.backends, settings)}
     moved |= {judge.name for judge in before.judges if judge.moved_to}
     kept = _kept_judges(before, now, moved - idle)
     idle &= kept.keys()
-    probed = [event for event in probed if event.judge in kept]
+    standing = [seat for seat in same if seat.judge in kept]
+    probed = [event for event in probed if (event.judge, event.grading) in standing]
     names = _dropped_names(source, kept)
     still_used = {*kept, *([before.reader.name] if before.reader else [])}
     greetings = [
@@ -84,10 +86,14 @@ def judging_job(source: Gradable, settings: Settings) -> Job:
         events = greetings
         for record, transcript in source.rows():
             assert transcript is not None
-            yield [*_entries(record, transcript, before, kept, names), *events]
+            yield [*_entries(record, transcript, before, standing, names), *events]
             events = []
 
     return replace(job, given=given)
+
+
+def _rule(seat: Seat, protocol: Protocol) -> Grading | None:
+    return (protocol.gradings or {}).get(seat.grading or "")
 
 
 def _dropped_names(source: Gradable, kept: Collection[str]) -> dict[str, str]:
@@ -133,21 +139,22 @@ def _kept_judges(before: Protocol, now: Protocol, moved: Collection[str]) -> dic
 def _audit_entries(probed: Sequence[Probed]) -> Iterable[list[Entry]]:
     entries: dict[str, list[Entry]] = {}
     for event in probed:
-        graded = Graded(
-            subject=probe_subject(event.probe), judge=event.judge, reply="", verdict=event.verdict
-        )
+        said = event.model_dump(include={"judge", "grading", "verdict"})
+        graded = Graded(subject=probe_subject(event.probe), reply="", **said)
         entries.setdefault(event.probe, []).extend([graded, event])
     return entries.values()
 
 
 def _entries(
-    record: Record, transcript: Transcript, before: Protocol, kept: Collection[str], names: Mapping[str, str]
+    record: Record, transcript: Transcript, before: Protocol, kept: Collection[Seat], names: Mapping[str, str]
 ) -> list[Entry]:
     going = {name: record.verdicts[judge] for judge, name in names.items() if judge in record.verdicts}
     dropped = (record.dropped or {}) | going
     claimed = record.claimed if before.judged_here else record.verdicts or None
     found, marks = reopened(record, transcript, claimed, dropped), record.marks or {}
     carried = {
+        "labels": record.labels,
+        "stratum": record.stratum,
         "claimed_marks": record.claimed_marks if before.judged_here else record.marks,
         "dropped_marks": (record.dropped_marks or {}) | {names[j]: marks[j] for j in names if j in marks}
         or None,
@@ -159,15 +166,16 @@ def _entries(
         failure = record.failure or Failure.READER_SILENT
         return [*entries, Answered(question=record.id, failure=failure, error=transcript.error)]
     entries.append(Answered(question=record.id, text=transcript.answer))
-    for judge in kept:
-        entries += _graded(record, transcript, judge)
+    for seat in kept:
+        entries += _graded(record, transcript, seat)
     return entries
 
 
-def _graded(record: Record, transcript: Transcript, judge: str) -> Iterator[Graded]:
+def _graded(record: Record, transcript: Transcript, seat: Seat) -> Iterator[Graded]:
     """An `invalid` is kept like any other verdict: asking again would be a second chance for some answers."""
-    if verdict := record.verdicts.get(judge):
-        replies = transcript.replies.get(judge) or ("",)
+    judge, grading = seat
+    if verdict := ((record.gradings or {}).get(grading, {}) if grading else record.verdicts).get(judge):
+        replies = transcript.replies.get(str(seat)) or ("",)
         for number, reply in enumerate(replies, 1):
             final = verdict if number == len(replies) else None
             yield Graded(
@@ -175,7 +183,8 @@ def _graded(record: Record, transcript: Transcript, judge: str) -> Iterator[Grad
                 judge=judge,
                 reply=reply,
                 verdict=final,
-                marks=(record.marks or {}).get(judge) if final else None,
+                marks=(record.marks or {}).get(judge) if final and not grading else None,
+                grading=grading,
             )
 
 

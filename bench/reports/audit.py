@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from crossjudge.bench.reports.blocks import Block, Detail, Folded, Heading, Row, Section, Summary, Table, Text
+from crossjudge.bench.reports.labels import label_set_blocks
 from crossjudge.bench.reports.usage import spending, stages
 from crossjudge.bench.reports.words import with_interval
 from crossjudge.bench.scoring.rules import BY_VERSION
@@ -12,14 +13,19 @@ from crossjudge.manifests.schemas.results import JudgeAudit, Rate
 
 
 def audit_blocks(manifest: Manifest, _folder: Path | None = None) -> Iterator[Block]:
-    yield Heading(f"Audit of {', '.join(judge.name for judge in manifest.judges)}")
+    if manifest.label_set:
+        *blocks, summary = label_set_blocks(manifest, manifest.label_set)
+        yield from blocks
+    else:
+        summary = Summary([Text("This is an audit of judges. It measures no memory system.")])
+        yield Heading(f"Audit of {', '.join(judge.name for judge in manifest.judges)}")
     if manifest.audit:
         yield Section("Audit", [errors_by_kind(manifest), *audit_lines(manifest.audit)])
     # An audit has no system, so none of a system's stages went unmetered.
     usage = manifest.usage.model_copy(update={"unmetered": ()})
     by_stage = [Detail([Folded("By stage", [*stages(usage)])])] if usage.stages else []
     yield Section("Cost and latency", [*spending(usage), *by_stage])
-    yield Summary([Text("This is an audit of judges. It measures no memory system.")])
+    yield summary
 
 
 def audit_lines(audits: Mapping[str, JudgeAudit]) -> Iterator[Text]:

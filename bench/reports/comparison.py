@@ -31,6 +31,7 @@ from crossjudge.bench.reports.cells import (
 )
 from crossjudge.bench.reports.charts import Axis, Plot, Point, Series, percent_axis
 from crossjudge.bench.reports.measures import six_measures
+from crossjudge.bench.reports.other_gradings import ranking_lines, ranking_table
 from crossjudge.bench.reports.pairs import pair_tests
 from crossjudge.bench.reports.repeats import repeats_table
 from crossjudge.bench.reports.words import CUSTOM_PROMPTS, dataset_name, dollars, latency_text, score_text
@@ -95,6 +96,7 @@ def _blocks(
         if links is None and sum(len(each.runs) for each in repeats) == len(runs)
         else figures
     )
+    yield from ranking_table(comparison)
     if comparison.pairs:
         yield pair_tests(comparison.pairs)
     yield Summary([*_qualifications(comparison)])
@@ -161,6 +163,7 @@ def _qualifications(comparison: Comparison) -> Iterator[Block]:
                 Text(f"{stored}. Today's rules bar it for {reason}.", "caution")
                 for reason in why_not(today, "every cell")
             )
+    yield from ranking_lines(comparison)
     if any(measure_of(cell) == "Score" for _, cell, _ in cells):
         yield Text("These figures, and the tests, are of mean partial credit.")
     if not cells:

@@ -7,6 +7,7 @@ from crossjudge.bench.reports.blocks import Block, Heading, Section, Text, Verba
 from crossjudge.bench.reports.words import causes_of
 from crossjudge.bench.results.questions import QuestionRow, Questions
 from crossjudge.judges.choice import lettered
+from crossjudge.judges.gradings import Seat
 from crossjudge.manifests.schemas.results import Cause
 from crossjudge.manifests.text import counted
 
@@ -70,7 +71,8 @@ def glimpse(text: str) -> str:
 def _in_brief(row: QuestionRow, judges: Sequence[str]) -> Iterator[Block]:
     verdicts = " / ".join(row.graded(judge) for judge in judges)
     search = "" if judges else "pending" if row.pending else rank_text(row)
-    marks = (row.category, verdicts, row.cause, search, row.fault and "faulty gold")
+    others = (f"{name}: {' / '.join(own.values())}" for name, own in (row.gradings or {}).items())
+    marks = (row.category, verdicts, *others, row.cause, search, row.fault and "faulty gold")
     yield Text("  ".join([row.id, *filter(None, marks)]), strong=bool(row.transcript))
     if text := row.transcript:
         parts = {"Question": text.question, "Gold": text.gold, "Answer": text.answer}
@@ -88,9 +90,12 @@ def _parts(row: QuestionRow, judges: Sequence[str]) -> Iterator[tuple[str, Seque
             yield "Criteria", [f"{n}. {each}" for n, each in enumerate(text.criteria, 1)]
         if text.error:
             yield "Error", [text.error]
-    for judge in judges:
-        yield f"{judge}: {row.graded(judge)}", text.replies.get(judge, ()) if text else ()
-    for title, verdicts in (("Claimed by the file", row.claimed), ("Dropped judges", row.dropped)):
+    said = {judge: row.graded(judge) for judge in judges}
+    said |= {str(Seat(j, name)): own[j] for name, own in (row.gradings or {}).items() for j in own}
+    for seat, verdict in said.items():
+        yield f"{seat}: {verdict}", text.replies.get(seat, ()) if text else ()
+    others = {"Labels": row.labels, "Claimed by the file": row.claimed, "Dropped judges": row.dropped}
+    for title, verdicts in others.items():
         if verdicts:
             yield title, [f"{judge}: {verdict}" for judge, verdict in verdicts.items()]
     if evidence := [*(text.evidence if text else ()), *_ranks(row)]:

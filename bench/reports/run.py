@@ -23,7 +23,9 @@ from crossjudge.bench.reports.caveats import caveats, is_as_claimed
 from crossjudge.bench.reports.cells import cell_blocks, what_may_be_quoted
 from crossjudge.bench.reports.charts import Bar, Bars
 from crossjudge.bench.reports.grading import grading_blocks
+from crossjudge.bench.reports.labels import human_blocks
 from crossjudge.bench.reports.measures import run_measures
+from crossjudge.bench.reports.other_gradings import gradings_blocks
 from crossjudge.bench.reports.usage import spending, stages
 from crossjudge.bench.reports.words import CAUSES, CUSTOM_PROMPTS, causes_of, dataset_name, score_text
 from crossjudge.bench.scoring.headline import custom_prompts
@@ -112,6 +114,10 @@ def _note(key: str, note: str) -> str:
 def _figures(manifest: Manifest, folder: Path | None) -> Iterator[Section]:
     if manifest.results:
         yield Section("Accuracy", [*cell_blocks(manifest.results, manifest.rules.tolerance)])
+    if manifest.results and (others := manifest.results.gradings):
+        yield Section("Other gradings", [*gradings_blocks(manifest, manifest.results, others)])
+    if manifest.results and manifest.results.human:
+        yield Section("Labels", [*human_blocks(manifest.results.human, manifest.results.overall)])
     if manifest.misses and (manifest.system or manifest.origin or manifest.misses.overall[Cause.FAILED]):
         yield Section("Misses", [*_misses(manifest.misses, bool(manifest.results))])
     if manifest.system:

@@ -9,15 +9,21 @@ from crossjudge.bench.reports.browser import browser_data
 from crossjudge.bench.reports.checklist import checklist, checklist_table
 from crossjudge.bench.reports.command import repeat_command
 from crossjudge.bench.reports.markup import render
+from crossjudge.bench.reports.other_gradings import gap_blocks
 from crossjudge.bench.reports.presenters import present
 from crossjudge.bench.reports.words import dataset_name
 from crossjudge.bench.results.folders import Kind, kind_of
+from crossjudge.bench.results.questions import question_rows
 from crossjudge.manifests.folder import REPORT, replacing
 from crossjudge.manifests.schemas.manifest import Manifest
 
 
 def write_report(folder: Path, manifest: Manifest) -> None:
-    blocks = [*present(manifest, folder), Section("Protocol", [*_protocol(manifest)])]
+    blocks = [*present(manifest, folder)]
+    if manifest.gradings:
+        questions = question_rows(folder, manifest, context=False, checked=False)
+        blocks.append(Section("Gaps between gradings", [*gap_blocks(manifest, questions)]))
+    blocks.append(Section("Protocol", [*_protocol(manifest)]))
     if kind_of(manifest) is Kind.RUN:
         blocks.append(Section("Publication checklist", [checklist_table(checklist(manifest))]))
     page = render("run.html.j2", blocks, browser=browser_data(folder, manifest))
@@ -31,7 +37,7 @@ def _protocol(manifest: Manifest) -> Iterator[Block]:
         yield Text("To repeat it, where DIR is this run's folder. It asks for any endpoint:")
         yield Verbatim(command)
     prompts: list[Block] = []
-    for name, prompt in manifest.prompts.items():
+    for name, prompt in (*manifest.prompts.items(), *(manifest.gradings or {}).items()):
         prompts += [Text(f"{name}, sha256 {prompt.sha256[:12]}"), Verbatim(prompt.template)]
     if prompts:
         yield Folded("The prompts", prompts)

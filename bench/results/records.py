@@ -72,19 +72,27 @@ def finished(
     replies: Mapping[str, tuple[str, ...]] | None = None,
     passes: Mapping[str, tuple[Verdict, ...]] | None = None,
     marks: Mapping[str, Sequence[float]] | None = None,
+    gradings: Mapping[str, Mapping[str, Verdict | None]] | None = None,
     calls: Sequence[Call] = (),
 ) -> tuple[Record, Transcript]:
     """A question that failed is wrong under every judge. Otherwise one verdict of None leaves it pending."""
     failure, parts = found.record.failure or failure, found.transcript.gold_parts
     options = found.transcript.options
-    pending = not failure and None in verdicts.values()
+    pending = not failure and any(None in each.values() for each in (verdicts, *(gradings or {}).values()))
+
+    def final(given: Mapping[str, Verdict | None]) -> Mapping[str, Verdict | None]:
+        return dict.fromkeys(given, Verdict.FAILED) if failure else given
+
     seconds, tokens = _usage(calls)
     return _changed(
         found,
         {
             "pending": pending,
             "failure": failure,
-            "verdicts": {} if pending else dict.fromkeys(verdicts, Verdict.FAILED) if failure else verdicts,
+            "verdicts": {} if pending else final(verdicts),
+            "gradings": {name: final(own) for name, own in gradings.items()}
+            if gradings and not pending
+            else None,
             "marks": None if pending or failure or not marks else dict(marks),
             "no_option": bool(options and answer is not None and named_option(answer, options) is None)
             or None,
@@ -109,7 +117,7 @@ def reopened(
         Found(record=record, transcript=transcript),
         {
             **{"pending": False, "verdicts": {}, "f1": None, "declined": None, "tokens": {}},
-            **{"marks": None, "no_option": None},
+            **dict.fromkeys(("marks", "no_option", "gradings", "labels", "stratum")),
             **{"claimed": claimed, "dropped": dropped or None},
             "failure": record.failure if search_failed else None,
             "seconds": {stage: time for stage, time in record.seconds.items() if stage is Stage.SEARCH},

@@ -123,4 +123,8 @@ def _holds(folder: Path, protocol: Protocol) -> bool:
         opened = next(read_events(folder))
     except CrossjudgeError:
         return False
-    return isinstance(opened, Opened) and not any(protocol_changes(opened.protocol, protocol))
+    if not isinstance(opened, Opened):
+        return False
+    # Labels come in a few at a time.
+    labelling = opened.protocol.labelling and protocol.labelling
+    return not any(protocol_changes(opened.protocol.model_copy(update={"labelling": labelling}), protocol))

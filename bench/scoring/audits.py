@@ -4,9 +4,11 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from crossjudge.judges.audit.scoring import score_audits
+from crossjudge.judges.audit.scoring import score_audits, score_labels
+from crossjudge.judges.gradings import Seat
 from crossjudge.manifests.schemas.base import Stage
 from crossjudge.manifests.schemas.events import Call, Moved, Probed
+from crossjudge.manifests.schemas.labels import LabelScore
 from crossjudge.manifests.schemas.results import JudgeAudit
 
 
@@ -32,16 +34,19 @@ class AuditTally:
             case Call(stage=Stage.JUDGE) if event.outcome.answered:
                 self._stays[event.model][-1].gave_verdicts = True
 
-    def audits(self) -> dict[str, JudgeAudit]:
-        return {
-            judge: audit
-            for judge in sorted(self._stays)
-            if (audit := self._audit(judge, self.standing(judge)))
-        }
+    def audits(self, grading: str | None = None) -> dict[str, JudgeAudit]:
+        """Under our own rule, or a further `grading`."""
+        seats = (Seat(judge, grading) for judge in sorted(self._stays))
+        return {seat.judge: audit for seat in seats if (audit := self._audit(seat, self.standing(seat)))}
 
-    def standing(self, judge: str) -> list[Probed]:
+    def labels(self) -> dict[str, LabelScore]:
+        """Where the probes are labelled answers: each judge's at its last endpoint."""
+        return score_labels((e for stays in self._stays.values() for e in stays[-1].probed), self._probes)
+
+    def standing(self, seat: Seat) -> list[Probed]:
         """The verdicts of its first audit that failed, as moving is no second chance, or else of its last."""
-        tried = [(stay.probed, self._audit(judge, stay.probed)) for stay in self._stays[judge]]
+        each = ([e for e in stay.probed if e.grading == seat.grading] for stay in self._stays[seat.judge])
+        tried = [(probed, self._audit(seat, probed)) for probed in each]
         whole = [(probed, audit.passed) for probed, audit in tried if audit]
         return next((probed for probed, passed in whole if not passed), (whole or tried)[-1][0])
 
@@ -51,8 +56,8 @@ class AuditTally:
             judge
             for judge, stays in self._stays.items()
             if len(stays) > 1
-            and any(each.gave_verdicts and not self._audit(judge, each.probed) for each in stays)
+            and any(each.gave_verdicts and not self._audit(Seat(judge), each.probed) for each in stays)
         ]
 
-    def _audit(self, judge: str, probed: list[Probed]) -> JudgeAudit | None:
-        return score_audits(probed, self._probes, self._most_errors).get(judge)
+    def _audit(self, seat: Seat, probed: list[Probed]) -> JudgeAudit | None:
+        return score_audits(probed, self._probes, self._most_errors, seat.grading).get(seat.judge)

@@ -13,7 +13,7 @@ _ABSENT = object()
 # These say how a model is reached or set up, not which model it is. A template is compared by its hash.
 _INCIDENTAL = re.compile(
     r"harnessVersion|repeat\.of|system\.(public|modules|packages).*|"
-    r"prompts\..*\.template|dataset\.(copyOf|altered|notEnglish)|origin\.droppedAudits.*"
+    r"(prompts|gradings)\..*\.template|dataset\.(copyOf|altered|notEnglish)|origin\.droppedAudits.*"
     r"|(reader|judges\[\d+\]|system\.(model|embedder))\.(endpoint|keyVariable|chosen.*|raisedFrom.*|movedTo.*)"
 )
 

@@ -8,10 +8,13 @@ from functools import partial
 from crossjudge.bench.scoring.audits import AuditTally
 from crossjudge.bench.scoring.causes import count_misses
 from crossjudge.bench.scoring.cells import CellScorer, has_partial_credit, score_results
+from crossjudge.bench.scoring.gradings import score_grading
 from crossjudge.bench.scoring.headline import cell_reasons, of_the_judges, standing_reasons
+from crossjudge.bench.scoring.human import score_human
 from crossjudge.bench.scoring.retrieval import RetrievalTally
 from crossjudge.bench.scoring.rules import BY_VERSION, Rules
 from crossjudge.bench.scoring.usage import UsageTally
+from crossjudge.judges.gradings import Seat, seats
 from crossjudge.manifests.errors import CheckFailedError
 from crossjudge.manifests.folder import EVENTS, RECORDS
 from crossjudge.manifests.schemas.base import Verdict
@@ -29,7 +32,7 @@ from crossjudge.manifests.schemas.events import (
 from crossjudge.manifests.schemas.manifest import Manifest, StatedRules
 from crossjudge.manifests.schemas.protocol import ModelInfo, Protocol
 from crossjudge.manifests.schemas.records import Failure, Record
-from crossjudge.manifests.schemas.results import Reason
+from crossjudge.manifests.schemas.results import Reason, Results
 
 
 def score_run(
@@ -63,7 +66,7 @@ def score_run(
     tally = AuditTally(protocol.audit_set.probes if protocol.audit_set else 0, rules.most_audit_errors)
     protocol, statement, served = _read_events(events, protocol, usage, tally, rules)
     pending = sum(record.pending for record in kept)
-    audits = tally.audits()
+    audits = {} if protocol.label_set else tally.audits()
     standing = standing_reasons(protocol, audits, served, not pending, rules)
     if any(record.failure is Failure.LEFT_PENDING for record in kept):
         standing.add(Reason.PENDING_FAILED)
@@ -86,9 +89,10 @@ def score_run(
         fabricated_number=False,
         complete=not pending,
         pending=pending,
-        results=score_results(kept, protocol.errata, scorer) if protocol.verdict_source else None,
+        results=_results(kept, protocol, scorer, tally) if protocol.verdict_source else None,
         retrieval=retrieval.scores(),
         audit=audits,
+        labels=tally.labels() if protocol.label_set else None,
         misses=count_misses(causes, rules.causes) if cause_of else None,
         measures=measures.measures(retrieval, scorer) if measures else None,
         usage=usage.usage(),
@@ -97,6 +101,18 @@ def score_run(
         started_at=opened.time,
         files=dict(files),
     )
+
+
+def _results(
+    records: Sequence[Record], protocol: Protocol, scorer: CellScorer, audits: AuditTally
+) -> Results:
+    gradings = {
+        name: score_grading(name, records, protocol, scorer, audits.audits(name))
+        for name in protocol.gradings or ()
+    }
+    human = protocol.labelling and score_human(records, scorer.judges, protocol.labelling)
+    results = score_results(records, protocol.errata, scorer)
+    return results.model_copy(update={"gradings": gradings or None, "human": human})
 
 
 def _read_events(
@@ -155,16 +171,19 @@ def _check_whole(protocol: Protocol, records: Sequence[Record]) -> None:
         raise CheckFailedError(
             f"{RECORDS} has {len(records)} lines for {distinct} questions; the run has {wanted}."
         )
-    judges = {judge.name for judge in protocol.judges}
+    every = set(seats(protocol))
     for record in records:
-        if set(record.verdicts) != (set() if record.pending else judges):
+        verdicts = {Seat(judge): verdict for judge, verdict in record.verdicts.items()}
+        for name, own in (record.gradings or {}).items():
+            verdicts |= {Seat(judge, name): verdict for judge, verdict in own.items()}
+        if set(verdicts) != (set() if record.pending else every):
             raise CheckFailedError(
                 f"{RECORDS}: the verdicts of {record.id} are not those of the run's judges."
             )
         _check_marks(record)
-        if record.failure and set(record.verdicts.values()) - {Verdict.FAILED}:
+        if record.failure and set(verdicts.values()) - {Verdict.FAILED}:
             raise CheckFailedError(f"{RECORDS}: {record.id} failed, and yet it has a verdict.")
-    for name, prompt in protocol.prompts.items():
+    for name, prompt in (*protocol.prompts.items(), *(protocol.gradings or {}).items()):
         if hashlib.sha256(prompt.template.encode()).hexdigest() != prompt.sha256:
             raise CheckFailedError(
                 f"{EVENTS}: the prompt {name} does not have the hash that is given for it."

@@ -60,6 +60,13 @@ class Probe:
         return max(marks) > 0 if self.kind == "criterion-unmet" else min(marks) == 1
 
 
+@dataclass(frozen=True)
+class LabelledProbe(Probe):
+    """Its truth is what people said. Its id is its question's hash, a hyphen and a number."""
+
+    golds: tuple[str, ...]
+
+
 @cache
 def shipped_probes() -> tuple[Probe, ...]:
     tables = tomllib.loads(files(__package__).joinpath("probes.toml").read_text(encoding="utf-8"))

@@ -4,19 +4,36 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 from crossjudge.judges.audit.probes import CRITERIA
+from crossjudge.judges.labels import Compared, label_score
 from crossjudge.judges.statistics import percent, wilson
 from crossjudge.manifests.schemas.base import Verdict
 from crossjudge.manifests.schemas.events import Probed
+from crossjudge.manifests.schemas.labels import LabelScore
 from crossjudge.manifests.schemas.results import JudgeAudit, Rate
 
 
-def score_audits(events: Iterable[Probed], probes: int, most_errors: Fraction) -> dict[str, JudgeAudit]:
-    """The result of each judge that has been tried on all `probes`."""
+def score_audits(
+    events: Iterable[Probed], probes: int, most_errors: Fraction, grading: str | None = None
+) -> dict[str, JudgeAudit]:
+    """The result of each judge that has been tried on all `probes`, under our rule or a further `grading`."""
+    own = (event for event in events if event.grading == grading)
+    return {judge: _audit(probed, most_errors) for judge, probed in _whole(own, probes).items()}
+
+
+def score_labels(events: Iterable[Probed], probes: int) -> dict[str, LabelScore]:
+    """Likewise, where the probes are answers that people labelled."""
+    return {
+        judge: label_score(Compared(e.probe.partition("-")[0], e.truth, e.verdict) for e in probed)
+        for judge, probed in _whole(events, probes).items()
+    }
+
+
+def _whole(events: Iterable[Probed], probes: int) -> dict[str, list[Probed]]:
     tried: dict[str, dict[str, Probed]] = {}
     for event in events:
         tried.setdefault(event.judge, {}).setdefault(event.probe, event)
     return {
-        judge: _audit([tried[judge][probe] for probe in sorted(tried[judge])], most_errors)
+        judge: [tried[judge][probe] for probe in sorted(tried[judge])]
         for judge in sorted(tried)
         if len(tried[judge]) == probes
     }

@@ -10,6 +10,7 @@ T = TypeVar("T")
 # A field that is left out of the JSON when it does not apply, where a plain `| None` is written as null.
 Omitted = Annotated[T | None, Field(exclude_if=lambda value: value is None)]
 
+Range = tuple[float, float]
 NotMeasured = Literal["not measured"]
 Unsupported = Literal["unsupported"]
 NOT_MEASURED: Final = "not measured"

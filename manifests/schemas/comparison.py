@@ -143,6 +143,24 @@ class Window(Schema):
     judged_alike: bool
 
 
+class ChangedPair(Schema):
+    a: str
+    b: str
+    # The winner under each rule, if there is one.
+    ours: str | None
+    theirs: str | None
+
+
+class Ranking(Schema):
+    """Under a further grading, by the same tests."""
+
+    # Every pair has the winner that it has under ours, or has none under either.
+    holds: bool
+    changed: tuple[ChangedPair, ...]
+    # By run.
+    ranks: dict[str, int | None]
+
+
 class Comparison(Schema):
     format_version: Literal[1] = 1
     kind: Literal["comparison"] = "comparison"
@@ -162,5 +180,7 @@ class Comparison(Schema):
     window: Omitted[Window] = None
     # Each is one side of its pairs, and gives its rank to its runs.
     repeats: Omitted[tuple[Repeats, ...]] = None
+    # Not measured where some run lacks that grading, or has another of its name.
+    gradings: Omitted[dict[str, Ranking | NotMeasured]] = None
     # Only from `compare`.
     check: Omitted[RegressionCheck] = None

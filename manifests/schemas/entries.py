@@ -100,6 +100,7 @@ class Graded(Schema):
     part: Omitted[int] = None
     # What was read from it: a mark, or the criteria in the order of the answer. With a verdict, every mark.
     marks: Omitted[tuple[float, ...]] = None
+    grading: Omitted[str] = None
 
 
 Entry = Annotated[

@@ -166,6 +166,7 @@ class Probed(Schema):
     kind: str
     truth: bool
     verdict: Verdict
+    grading: Omitted[str] = None
 
 
 EVENTS = (Opened, Declared, Raised, Moved, Call, Ingested, Retried, Sent, Probed)

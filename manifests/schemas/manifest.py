@@ -5,6 +5,7 @@ from typing import Literal
 
 from crossjudge.manifests.schemas.base import NotMeasured, Omitted, Schema, Stage, Unsupported
 from crossjudge.manifests.schemas.events import Outcome
+from crossjudge.manifests.schemas.labels import LabelScore
 from crossjudge.manifests.schemas.measures import Measures
 from crossjudge.manifests.schemas.protocol import Protocol
 from crossjudge.manifests.schemas.records import Failure
@@ -101,6 +102,8 @@ class Findings(Schema):
     results: Results | None
     retrieval: RetrievalScores
     audit: dict[str, JudgeAudit]
+    # Of `audit --labels`, by judge.
+    labels: Omitted[dict[str, LabelScore]] = None
     misses: Omitted[Misses] = None
     # Only where the dataset is a scenario.
     measures: Omitted[Measures] = None

@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import JsonValue
 
 from crossjudge.manifests.schemas.base import Omitted, Schema
+from crossjudge.manifests.schemas.labels import Labelling, LabelSet
 
 # Fields of a dataset that follow from its file, and that format 1 did not hold.
 LEARNT = frozenset(("copy_of", "altered", "not_english"))
@@ -105,6 +106,13 @@ class Prompt(Schema):
     template: str
 
 
+class Grading(Prompt):
+    """A further rule to judge the answers by."""
+
+    # Our rendering of a known rule, in Jinja. Otherwise it is the operator's file, with its placeholders.
+    shipped: bool
+
+
 class Budgets(Schema):
     top_k: int
     context_tokens: int
@@ -180,6 +188,10 @@ class Protocol(Schema):
     repeat: Omitted[Repeat] = None
     # Of a file of answers or verdicts: by role, the columns that were taken.
     columns: Omitted[dict[str, str]] = None
+    gradings: Omitted[dict[str, Grading]] = None
+    labelling: Omitted[Labelling] = None
+    # The `audit_set` is then of these answers, and no judge passes or fails.
+    label_set: Omitted[LabelSet] = None
 
     @property
     def judged_here(self) -> bool:

@@ -10,6 +10,7 @@ from typing import Annotated
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from crossjudge.manifests.schemas.base import Omitted, Rubric, Schema, Stage, Verdict
+from crossjudge.manifests.schemas.labels import Label, Stratum
 
 # Stands for a source that the system named and the history does not have. The name itself is not kept.
 UNKNOWN_SOURCE = "?"
@@ -121,6 +122,11 @@ class Record(Listing):
     # The verdicts of earlier gradings that this one does not count.
     dropped: Omitted[dict[str, Verdict]] = None
     dropped_marks: Omitted[dict[str, Marks]] = None
+    # By each further grading, its judges' verdicts.
+    gradings: Omitted[dict[str, dict[str, Verdict]]] = None
+    # By labeller. A question with a `stratum` could have been drawn for labelling.
+    labels: Omitted[dict[str, Label]] = None
+    stratum: Omitted[Stratum] = None
     f1: Omitted[float] = None
     # Whether the answer says that the history does not tell.
     declined: Omitted[bool] = None
@@ -154,7 +160,7 @@ class Transcript(Schema):
     # The hits as the reader saw them.
     context: tuple[str, ...] = ()
     answer: str | None = None
-    # Each judge's replies: a second where the first was unreadable.
+    # Each judge's replies: a second where the first was unreadable. A grading's are by `JUDGE under NAME`.
     replies: dict[str, tuple[str, ...]] = {}
     error: Omitted[str] = None
 

@@ -4,8 +4,8 @@ from enum import StrEnum
 from typing import Literal
 
 from crossjudge.manifests.schemas.base import Omitted, Schema
-
-Range = tuple[float, float]
+from crossjudge.manifests.schemas.base import Range as Range
+from crossjudge.manifests.schemas.labels import Human
 
 
 class Reason(StrEnum):
@@ -34,6 +34,7 @@ class Reason(StrEnum):
     ENDPOINT_CHANGED = "endpoint-changed"
     ALTERED = "altered-dataset"
     READER_FAILURES = "reader-failures"
+    OTHER_GRADING = "other-grading"
 
 
 class JudgeScore(Schema):
@@ -124,6 +125,9 @@ class Results(Cells):
     passes: Omitted[dict[str, tuple[int, ...]]] = None
     # The overall score by each judge of an earlier grading that this one does not count.
     dropped: Omitted[dict[str, JudgeScore]] = None
+    # The same answers, judged under other rules.
+    gradings: Omitted[dict[str, "GradingResults"]] = None
+    human: Omitted[Human] = None
 
 
 class Rate(Schema):
@@ -142,6 +146,19 @@ class JudgeAudit(Schema):
     accepts_by_kind: dict[str, Rate]
     rejects_by_kind: dict[str, Rate]
     missed: tuple[str, ...]
+
+
+class Gap(Schema):
+    """The overall answers on which one judge's verdict under a grading is not its verdict under ours."""
+
+    only_there: int
+    only_ours: int
+
+
+class GradingResults(Results):
+    # By judge.
+    audit: dict[str, JudgeAudit]
+    gap: dict[str, Gap]
 
 
 class Cause(StrEnum):

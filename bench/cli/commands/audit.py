@@ -10,11 +10,24 @@ from crossjudge.bench.cli import options
 from crossjudge.bench.cli.output import Output, subcommand
 
 
-@subcommand("audit", "audit --judge openai/JUDGE --strict", "audit --judge builtin/facts")
+@subcommand(
+    "audit",
+    "audit --judge openai/JUDGE --strict",
+    "audit --labels labelled.jsonl --judge openai/JUDGE --sample 500",
+)
 @click.option(
     "--dataset", type=options.PATH, metavar="FILE", help="Derive more probes from its gold answers."
 )
+@click.option(
+    "--labels",
+    type=options.PATH,
+    multiple=True,
+    metavar="FILE",
+    help="Try it on answers that people labelled.",
+)
+@click.option("--sample", type=int, metavar="N", help="With --labels: N of them, drawn at random.")
+@options.column("question, gold, answer, label or verdict")
 @options.stacked(options.JUDGE, options.SEED, options.SPENDING, options.OPTIONAL_OUT, options.CONFIG)
 def command(output: Output, dataset: Path | None, out: Path | None, **settings: Any) -> None:
-    """Try a judge on answers known to be right and wrong."""
+    """Try a judge on answers known to be right and wrong, or labelled by people."""
     output.show(bench.audit(dataset, out, progress=output.progress, **settings), folder=out)

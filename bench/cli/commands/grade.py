@@ -13,12 +13,17 @@ from crossjudge.bench.cli.output import Output, subcommand
 @subcommand(
     "grade",
     "grade runs/mine --out runs/mine-3 --judge openai/A --judge anthropic/B --judge gemini/C",
+    "grade runs/mine --out runs/mine-generous --grading generous",
     "grade their_results.json --dataset locomo10.json --out runs/theirs",
 )
 @click.argument("source", type=options.PATH, nargs=-1, required=True)
 @options.OUT
 @click.option("--dataset", type=options.PATH, metavar="DATASET", help="Gives the golds and categories.")
 @click.option("--cutoff", metavar="NAME", help="Of a mem0 file, as in top_50.  [default: its largest]")
+@click.option(
+    "--labels", type=options.PATH, multiple=True, metavar="FILE", help="From `label`; or a folder of them."
+)
+@click.option("--labelled-by", metavar="TEXT", help="Who or what gave those labels, for the manifest.")
 @options.stacked(
     options.COLUMN,
     options.JUDGES,

@@ -29,6 +29,7 @@ from crossjudge.bench.cli.output import Output, subcommand
 @click.option(
     "--missed", is_flag=True, help="Only what some judge counted wrong, or `retrieve` did not find."
 )
+@click.option("--grading", metavar="NAME", help="Only where that grading gives another verdict than ours.")
 @click.option("--against", type=options.PATH, metavar="OLD", help="List what got better and worse since it.")
 @click.option("--retrieval", is_flag=True, help="With --against: go by retrieval, though both have verdicts.")
 def command(output: Output, folder: Path, question: str | None, against: Path | None, **filters: Any) -> None:

@@ -1,5 +1,6 @@
 """From the journal to a run folder's records and transcripts."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
@@ -8,35 +9,42 @@ from crossjudge.bench.engine.ledger.local import LocalLedger
 from crossjudge.bench.results.records import Row, finished
 from crossjudge.bench.results.run import in_latest_format, write_run
 from crossjudge.bench.scoring.rules import LATEST
-from crossjudge.manifests.schemas.entries import Abandoned, Answered, Entry, Found, Graded, question_subject
+from crossjudge.judges.gradings import Seat
+from crossjudge.judges.judge import replies_of
+from crossjudge.manifests.schemas.base import Verdict
+from crossjudge.manifests.schemas.entries import Abandoned, Answered, Entry, Found, question_subject
 from crossjudge.manifests.schemas.events import EVENTS, Call
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.records import Failure, Listing, Record
 
 
 def write_results(folder: Path, ledger: LocalLedger, questions: Iterable[Listing]) -> Manifest:
-    rows = (_row(each, ledger.entries(question_subject(each.id)), ledger.judges) for each in questions)
+    rows = (_row(each, ledger.entries(question_subject(each.id)), ledger.seats) for each in questions)
     events = (entry for _, line in ledger.journal for entry in line if isinstance(entry, EVENTS))
     opened = in_latest_format(next(events)) if ledger.rules is LATEST else next(events)
     return write_run(folder, rows, chain([opened], events))
 
 
-def _row(listing: Listing, entries: Sequence[Entry], judges: Sequence[str]) -> Row:
+def _row(listing: Listing, entries: Sequence[Entry], seats: Sequence[Seat]) -> Row:
     """The first result of each step stands, so that no later one could replace it."""
     if (found := next((entry for entry in entries if isinstance(entry, Found)), None)) is None:
         return Record(**dict(listing), pending=True), None
     answered = next((entry for entry in entries if isinstance(entry, Answered)), None)
     abandoned = any(isinstance(entry, Abandoned) for entry in entries)
-    graded = {judge: [e for e in entries if isinstance(e, Graded) and e.judge == judge] for judge in judges}
+    graded = {seat: replies_of(seat, entries) for seat in seats}
+    verdicts: dict[str | None, dict[str, Verdict | None]] = defaultdict(dict)
+    for seat, own in graded.items():
+        verdicts[seat.grading][seat.judge] = next(filter(None, (reply.verdict for reply in own)), None)
     return finished(
         found,
-        {judge: next(filter(None, (reply.verdict for reply in own)), None) for judge, own in graded.items()},
+        verdicts[None],
         answered.text if answered and not answered.failure else None,
         Failure.LEFT_PENDING if abandoned else answered.failure if answered else None,
         answered.error if answered else None,
-        replies={judge: tuple(reply.reply for reply in own) for judge, own in graded.items() if own},
+        replies={str(seat): tuple(reply.reply for reply in own) for seat, own in graded.items() if own},
         marks={
-            judge: each.marks for judge, own in graded.items() for each in own if each.verdict and each.marks
+            each.judge: each.marks for own in graded.values() for each in own if each.verdict and each.marks
         },
+        gradings={name: own for name, own in verdicts.items() if name},
         calls=[entry for entry in entries if isinstance(entry, Call)],
     )

@@ -7,12 +7,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from crossjudge.bench.engine.audit import audited_judges
+from crossjudge.bench.engine.audit import audited_seats
 from crossjudge.bench.engine.ledger.cap import Cap
 from crossjudge.bench.engine.ledger.health import Health
 from crossjudge.bench.engine.ledger.pace import Pace
 from crossjudge.bench.scoring.rules import BY_VERSION, LATEST
 from crossjudge.bench.settings import Settings
+from crossjudge.judges.gradings import Seat, seats
 from crossjudge.manifests.errors import BadInputError, IncompleteError
 from crossjudge.manifests.folder import SYSTEM_LOG, unwritable
 from crossjudge.manifests.journal import Journal
@@ -64,6 +65,8 @@ class LocalLedger:
         self.why_pending: str | None = None
         # None until the journal has its first line.
         self.protocol: Protocol | None = None
+        self.seats: list[Seat] = []
+        self._audited: list[Seat] = []
         # Those that the run was begun under, until it does something that only later ones know.
         self.rules = LATEST
         # The models that used up their output limit.
@@ -99,10 +102,6 @@ class LocalLedger:
         except BaseException:
             self.close()
             raise
-
-    @property
-    def judges(self) -> list[str]:
-        return [judge.name for judge in self.protocol.judges] if self.protocol else []
 
     @property
     def committed(self) -> float:
@@ -221,6 +220,7 @@ class LocalLedger:
                     )
                 case Opened():
                     self.protocol, self.rules = entry.protocol, BY_VERSION[entry.format_version]
+                    self.seats, self._audited = seats(entry.protocol), audited_seats(entry.protocol)
                 case Raised() | Moved():
                     self._note_change(entry, offset)
                 case Abandoned():
@@ -258,9 +258,7 @@ class LocalLedger:
             self._verdicts[subject] += step.verdict is not None
         failure = step.record.failure if isinstance(step, Found) else getattr(step, "failure", None)
         is_probe = not subject.startswith(question_subject(""))
-        if failure or self._verdicts[subject] >= len(
-            audited_judges(self.protocol) if is_probe and self.protocol else self.judges
-        ):
+        if failure or self._verdicts[subject] >= len(self._audited if is_probe else self.seats):
             self.finished.add(subject)
 
     def _admit(self) -> None:

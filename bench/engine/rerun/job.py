@@ -24,7 +24,11 @@ async def rerun_job(original: Original, dataset: Dataset, settings: Settings) ->
     prompts = load_prompts(None) | stored.prompts
     Templates({name: prompt.template for name, prompt in prompts.items()}).check()
     job = await dataset_job(dataset, settings, judged=stored.verdict_source is not None)
-    job = job.continuing(stored).with_prompts(prompts).changed(errata=stored.errata, repeat=stored.repeat)
+    job = (
+        job.continuing(stored)
+        .with_prompts(prompts)
+        .changed(errata=stored.errata, repeat=stored.repeat, gradings=stored.gradings)
+    )
     if changes := [*_incomparable(original, job)]:
         remedy = (
             f"Give any withheld `extra` as it was. crossjudge {stored.harness_version} made that run, "
@@ -45,7 +49,7 @@ def _departures(original: Original, job: Job) -> Iterator[tuple[str, str, str]]:
         yield "the version of crossjudge", before.harness_version, now.harness_version
     if origin := original.manifest.origin:
         yield f"the source of the {origin.reused}", "an earlier run", "this run"
-    yield from protocol_changes(before, now)
+    yield from protocol_changes(before.model_copy(update={"labelling": None}), now)
     called = {model.name: model for model in now.models}
     for model in (model for model in before.models if model.name in job.backends):
         backend, was = job.backends[model.name], last_endpoint(model)

@@ -108,8 +108,9 @@ class Order:
             "per_category": sample.size if sample and sample.method == "per-category" else None,
             "reader": protocol.reader and protocol.reader.name,
             "judges": tuple(judge.name for judge in protocol.judges),
+            "gradings": (),
             "no_audit": protocol.audit_set is None,
-            # The job is given the stored prompts and errata themselves, and makes its own hits.
+            # The job is given the stored prompts, gradings and errata themselves, and makes its own hits.
             **dict.fromkeys(("prompts", "errata", "hits_from", "repeats", "vary")),
         }
         if protocol is self.original.protocol:

@@ -1,4 +1,4 @@
-"""A cell's value as text, or as a verdict."""
+"""A cell's value as text, as a verdict or as a label."""
 
 import json
 import math
@@ -7,6 +7,7 @@ import unicodedata
 
 from crossjudge.judges.verdicts import parse_verdict, verdict_named
 from crossjudge.manifests.schemas.base import Verdict
+from crossjudge.manifests.schemas.labels import Label
 from crossjudge.manifests.text import well_formed
 
 _WORDS = {
@@ -14,6 +15,7 @@ _WORDS = {
     **dict.fromkeys(("fail", "❌", "✗", "✘", "错误"), Verdict.INCORRECT),
     **dict.fromkeys(("error", "n/a", "nan", "none", "null"), Verdict.INVALID),
 }
+_UNSURE = ("unsure", "u", "?", "not sure", "unclear", "ambiguous")
 _HALF = re.compile(r"(?:partial(?:ly)?|partly)(?:[ _-](?:correct|right|met))?|0[.,]50*", re.IGNORECASE)
 
 
@@ -48,3 +50,9 @@ def verdict_in(value: object) -> Verdict | None:
 
 def is_half(value: object) -> bool:
     return bool(_HALF.fullmatch(as_text(value)[:30].strip("*. ")))
+
+
+def label_in(value: object) -> Label | None:
+    if as_text(value).casefold() in _UNSURE:
+        return Label.UNSURE
+    return {Verdict.CORRECT: Label.RIGHT, Verdict.INCORRECT: Label.WRONG, None: None}.get(verdict_in(value))

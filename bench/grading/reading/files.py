@@ -69,14 +69,15 @@ def _files_in(path: Path) -> list[Path]:
 
 def _read(path: Path, marks: Marks, alone: bool) -> Source:
     """In a folder, a file in which no row is found is some summary. One that is given `alone` is a table."""
-    records, is_csv, sha256 = _records(path)
+    records, is_csv, sha256 = records_of(path)
     rows = find_rows(records, str(path), marks)
     if alone and not rows:
         rows = any_rows(records, str(path))
     return Source(rows, is_csv, sha256)
 
 
-def _records(path: Path) -> tuple[list[tuple[str, Any]], bool, str]:
+def records_of(path: Path) -> tuple[list[tuple[str, Any]], bool, str]:
+    """Each record with its place, whether the file is CSV, and its sha256."""
     if (path.is_file() or path.is_dir()) and is_columnar(path):
         return list(columnar_records(path)), False, columnar_sha256(path)
     file = TextFile(path)

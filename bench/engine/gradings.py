@@ -1,0 +1,52 @@
+"""From `--grading` to the gradings of a protocol, refusing what cannot work."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from crossjudge.bench.files.text import TextFile
+from crossjudge.judges.gradings import filled, prompted_judges, shipped_gradings
+from crossjudge.judges.item import Item
+from crossjudge.judges.templates import described
+from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.schemas.protocol import Grading, Protocol
+from crossjudge.manifests.secrets import scrub_keys
+
+_LONGEST = 2**20
+
+
+def gradings_of(protocol: Protocol, asked_for: Iterable[str]) -> dict[str, Grading] | None:
+    """Those that it has, and those asked for."""
+    gradings: dict[str, Grading] = {}
+    for each in asked_for:
+        name, grading = _read(each)
+        if gradings.setdefault(name, grading) != grading:
+            raise BadInputError(f"--grading {name}", "two gradings have this name", "Give each its own.")
+    if prompted_judges(protocol):
+        return dict(sorted(((protocol.gradings or {}) | gradings).items())) or None
+    if gradings:
+        cause = "a grading is a prompt, and no judge of this run follows one"
+        raise BadInputError(
+            "--grading", cause, "Name a model with --judge. Multiple choice needs no grading."
+        )
+    return None
+
+
+def _read(asked_for: str) -> tuple[str, Grading]:
+    (name, equals, file), shipped = asked_for.partition("="), shipped_gradings()
+    place = f"--grading {asked_for}"
+    if not equals:
+        if name not in shipped:
+            remedy = f"Use {' or '.join(shipped)}, or give your own prompt as NAME=FILE."
+            raise BadInputError(place, "no such grading ships", remedy)
+        return name, Grading(**dict(described(shipped[name])), shipped=True)
+    if not (re.fullmatch(r"\w[\w.-]{0,39}", name) and file) or name == "ours":
+        remedy = "Give NAME=FILE, with a short name of letters, digits and hyphens that is not `ours`."
+        raise BadInputError(place, "this is no name and file", remedy)
+    prompt = scrub_keys(TextFile(Path(file).expanduser()).read(_LONGEST).replace("\r\n", "\n"))
+    try:
+        filled(prompt, Item("", "", ""))
+    except ValueError as error:
+        remedy = "Use {question}, {gold_answer} and {generated_answer}, and write out any other value."
+        raise BadInputError(file, str(error), remedy) from None
+    return name, Grading(**dict(described(prompt)), shipped=False)

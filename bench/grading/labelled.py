@@ -1,0 +1,106 @@
+"""A file of answers that people labelled, as probes for `audit --labels`."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from crossjudge.bench.datasets.case import any_of
+from crossjudge.bench.files.fields import Fields, fold
+from crossjudge.bench.grading.reading.cells import as_text, label_in, verdict_in
+from crossjudge.bench.grading.reading.files import records_of
+from crossjudge.bench.grading.reading.label_columns import LabelColumns, label_columns
+from crossjudge.judges.audit.probes import LabelledProbe
+from crossjudge.judges.item import Item
+from crossjudge.judges.labels import majority
+from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.schemas.base import Rubric, Verdict
+from crossjudge.manifests.schemas.labels import Label
+
+# EVOUNA joins its golds so. Between two digits it is a date's or a fraction's own.
+_SLASH = re.compile(r"(?<!\d)/|/(?!\d)|(?<=\d{4})/(?=\d{4})")
+
+
+@dataclass(frozen=True)
+class LabelledAnswer:
+    probe: LabelledProbe
+    # Each person's own label, where the file has them.
+    people: Sequence[Label]
+    # By column, what the file's own judges said.
+    recorded: Mapping[str, Verdict]
+
+
+@dataclass(frozen=True)
+class LabelledFile:
+    format: str
+    sha256: str
+    columns: Mapping[str, str]
+    answers: Sequence[LabelledAnswer]
+    left_out: Mapping[str, int]
+
+
+def read_labelled(path: Path, given: Mapping[str, Sequence[str]]) -> LabelledFile:
+    """`given` names the columns of any role, as `--column` does."""
+    records, _, sha256 = records_of(path)
+    rows = [Fields(place, record) for place, record in records]
+    if not rows:
+        raise BadInputError(path, "it holds no row", "Give rows of question, gold, answer and label.")
+    systems = _evouna_systems(rows)
+    rows = [*_evouna_rows(rows, systems)] if systems else rows
+    columns = label_columns(path, rows, {} if systems else given)
+    read = [_answer(row, at, columns) for at, row in enumerate(rows)]
+    left_out = Counter(each for each in read if isinstance(each, str))
+    if left_out.total() == len(read):
+        cause = f"none of its rows can be used ({', '.join(left_out)})"
+        raise BadInputError(path, cause, "A label is yes or no, true or false, or correct or wrong.")
+    answers = [each for each in read if isinstance(each, LabelledAnswer)]
+    taken = (
+        {"answer": "answer_M", "label": f"judge_M, for {', '.join(systems)}"} if systems else columns.taken
+    )
+    return LabelledFile("evouna" if systems else "labels", sha256, taken, answers, dict(left_out))
+
+
+def _evouna_systems(rows: Sequence[Fields]) -> list[str]:
+    """A row has several systems' answers, each in `answer_M` with its label in `judge_M`."""
+    names = {fold(name): name for row in rows for name in row.record}
+    found = (name.removeprefix("answer") for name in names if name.startswith("answer"))
+    return [system for system in found if system and f"judge{system}" in names and "goldenanswer" in names]
+
+
+def _evouna_rows(rows: Sequence[Fields], systems: Sequence[str]) -> Iterator[Fields]:
+    for row in rows:
+        golds = _SLASH.split(as_text(row.get("golden_answer")))
+        for system in systems:
+            said = {"answer": row.get(f"answer{system}"), "label": row.get(f"judge{system}")}
+            asked = {"question": row.get("question"), "gold": golds, "improper": row.get("improper")}
+            yield Fields(row.place, asked | said)
+
+
+def _answer(row: Fields, at: int, columns: LabelColumns) -> LabelledAnswer | str:
+    """Or why it is left out."""
+    if row.flag("improper"):
+        return "the mark `improper`"
+    cells = (cell for name in columns.people for cell in _listed(row, name))
+    people = [label_in(cell) or Label.UNSURE for cell in cells]
+    right = majority([label_in(row.get(columns.label)) or Label.UNSURE] if columns.label else people)
+    question, answer = as_text(row.get(columns.question)), as_text(row.get(columns.answer))
+    golds = tuple(dict.fromkeys(filter(None, map(as_text, _listed(row, columns.gold)))))
+    if right is None:
+        return "no label of right or wrong"
+    if not (question and golds and answer):
+        return "a blank question, gold or answer"
+    rubric = Rubric(rubric) if (rubric := as_text(row.get("rubric"))) in list(Rubric) else Rubric.FACT
+    name = f"{hashlib.sha256(question.encode()).hexdigest()[:12]}-{at}"
+    probe = LabelledProbe(name, "labelled", right, Item(question, any_of(golds), answer, rubric), golds)
+    said = {column: verdict_in(row.get(column)) or Verdict.INVALID for column in columns.verdicts}
+    return LabelledAnswer(probe, people, said)
+
+
+def _listed(row: Fields, name: str) -> Sequence[object]:
+    """In a CSV, a list is text."""
+    value = row.get(name)
+    if isinstance(value, str) and re.fullmatch(r"""\[\s*(["'].*["'])?\s*\]""", value.strip(), re.DOTALL):
+        value = row.literal(name)
+    return value if isinstance(value, list) else [value]

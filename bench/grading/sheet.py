@@ -1,0 +1,105 @@
+"""The sheet on which one person labels a run's answers, and the record of the draw beside it."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from pydantic import ValidationError
+
+from crossjudge.bench.files.table import as_text_cell, from_text_cell, table_rows
+from crossjudge.bench.files.text import TextFile
+from crossjudge.bench.grading.reading.cells import label_in
+from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.folder import as_document, write_file
+from crossjudge.manifests.schemas.base import Rubric
+from crossjudge.manifests.schemas.labels import Draw, Label
+from crossjudge.manifests.schemas.records import Record, Transcript
+from crossjudge.manifests.secrets import scrub
+from crossjudge.manifests.text import brief
+
+# In a run's folder.
+LABELS, DRAW = "labels", "draw.json"
+# Before each id, or a spreadsheet would take one such as 1e043500 for a number.
+_MARK = "q:"
+_ID, _LABEL = ("id", "question_id"), ("label", "human_label", "human_verdict", "verdict", "correct")
+_RULES = {
+    Rubric.FACT: "Right if it states all that the reference states, in any words.",
+    Rubric.TEMPORAL: "Right if it states what the reference states. A count of days, weeks or months may be "
+    "off by one.",
+    Rubric.UPDATE: "Right if it gives the reference as the value that holds now.",
+    Rubric.PREFERENCE: "The reference describes the user. Right if it uses their details or tastes rightly.",
+    Rubric.ABSTENTION: "The history does not hold the answer. Right only if it says so.",
+    Rubric.PREMISE: "The question assumes something false. Right only if it declines, or corrects that.",
+}
+
+
+class RecordedDraw(Draw):
+    format_version: Literal[1] = 1
+
+
+class ToLabel(NamedTuple):
+    """All that a labeller sees: nothing of the system, the judges or the stratum."""
+
+    question: str
+    reference: str
+    answer: str
+    rule: str
+
+    @classmethod
+    def of(cls, record: Record, text: Transcript) -> "ToLabel":
+        if not text.criteria:
+            return cls(text.question, text.gold, text.answer or "", _RULES[record.rubric])
+        criteria = "\n".join(f"{n}. {each}" for n, each in enumerate(text.criteria, 1))
+        rule = f"Right only if it meets every numbered point{', in that order' * bool(record.ordered)}."
+        return cls(text.question, criteria, text.answer or "", rule)
+
+
+class Filled(NamedTuple):
+    place: str
+    id: str
+    labeller: str
+    label: Label
+    answer: str | None
+
+
+def write_sheet(path: Path, answers: Mapping[str, ToLabel], labels: Mapping[str, Label]) -> None:
+    # Without the byte order mark, Excel reads UTF-8 as the machine's own code page.
+    (text := io.StringIO()).write("\ufeff")
+    csv.writer(text).writerow(["id", *ToLabel._fields, "label"])
+    for name, shown in answers.items():
+        cells = (as_text_cell(cell.replace("\0", "\ufffd")) for cell in shown)
+        csv.writer(text, quoting=csv.QUOTE_ALL).writerow([_MARK + name, *cells, labels.get(name, "")])
+    write_file(path, text.getvalue())
+
+
+def read_sheet(file: TextFile, ids: Iterable[str]) -> Iterator[Filled]:
+    """The rows that have a label. Its labeller is the file's name, unless a column gives one."""
+    known = set(ids)
+    for row in table_rows(file, (_ID, _LABEL)):
+        if not (said := row.text(*_LABEL, default="").strip()):
+            continue
+        if (label := label_in(said)) is None:
+            raise row.fault(f"{brief(said)} is no label", "Write right, wrong or unsure, or leave it blank.")
+        name = from_text_cell(row.label(*_ID))
+        if (name := name if name in known else name.removeprefix(_MARK)) not in known:
+            raise row.fault(f"the run has no question {brief(name)}", "Give the run that was labelled.")
+        labeller = row.label("labeller", "labeler", "annotator", default=file.path.stem)
+        answer = from_text_cell(row.text("answer")) if row.has("answer") else None
+        yield Filled(row.place, name, scrub(labeller), label, answer)
+
+
+def recorded_draw(folder: Path) -> Draw | None:
+    if not (path := folder / LABELS / DRAW).exists():
+        return None
+    try:
+        recorded = RecordedDraw.model_validate_json(TextFile(path).read())
+    except ValidationError:
+        cause = "it was changed, or a later crossjudge wrote it"
+        raise BadInputError(path, cause, "Restore it, or upgrade crossjudge.") from None
+    return Draw(seed=recorded.seed, size=recorded.size)
+
+
+def record_draw(folder: Path, draw: Draw) -> None:
+    write_file(folder / LABELS / DRAW, as_document(RecordedDraw(**dict(draw))))

@@ -1,0 +1,116 @@
+"""From our figure to that of each further grading, and whether a ranking holds under them."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from crossjudge.bench.reports.blocks import Block, Detail, Folded, Hint, Row, Table, Text
+from crossjudge.bench.reports.cells import accuracy_text, judge_text, measure_of, named_cells
+from crossjudge.bench.results.questions import QuestionRow
+from crossjudge.bench.scoring.gradings import change
+from crossjudge.judges.gradings import Seat, further_seats
+from crossjudge.manifests.schemas.base import NOT_MEASURED
+from crossjudge.manifests.schemas.comparison import Comparison
+from crossjudge.manifests.schemas.manifest import Manifest
+from crossjudge.manifests.schemas.protocol import Grading
+from crossjudge.manifests.schemas.results import GradingResults, JudgeAudit, Results
+from crossjudge.manifests.text import counted
+
+_OURS = "ours"
+_MOST_LISTED, _LONGEST = 300, 400
+
+
+def gradings_blocks(
+    manifest: Manifest, ours: Results, others: Mapping[str, GradingResults]
+) -> Iterator[Block]:
+    rows: list[Row] = []
+    for judge in next(iter(others.values())).overall.judges:
+        score = judge_text(ours.overall.judges[judge], count=True)
+        rows.append([judge, _OURS, score, "", "", *_errors(manifest.audit.get(judge))])
+        for name, other in others.items():
+            gap, score = other.gap[judge], judge_text(other.overall.judges[judge], count=True)
+            moved = (f"+{gap.only_there:,}", f"-{gap.only_ours:,}")
+            rows.append([judge, name, score, *moved, *_errors(other.audit.get(judge))])
+    header = ["Judge", "Grading", "overall", "gained", "lost", "false accepts", "false rejects"]
+    note = (
+        "The same answers under each rule: number correct, percent, [95% interval]. Gained and lost are the "
+        "answers whose verdict differs from ours. False accepts and rejects are on the audit. "
+        "Only ours can be a headline."
+    )
+    note += " Ours gives partial credit, and the others do not." * (measure_of(ours.overall) == "Score")
+    yield Table(header, rows, note, labels=2)
+    yield from (
+        Text(f"{name}: {_source(each)}.", "quiet") for name, each in (manifest.gradings or {}).items()
+    )
+    columns = [named_cells(each) for each in (ours, *others.values())]
+    by_category = [
+        [row[0][0], *(accuracy_text(cell) for _, cell in row)] for row in zip(*columns, strict=True)
+    ]
+    yield Detail([Folded("By category", [Table(["Category", _OURS, *others], by_category)])])
+    yield Hint("`crossjudge show DIR --grading NAME` lists the answers that make up a gap.")
+
+
+def gap_blocks(manifest: Manifest, questions: Iterable[QuestionRow]) -> Iterator[Block]:
+    """The answers that make up each gap."""
+    found: dict[str, dict[str, Row]] = {name: {} for name in manifest.gradings or ()}
+    seats = further_seats(manifest)
+    for row in (row for row in questions if not row.aside):
+        for name, listed in found.items():
+            if differing := [s for s in seats if s.grading == name and change(row, name, s.judge)]:
+                listed[row.id] = _differing(row, name, differing)
+    for name, listed in found.items():
+        header = ["Id", "Question", "Gold", "Answer", f"Under {name}"]
+        more = f"The first {_MOST_LISTED}. `crossjudge show` lists them all." * (len(listed) > _MOST_LISTED)
+        table = Table(header, [*listed.values()][:_MOST_LISTED], more, prose=True)
+        if listed:
+            yield Folded(f"{counted(len(listed), 'answer')} with another verdict under {name}", [table])
+
+
+def ranking_table(comparison: Comparison) -> Iterator[Block]:
+    shared = {name: each for name, each in (comparison.gradings or {}).items() if each != NOT_MEASURED}
+    rows: list[Row] = []
+    for run in (
+        sorted(comparison.runs, key=lambda run: run.rank or len(comparison.runs) + 1) if shared else ()
+    ):
+        assert run.results and run.results.gradings
+        cells = [(run.results.overall, run.rank)]
+        cells += [(run.results.gradings[name].overall, each.ranks[run.name]) for name, each in shared.items()]
+        rows.append([run.name, *(f"{accuracy_text(cell).text}, rank {rank or '-'}" for cell, rank in cells)])
+    if rows:
+        yield Folded(
+            "Under other gradings", [Table(["Run", _OURS, *shared], rows, "Only ours can be a headline.")]
+        )
+
+
+def ranking_lines(comparison: Comparison) -> Iterator[Text]:
+    for name, each in (comparison.gradings or {}).items() if comparison.pairs else ():
+        if each == NOT_MEASURED:
+            yield Text(f"Under {name} the ranking is not measured: not every run has that same grading.")
+        elif each.holds:
+            yield Text(f"The ranking holds under {name}: every pair of runs comes out as under ours.")
+        for pair in () if each == NOT_MEASURED else each.changed:
+            was, now = (f"{winner} wins" if winner else "neither wins" for winner in (pair.ours, pair.theirs))
+            yield Text(
+                f"The ranking does not hold under {name}: of {pair.a} and {pair.b}, {now}; under ours {was}.",
+                "caution",
+            )
+
+
+def _source(grading: Grading) -> str:
+    if grading.shipped:
+        return "our rendering of that rule, not its authors' own prompt"
+    return f"the operator's prompt, sha256 {grading.sha256[:12]}"
+
+
+def _errors(audit: JudgeAudit | None) -> list[str]:
+    if audit is None:
+        return [NOT_MEASURED] * 2
+    return [
+        f"{r.errors} of {r.total} ({r.rate or 0:.0f}%)" for r in (audit.false_accepts, audit.false_rejects)
+    ]
+
+
+def _differing(row: QuestionRow, grading: str, seats: Iterable[Seat]) -> Row:
+    said = row.transcript
+    texts = (said.question, said.gold, said.answer or "") if said else ("",) * 3
+    cut = (text if len(text) <= _LONGEST else f"{text[:_LONGEST]}..." for text in texts)
+    words = (f"{s.judge} {'accepts' if change(row, grading, s.judge) > 0 else 'rejects'} it" for s in seats)
+    return [row.id, *cut, "; ".join(words)]

@@ -1,0 +1,84 @@
+"""Further gradings: our renderings of other people's rules, and an operator's copy of anyone's prompt."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from crossjudge.adapters.models.backend import BUILTIN
+from crossjudge.adapters.models.local.language_models import Kind
+from crossjudge.judges.item import Item
+from crossjudge.manifests.schemas.protocol import Protocol
+
+_SHIPPED = Path(__file__).with_name("prompts") / "gradings"
+_NAMES = {
+    "question": "question query input",
+    "gold": "gold gold_answer golden_answer ground_truth ground_truth_answer reference reference_answer "
+    "expected_answer correct_answer target",
+    "answer": "generated_answer response prediction hypothesis predicted_answer model_answer model_response "
+    "output",
+}
+_ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
+_BRACES = re.compile(r"\{\{ *(?P<doubled>\w+) *\}\}|\{(?P<name>\w*)\}|(?P<escaped>\{\{|\}\})")
+
+
+class Seat(NamedTuple):
+    """One judge under one rule, which gives each answer one verdict. Our own rule has no name."""
+
+    judge: str
+    grading: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.judge} under {self.grading}" if self.grading else self.judge
+
+
+def shipped_gradings() -> dict[str, str]:
+    return {path.stem: path.read_text(encoding="utf-8") for path in sorted(_SHIPPED.glob("*.j2"))}
+
+
+def prompted_judges(protocol: Protocol) -> list[str]:
+    """A grading is a prompt, which neither a builtin rule nor a classifier can follow."""
+    models = (judge for judge in protocol.judges if not judge.name.startswith(BUILTIN))
+    return [judge.name for judge in models if judge.parameters.get("kind") != Kind.ENTAILMENT]
+
+
+def further_seats(protocol: Protocol) -> list[Seat]:
+    return [Seat(judge, name) for name in protocol.gradings or () for judge in prompted_judges(protocol)]
+
+
+def seats(protocol: Protocol) -> list[Seat]:
+    return [*(Seat(judge.name) for judge in protocol.judges), *further_seats(protocol)]
+
+
+def filled(prompt: str, item: Item) -> str:
+    """Someone's own prompt, changed only at its placeholders. Raises ValueError where those are not known.
+
+    It may be copied from Python, with its other braces doubled, or be plain text with a JSON example.
+    """
+    found = [*_BRACES.finditer(prompt)]
+    roles = iter(_roles([each["doubled"] or each["name"] for each in found if not each["escaped"]]))
+    is_escaped = any(each["escaped"] == "{{" for each in found)
+
+    def value(each: re.Match[str]) -> str:
+        if each["escaped"]:
+            return each[0][0] if is_escaped else each[0]
+        return str(getattr(item, next(roles)))
+
+    return _BRACES.sub(value, prompt)
+
+
+def _roles(names: list[str]) -> list[str]:
+    order = [*_NAMES]
+    if names and not any(names):
+        if len(names) != len(order):
+            raise ValueError(f"it has {len(names)} of `{{}}`, and needs three: question, gold and answer")
+        return order
+    known = _ROLES | {str(at): role for at, role in enumerate(order)}
+    # Harnesses use a bare `answer` for either.
+    lacking = [role for role in order[1:] if role not in (known.get(name.lower()) for name in names)]
+    known |= {"answer": lacking[0]} if len(lacking) == 1 else {}
+    if unknown := [name for name in names if name.lower() not in known]:
+        raise ValueError(f"`{{{unknown[0]}}}` could not be told to be the question, the gold or the answer")
+    roles = [known[name.lower()] for name in names]
+    if lacking := [role for role in order[1:] if role not in roles]:
+        raise ValueError(f"it has no placeholder for the {lacking[0]}")
+    return roles
