@@ -16,7 +16,11 @@ _WORDS = {
 _FIELD = r"(?:final |is )?(?:verdict|label|grade|result|judge?ment|decision|score|correct(?:ness)?|passed)"
 _A_SCALE = re.compile(r"\b[01](?:\.0)? *(?:to|-|\u2013|and) *(?:[2-9]|10)|\bout of (?:[2-9]|10)|\bscale\b")
 _A_LETTER = re.compile(r"^\W*([a-e])\W+(correct|incorrect|wrong|not.attempted)\b", re.MULTILINE)
-_SHOUTED = re.compile(r"(?<![Nn]ot )(?<!NOT )(?<!n't )\b(CORRECT|INCORRECT|WRONG)\b")
+_SHOUTED = re.compile(r"\b(CORRECT|INCORRECT|WRONG)\b")
+# In the clause that it ends, any of these may turn it round.
+_HEDGED = re.compile(
+    r"(?i)(not|n['\u2019]t|\b(partial\w*|partly|mostly|almost|never|hardly))\b[^,.;:\n]*\W*$"
+)
 
 
 def read_reply(reply: str, prompt: str) -> Verdict | None:
@@ -31,8 +35,7 @@ def read_reply(reply: str, prompt: str) -> Verdict | None:
         return meanings[word]
     shouted = {_WORDS[word.lower()] for word in _SHOUTED.findall(text)}
     is_last = re.search(rf"{_SHOUTED.pattern}[^\w?]*$", text)
-    is_hedged = re.search(r"(?i)\b(partial|partly|mostly|almost|never|hardly)\w* \W*correct\W*$", text)
-    return shouted.pop() if len(shouted) == 1 and is_last and not is_hedged else None
+    return shouted.pop() if len(shouted) == 1 and is_last and not _HEDGED.search(text[-200:]) else None
 
 
 def _meanings(prompt: str) -> dict[str, Verdict]:
@@ -44,7 +47,7 @@ def _meanings(prompt: str) -> dict[str, Verdict]:
 
 
 def _plain(value: object) -> str:
-    words = re.findall(r"\d+\.\d+|[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(value)).lower())
+    words = re.findall(r"-?\d+(?:\.\d+)?|[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(value)).lower())
     return " ".join(words).removesuffix(".0")
 
 

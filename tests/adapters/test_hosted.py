@@ -159,7 +159,7 @@ def test_a_missing_or_wrong_key_is_bad_input(service, tmp_path, monkeypatch):
 def test_the_proxy_would_see_a_call_to_another_address(service):
     # Another name for the stand-in's own socket, and not one that is exempt from the proxy.
     elsewhere = {"url": service.url.replace("127.0.0.1", "127.1")}
-    with pytest.raises(SystemFaultError):
+    with pytest.raises(PendingError, match="403"):
         in_a_store(service, lambda store: store.ingest([session("a")]), **elsewhere)
     assert service.proxy.seen and not service.seen
     service.proxy.seen.clear()

@@ -23,6 +23,7 @@ pytestmark = pytest.mark.slow
 
 def systems(**marks):
     """A system's tests take turns, since each checks that its server holds no more than before."""
+    marks = {name: [pytest.mark.large_system, *marks.get(name, ())] for name in ("cognee", "hindsight")}
     return [
         pytest.param(
             each, id=each.name, marks=[pytest.mark.xdist_group(each.name), *marks.get(each.name, ())]

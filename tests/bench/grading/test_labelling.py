@@ -1,0 +1,189 @@
+import csv
+import os
+import pty
+import runpy
+import shutil
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from crossjudge import bench
+from crossjudge.bench.scoring.draw import drawn
+from crossjudge.judges.estimate import Group, Sampled, estimate
+from crossjudge.manifests import BadInputError, CheckFailedError
+from crossjudge.manifests.schemas.labels import Draw, Stratum
+from support.command import COMMAND, crossjudge
+from support.grading import write_lines
+
+
+def truth(answer):
+    """Half are right. The strict judge knows, and the lenient one also takes the vague fifth."""
+    return "right" if "code-" in answer else "wrong"
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    def row(at):
+        answer = (
+            f"=It is code-{at}." if at % 2 else "Some number, I believe." if at % 5 < 2 else "A leek soup."
+        )
+        verdicts = {"verdict:strict": at % 2 == 1, "verdict:lenient": at % 2 == 1 or at % 5 < 2}
+        return {
+            "id": f"1e{at:03d}",
+            "question": f"Locker {at}?",
+            "gold": f"code-{at}",
+            "response": answer,
+        } | verdicts
+
+    folder = tmp_path_factory.mktemp("labelling")
+    bench.grade(write_lines(folder / "answers.jsonl", map(row, range(200))), folder / "run")
+    return folder / "run"
+
+
+@pytest.fixture
+def run(original, tmp_path):
+    return shutil.copytree(original, tmp_path / "run")
+
+
+def labelling(most):
+    return lambda shown, number, total: truth(shown.answer) if number <= most else None
+
+
+def human(run, labels=None, **options):
+    return bench.grade(run, run.parent / "out", labels=labels or run / "labels", **options).results.human
+
+
+def test_labels_on_the_draw_give_an_estimate_and_the_closer_judge_and_leave_the_cells_alone(run):
+    assert bench.label(run, sample=60, ask=labelling(60)).labelled == 60
+    found, graded = human(run, labelled_by="a script"), bench.verify(run.parent / "out")
+
+    assert (found.accuracy, found.labelled, found.closer, found.labelled_by) == (50, 60, "strict", "a script")
+    assert 40 < found.interval[0] < 50 < found.interval[1] < 60 and found.p < 0.001
+    assert graded.results.model_copy(update={"human": None}) == bench.verify(run).results
+    records = run.parent / "out/records.jsonl"
+    records.write_text(records.read_text().replace('"labeller":"wrong"', '"labeller":"right"', 1))
+    with pytest.raises(CheckFailedError):
+        bench.verify(run.parent / "out")
+
+
+def test_the_estimate_survives_a_regrading_by_other_judges(run):
+    bench.label(run, sample=60, ask=labelling(60))
+    human(run)
+    again = bench.grade(run.parent / "out", run.parent / "again", judges=["builtin/facts", "builtin/overlap"])
+    assert again.results.human.labelled == 60 and set(again.results.human.judges) == set(
+        again.results.overall.judges
+    )
+    assert again.results.human.interval[0] < 50 < again.results.human.interval[1]
+
+
+def test_stopping_early_widens_the_interval_and_the_sample_can_only_grow(run):
+    bench.label(run, sample=30, ask=labelling(15))
+    early = human(run)
+    bench.label(run, sample=80, ask=labelling(80))
+    late = human(run)
+    assert (early.labelled, late.labelled) == (15, 80) and early.interval[0] < late.interval[0] < 50
+    for options in ({"seed": 1}, {"sample": 40}):
+        with pytest.raises(BadInputError, match="drawn already: 80 answers"):
+            bench.label(run, **options)
+
+
+def test_labels_on_chosen_questions_give_agreement_and_no_estimate_unless_they_are_all(run, tmp_path):
+    bench.label(run)
+    chosen = [{"id": f"1e{at:03d}", "label": at % 2 == 1} for at in range(200)]
+    found = human(run, write_lines(tmp_path / "mine.jsonl", chosen[:40]))
+    assert (found.accuracy, found.interval, found.no_estimate) == (None, None, "chosen")
+    assert (found.judges["lenient"].agreement, found.judges["strict"].agreement) == (80, 100)
+    assert human(run, write_lines(tmp_path / "mine.jsonl", chosen)).interval == (50, 50)
+
+
+def test_sheets_are_blind_keep_text_as_text_and_take_several_labellers(run, tmp_path):
+    bench.label(run, sample=40, sheet=tmp_path / "blank.csv")
+    text = (tmp_path / "blank.csv").read_text("utf-8-sig")
+    rows = list(csv.DictReader(text.splitlines()))
+    assert [*rows[0]] == ["id", "question", "reference", "answer", "rule", "label"]
+    assert '"=' not in text and '"1e' not in text and "lenient" not in text
+    for name, flipped in (("ada", 0), ("bo", 4)):
+        with (tmp_path / f"{name}.csv").open("w", encoding="cp1252", newline="") as file:
+            (writer := csv.DictWriter(file, rows[0], delimiter=";")).writeheader()
+            for at, row in enumerate(rows):
+                writer.writerow(
+                    row | {"label": "Yes" if (truth(row["answer"]) == "right") != (at < flipped) else "N"}
+                )
+    both, alone = human(run, [tmp_path / "ada.csv", tmp_path / "bo.csv"]), human(run, tmp_path / "ada.csv")
+    assert (both.labellers, both.labelled, both.undecided) == ({"ada": 40, "bo": 40}, 36, 4)
+    assert both.people.agreement == 90 and both.interval[0] < alone.interval[0]
+    with pytest.raises(BadInputError, match="may hold labels"):
+        bench.label(run, sheet=tmp_path / "ada.csv")
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ([{"id": "1e001", "label": "meh"}], "line 1.*'meh' is no label"),
+        ([{"id": "other", "label": "yes"}], "no question 'other'"),
+        ([{"id": "1e001", "label": "yes"}, {"id": "1e001", "label": "no"}], "in two ways"),
+        ([{"id": "1e000", "label": "yes", "answer": "Another system said this."}], "not this run's"),
+        ([{"id": "1e001", "label": ""}], "no label yet"),
+    ],
+)
+def test_labels_that_cannot_be_placed_are_refused(run, tmp_path, rows, cause):
+    with pytest.raises(BadInputError, match=cause):
+        human(run, write_lines(tmp_path / "labels.jsonl", rows))
+
+
+@pytest.mark.slow
+def test_in_a_terminal_each_label_is_saved_at_once_and_the_command_goes_on(run):
+    def sitting(keys, kill):
+        ours, theirs = pty.openpty()
+        terminal = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+        with subprocess.Popen([*COMMAND, "label", run, "--sample", "4"], **terminal) as process:
+            os.close(theirs)
+            screen = ""
+            for asked, key in enumerate([*keys, ""] if kill else keys, 1):
+                while screen.count("[q]uit") < asked:
+                    screen += os.read(ours, 4096).decode()
+                os.write(ours, f"{key}\n".encode() * bool(key))
+            if kill:
+                process.kill()
+        os.close(ours)
+        return screen
+
+    first, second = sitting("ybnu", kill=True), sitting("yy", kill=False)
+    assert "1 of 4" in first and "2 of 4" not in second and "strict" not in first + second
+    saved = csv.DictReader((run / "labels/labeller.csv").read_text("utf-8-sig").splitlines())
+    assert [row["label"] for row in saved] == ["wrong", "unsure", "right", "right"]
+    assert (
+        "Labelled by: not declared"
+        in crossjudge("grade", run, "--labels", run / "labels", "--out", run.parent / "o").stdout
+    )
+
+
+def test_the_draw_favours_split_answers_at_every_length_and_never_changes():
+    strata = {f"q{at}": [*Stratum][2 if at < 50 else at % 2] for at in range(500)}
+    order = drawn(strata, Draw(seed=0, size=100))
+    assert order[:4] == ["q196", "q225", "q12", "q96"] and order[:40] == drawn(strata, Draw(seed=0, size=40))
+    for length in (20, 100):
+        assert Counter(strata[name] for name in order[:length])[Stratum.SPLIT] == pytest.approx(
+            length / 4, abs=1
+        )
+
+
+def test_errors_that_share_a_history_widen_the_interval():
+    def width(history_of):
+        sample = [Sampled(str(history_of(at)), 1, at >= 20) for at in range(100)]
+        accuracy, (low, high) = estimate(500, 500, [Group(500, sample)])
+        assert accuracy == 80
+        return high - low
+
+    assert width(lambda at: at // 10) > 2 * width(lambda at: at) == 2 * width(lambda at: at % 10)
+
+
+@pytest.mark.slow
+def test_the_interval_covers_the_fully_labelled_figure_on_real_labels(data):
+    script = runpy.run_path(str(Path(__file__).parents[3] / "scripts/label_coverage.py"))
+    labels = script["real_labels"](data / "labels/evouna-nq.json.gz")
+    lenient, good = (script["simulate"](labels, judges, 400) for judges in [*script["JUDGES"].values()][:2])
+    assert round(lenient.judges_off) == 10 and min(lenient.covered, good.covered) >= 93
+    assert good.width < good.width_of_labels_alone
