@@ -55,6 +55,8 @@ class Child:
         self.alive = True
         # Whether a fault would count against the system in a score.
         self.scored = False
+        # The user's files that its description does not list, each with its hash.
+        self.imported: dict[str, str] = {}
         self._retries = 0
         self._last_words: deque[str] = deque(maxlen=20)
         self._log = log
@@ -115,6 +117,7 @@ class Child:
         while "pause" in (reply := await self._next_line(timeout, lambda: excused() + paused)):  # noqa: B023
             self._retries, paused = self._retries + 1, reply["pause"]
         self.unanswered -= 1
+        self.imported |= reply.get("imported", {})
         if "closed" in reply:
             await self.end(grace=0.2)
             raise SystemUnavailableError(Outage.MACHINE, "its process was told to stop (SIGTERM)")

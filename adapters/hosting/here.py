@@ -7,7 +7,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Coroutine, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from contextvars import ContextVar
 from importlib.machinery import SourceFileLoader
 from queue import SimpleQueue
@@ -23,15 +23,39 @@ from crossjudge.adapters.protocol import to_wire
 
 T = TypeVar("T")
 _steps: ContextVar[SimpleQueue[Callable[[], None] | None]] = ContextVar("steps")
+_loaded: ContextVar["_Loaded"] = ContextVar("loaded")
+
+
+class _Loaded:
+    """The system as this process has imported it, since code that registers itself bears no second import."""
+
+    def __init__(self) -> None:
+        self.path, self.own = [*sys.path], set[str]()
+        self._before = set(sys.modules)
+        self._host: tuple[Mapping[str, str], Host] | None = None
+
+    def host(self, target: str, variables: Mapping[str, str]) -> Host:
+        # A client that was made on import holds the address that the variables gave then.
+        if self._host is None or self._host[0] != variables:
+            self.forget()
+            self._host = variables, Host(target)
+        return self._host[1]
+
+    def forget(self) -> None:
+        """So that its modules are next met as they are then."""
+        for name in self.own - self._before:
+            sys.modules.pop(name, None)
 
 
 def hosting_here(work: Coroutine[Any, Any, T]) -> T:
     """Runs `work` in another thread, which goes on serving the meter, and the system's steps in this one."""
     steps: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
     started: Future[asyncio.Task[Any] | None] = Future()
+    loaded = _Loaded()
 
     async def with_steps() -> T:
         _steps.set(steps)
+        _loaded.set(loaded)
         started.set_result(asyncio.current_task())
         return await work
 
@@ -47,6 +71,8 @@ def hosting_here(work: Coroutine[Any, Any, T]) -> T:
                 for step in iter(steps.get, None):
                     step()
             raise
+        finally:
+            loaded.forget()
     return result.result()
 
 
@@ -55,13 +81,12 @@ class Here:
 
     def __init__(self, system: System, variables: Mapping[str, str]) -> None:
         self.alive, self.scored = True, False
-        self._host = Host(system.target)
+        self._loaded = _loaded.get()
+        self._host = self._loaded.host(system.target, variables)
         self._requests: deque[dict[str, Any]] = deque()
-        self._before = set(sys.modules)
-        self._own: list[str] = []
         self._undo = ExitStack()
         self._undo.enter_context(patch.dict(os.environ, {**variables, INSIDE_A_SYSTEM: "1"}))
-        self._undo.enter_context(patch.object(sys, "path", [*sys.path]))
+        self._undo.enter_context(patch.object(sys, "path", self._loaded.path))
         self._undo.enter_context(patch.object(SourceFileLoader, "path_stats", stats_once_settled))
 
     @property
@@ -85,7 +110,7 @@ class Here:
             self._requests.clear()
             raise fault_of(reply, self.scored)
         if request["method"] == "describe":
-            self._own = [*(reply["result"]["modules"] or ())]
+            self._loaded.own.update(reply["result"]["modules"] or ())
         return Answer(reply["result"], reply["seconds"], reply["read"])
 
     def note_retry(self) -> None:
@@ -98,9 +123,5 @@ class Here:
         return False
 
     async def end(self, grace: float = 0) -> None:
-        """The system's modules are forgotten, so that the next question meets them as they are then."""
         self.alive = False
         self._undo.close()
-        for name in set(self._own) - self._before:
-            with suppress(KeyError):
-                del sys.modules[name]

@@ -1,7 +1,6 @@
 """Serving one Memory class over JSON Lines, with nothing but the standard library."""
 
 import contextlib
-import hashlib
 import inspect
 import json
 import os
@@ -11,15 +10,15 @@ import time
 import traceback
 from collections.abc import Callable, Coroutine, Iterable, Mapping
 from dataclasses import fields
-from importlib.machinery import SourceFileLoader
 from pathlib import Path
-from types import TracebackType
+from types import ModuleType, TracebackType
 from typing import Any, ClassVar
 
 from crossjudge.adapters import protocol
-from crossjudge.adapters.hosting.loading import load_class, stats_once_settled
+from crossjudge.adapters.hosting.loading import Sources, load_class, sha256
 
 _START = 2000
+_FIELDS = frozenset(field.name for field in fields(protocol.Query))
 # Linux has it.
 SCHEDULER_STATISTICS = "/proc/thread-self/schedstat"
 
@@ -34,9 +33,12 @@ class _Watched(protocol.Query):
     read: ClassVar[set[str]] = set()
 
     def __getattribute__(self, name: str) -> Any:
-        every = [field.name for field in fields(protocol.Query)]
-        _Watched.read.update(every if name == "__dict__" else [name] * (name in every))
+        _Watched.read.update(_FIELDS if name == "__dict__" else _FIELDS & {name})
         return super().__getattribute__(name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """What another process reads of a copy cannot be seen, so that is all of it."""
+        return protocol.Query, tuple(vars(self).values())
 
 
 def _resolved(option: Any) -> Any:
@@ -122,7 +124,8 @@ class Host:
     """Holds one store at a time: `open` builds it and `close` drops it."""
 
     def __init__(self, target: str) -> None:
-        self._target = target
+        self._target, self.sources = target, Sources()
+        self._entry: ModuleType | None = None
         self._stopping = self._closing = self._failed = False
         self._task: Any = None
         self._methods = ("open", "add", "settle", "search", "close", *protocol.PROBE_METHODS)
@@ -136,6 +139,8 @@ class Host:
         protocol.retry_watchers.append(lambda pause: tell(json.dumps({"pause": pause})))
         signal.signal(signal.SIGTERM, self._stop)
         os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
+        # What a forked process reads of a query cannot be seen either.
+        os.register_at_fork(before=lambda: _Watched.read.update(_FIELDS))
         with contextlib.suppress(Stop):
             for request in requests:
                 skip = self._failed and request.get("ahead")
@@ -160,14 +165,14 @@ class Host:
         try:
             result = self._dispatch(request["method"], request.get("params", {}))
             reply = {"id": request["id"], "result": result, "seconds": self._seconds}
-            reply["read"] = sorted(_Watched.read)
+            reply |= {"read": sorted(_Watched.read), "imported": self.sources.untold()}
             return json.dumps(reply, default=protocol.to_wire)
         except passing:
             raise
         except BaseException as error:  # Not even sys.exit() in a system may cost the store.
             described, self._failed = _described(error), True
             print(described["traceback"], end="", file=sys.stderr)
-            return json.dumps({"id": request["id"], **described})
+            return json.dumps({"id": request["id"], "imported": self.sources.untold(), **described})
 
     def _close(self) -> None:
         self._closing = True
@@ -203,7 +208,8 @@ class Host:
 
     def _describe(self, options: Mapping[str, Any], models: object, own: bool) -> dict[str, Any]:
         before = set(sys.modules)
-        entry, self._class = load_class(self._target)
+        if self._entry is None:
+            self._entry, self._class = load_class(self._target)
         signature = inspect.signature(self._class)
         try:
             signature.bind(**options)
@@ -220,7 +226,8 @@ class Host:
             loaded = sys.modules.keys() - before
             from crossjudge.adapters.hosting.identity import code_of
 
-            modules, packages = code_of(entry, loaded)
+            files, packages = code_of(self._entry, loaded)
+            modules = {name: self.sources.tell(path) for name, path in files.items()}
         return {
             **vars(about),
             "metered": about.metered is True or getattr(self._class, "metered", None) is True,
@@ -228,7 +235,7 @@ class Host:
             "packages": packages,
             "version": str(about.version) if isinstance(about.version, str | int | float) else None,
             "methods": [name for name in methods if name not in about.lacks],
-            "source_sha256": hashlib.sha256(Path(source).read_bytes()).hexdigest() if source else None,
+            "source_sha256": sha256(Path(source)) if source else None,
         }
 
     def _build(self, options: Mapping[str, Any]) -> Any:
@@ -289,10 +296,10 @@ def main() -> None:
         os.dup2(other, stream)
     sys.stdout = os.fdopen(1, "w", buffering=1, closefd=False) if terminal else sys.stderr
     sys.argv = sys.argv[:1]
-    SourceFileLoader.path_stats = stats_once_settled  # type: ignore[assignment, method-assign]
+    (host := Host(target)).sources.watch()
 
     def tell(line: str) -> None:
         replies.write(line.encode() + b"\n")
         replies.flush()
 
-    Host(target).serve(map(json.loads, requests), tell)
+    host.serve(map(json.loads, requests), tell)

@@ -19,9 +19,9 @@ from crossjudge.adapters.hosting.loading import LOOSE
 _IMPORTERS = ("import_module", "__import__", "spec_from_file_location")
 
 
-def code_of(entry: ModuleType, loaded: Iterable[str]) -> tuple[dict[str, str], dict[str, str]]:
-    """Modules and packages: those `loaded` with the entry, and those that they would import later."""
-    modules: dict[str, str] = {}
+def code_of(entry: ModuleType, loaded: Iterable[str]) -> tuple[dict[str, Path], dict[str, str]]:
+    """Modules' files and packages' versions: of those `loaded` with the entry, or to be imported later."""
+    modules: dict[str, Path] = {}
     packages = {"python": sysconfig.get_python_version()}
     waiting, seen = [entry.__name__, *loaded], set()
     while waiting:
@@ -35,9 +35,8 @@ def code_of(entry: ModuleType, loaded: Iterable[str]) -> tuple[dict[str, str], d
         installed = _installed_in(path.parents[min(depth, len(path.parents) - 1)]).get(top, {})
         packages |= installed
         if not installed or top == entry.__name__.partition(".")[0]:
-            source = path.read_bytes()
-            modules[name.removeprefix(LOOSE) if name == entry.__name__ else name] = _sha256(source)
-            waiting += _imported_by(spec, source) if path.suffix == ".py" else ()
+            modules[name.removeprefix(LOOSE) if name == entry.__name__ else name] = path
+            waiting += _imported_by(spec, path.read_bytes()) if path.suffix == ".py" else ()
     return dict(sorted(modules.items())), dict(sorted(packages.items()))
 
 
@@ -48,9 +47,15 @@ def _spec(name: str) -> ModuleSpec | None:
     with suppress(ImportError, ValueError, KeyError):
         if "." not in name:
             return importlib.util.find_spec(name)
-        parent = _spec(name.rpartition(".")[0])
-        if parent and parent.submodule_search_locations:
-            return PathFinder.find_spec(name, parent.submodule_search_locations)
+        above, _, last = name.rpartition(".")
+        if (parent := _spec(above)) and (folders := [*(parent.submodule_search_locations or ())]):
+            # By its last part alone: a folder with no __init__.py would look for its parent in sys.modules.
+            found = PathFinder.find_spec(last, folders)
+            if found and found.origin:
+                return importlib.util.spec_from_file_location(name, found.origin)
+            spec = ModuleSpec(name, None)
+            spec.submodule_search_locations = [str(Path(folder, last)) for folder in folders]
+            return spec if found else None
     return None
 
 
@@ -102,11 +107,7 @@ def _installed_in(folder: Path) -> dict[str, dict[str, str]]:
         files = re.findall(r"^(([^/.,\n]+).*\.(?:py|so),.*)", record.read_text("utf-8"), re.MULTILINE)
         # Installed from a folder or a repository, its code changes under the same version.
         if record.with_name("direct_url.json").exists():
-            version += f" ({_sha256(str(sorted(files)).encode())[:12]})"
+            version += f" ({hashlib.sha256(str(sorted(files)).encode()).hexdigest()[:12]})"
         for top in {top for _, top in files}:
             found[top][name] = version
     return found
-
-
-def _sha256(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()

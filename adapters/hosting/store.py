@@ -23,7 +23,7 @@ from crossjudge.adapters.protocol import Hit, Models, Query, Scope, Session
 from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.ledger import Ledger, PendingError
 from crossjudge.manifests.schemas.base import Stage
-from crossjudge.manifests.schemas.entries import Entry, StoreOpened, StoreRemoved
+from crossjudge.manifests.schemas.entries import Entry, Imported, StoreOpened, StoreRemoved
 from crossjudge.manifests.schemas.events import Outage, Purpose, Retried
 from crossjudge.manifests.schemas.protocol import SystemInfo
 from crossjudge.manifests.text import well_formed
@@ -227,6 +227,9 @@ class Stores:
                     await self._forget(fresh)
                 elif scope is None and died:
                     self._left_by_a_death.append(fresh)
+                if self._system.own and isinstance(child, Child) and child.imported:
+                    files, child.imported = child.imported, {}
+                    await self._note(Imported(files=files))
                 if retries := child.take_retries():
                     await self._note(Retried(history=history, times=retries))
 

@@ -73,6 +73,13 @@ class StoreRemoved(Schema):
     namespace: str
 
 
+class Imported(Schema):
+    """The sha256 of each file that a user's system imported, and that its protocol does not list."""
+
+    event: Literal["imported"] = "imported"
+    files: dict[str, str]
+
+
 class Answered(Schema):
     event: Literal["answered"] = "answered"
     question: str
@@ -112,6 +119,7 @@ Entry = Annotated[
     | Abandoned
     | Graded
     | Postponed
+    | Imported
     | StoreOpened
     | StoreRemoved,
     Field(discriminator="event"),

@@ -26,6 +26,7 @@ from crossjudge.manifests.schemas.entries import (
     Entry,
     Found,
     Graded,
+    Imported,
     Postponed,
     Reserved,
     Settled,
@@ -49,7 +50,19 @@ from crossjudge.manifests.schemas.events import (
 from crossjudge.manifests.schemas.protocol import Protocol
 from crossjudge.manifests.secrets import scrub
 
-_NO_RESULTS = (Opened, Declared, Reserved, Settled, Call, StoreOpened, StoreRemoved, Retried, Postponed, Sent)
+_NO_RESULTS = (
+    Opened,
+    Declared,
+    Reserved,
+    Settled,
+    Call,
+    StoreOpened,
+    StoreRemoved,
+    Retried,
+    Postponed,
+    Sent,
+    Imported,
+)
 
 
 class LocalLedger:
@@ -79,6 +92,8 @@ class LocalLedger:
         self.finished: set[str] = set()
         # The stores that were made and not yet removed, by namespace.
         self.stores: dict[str, StoreOpened] = {}
+        # By path, the first hash of each file of the system's that the protocol does not list.
+        self.imported: dict[str, str] = {}
         # Of the system, where its failures halted the run.
         self.traceback: str | None = None
         self._health = Health()
@@ -225,8 +240,8 @@ class LocalLedger:
                     self._note_change(entry, offset)
                 case Abandoned():
                     self.finished.add(question_subject(entry.question))
-                case StoreOpened() | StoreRemoved():
-                    self._note_store(entry)
+                case StoreOpened() | StoreRemoved() | Imported():
+                    self._note_of_the_system(entry)
                 case Probed():
                     self.probed.append(entry)
                 case Declared():
@@ -247,8 +262,10 @@ class LocalLedger:
                 self.finished.discard(subject)
         self.probed = [event for event in self.probed if event.judge != change.model]
 
-    def _note_store(self, entry: StoreOpened | StoreRemoved) -> None:
-        if isinstance(entry, StoreOpened):
+    def _note_of_the_system(self, entry: StoreOpened | StoreRemoved | Imported) -> None:
+        if isinstance(entry, Imported):
+            self.imported = entry.files | self.imported
+        elif isinstance(entry, StoreOpened):
             self.stores[entry.namespace] = entry
         else:
             self.stores.pop(entry.namespace, None)

@@ -9,6 +9,7 @@ import pytest
 from crossjudge import bench
 from crossjudge.adapters.hosting.loading import load_class
 from crossjudge.manifests.errors import BadInputError, IncompleteError
+from crossjudge.manifests.folder import JOURNAL
 from support.command import COMMAND, crossjudge
 from support.datasets import own_histories, system_file
 from support.own_system import MEMORY, RANKING, bare_environment, install, notes, write_files
@@ -55,6 +56,7 @@ def test_modules_that_are_imported_later_or_by_name_are_part_of_the_system(tmp_p
     def unused(name):
         import importlib, beside
         from notes.deep import inner
+        from no_init.nor_here.module import x
         from . import plugins
         importlib.import_module("named")
     """
@@ -62,7 +64,7 @@ def test_modules_that_are_imported_later_or_by_name_are_part_of_the_system(tmp_p
         tmp_path,
         beside="", named="", unrelated="", notes__deep__INIT="", notes__deep__inner="from ..leaf import x",
         notes__leaf="", notes__other="", notes__plugins__INIT="def load(n): __import__(n)",
-        notes__plugins__one="", notes__late=late,
+        notes__plugins__one="", notes__late=late, no_init__nor_here__module="",
     )  # fmt: skip
 
     system = bench.retrieve(
@@ -70,7 +72,35 @@ def test_modules_that_are_imported_later_or_by_name_are_part_of_the_system(tmp_p
     ).system
 
     inside = ["deep", "deep.inner", "late", "leaf", "memory", "plugins", "plugins.one", "ranking"]
-    assert [*system.modules] == ["beside", "named", "notes", *(f"notes.{name}" for name in inside)]
+    outside = ["beside", "named", "no_init.nor_here.module", "notes"]
+    assert [*system.modules] == [*outside, *(f"notes.{name}" for name in inside)]
+
+
+def test_an_edit_bars_the_folder_though_only_the_run_showed_that_the_file_is_imported(tmp_path, dataset):
+    late = f"""
+    def best(*arguments):
+        import sys
+        sys.path.append({str(tmp_path / "elsewhere")!r})
+        import ranker
+        return ranker.best(*arguments)
+    """
+    write_files(tmp_path, elsewhere__ranker=RANKING)
+    first = bench.retrieve(dataset, tmp_path / "v1", system=(system := notes(tmp_path, late)))
+    assert bench.retrieve(dataset, tmp_path / "v1", system=system) == first
+    assert [path.name for path in (tmp_path / "v1").iterdir() if "elsewhere" in path.read_text()] == [JOURNAL]
+
+    write_files(tmp_path, elsewhere__ranker=RANKING.replace("not in", "in"))
+
+    with pytest.raises(BadInputError, match=r"elsewhere/ranker\.py was edited\. Nothing ran"):
+        bench.retrieve(dataset, tmp_path / "v1", system=system)
+
+
+def test_an_edit_made_while_the_system_loads_is_not_taken_for_the_code_that_ran(tmp_path, dataset):
+    worse = RANKING.replace("not in", "in")
+    system = notes(tmp_path, f"{RANKING}\nopen(__file__, 'w').write({worse!r})")
+    assert recall(bench.retrieve(dataset, tmp_path / "v1", system=system)) == 1
+    with pytest.raises(BadInputError, match=r"notes\.ranking was edited"):
+        bench.retrieve(dataset, tmp_path / "v1", system=system)
 
 
 def test_a_system_runs_in_its_own_environment_and_an_upgrade_there_is_a_change(tmp_path, dataset):
@@ -196,6 +226,14 @@ def test_a_question_is_asked_in_this_thread_of_the_code_as_it_is_now_and_nothing
     assert {path.name for path in tmp_path.iterdir()} == {"own.json", "notes"}
     with pytest.raises(BadInputError, match=r"no question 'q01'\. Give an id such as 'q0"):
         bench.ask(dataset, "q01")
+
+
+def test_asking_imports_the_system_once(tmp_path, dataset, capsys):
+    """A second import fails where a module registers a metric or an operator by name."""
+    write_files(tmp_path, helper="print('helper')")
+    system = system_file(tmp_path, f"import helper\nprint('entry')\n{PLAIN}")
+    bench.ask(dataset, "q001", system=system)
+    assert capsys.readouterr().out == "helper\nentry\n"
 
 
 @pytest.mark.slow

@@ -52,6 +52,19 @@ def test_a_budget_that_the_system_ignores_needs_no_search_and_gives_what_a_run_o
     assert contexts(tmp_path / "varied" / large.name) != contexts(tmp_path / "alone")
 
 
+@pytest.mark.parametrize(
+    "handing_on",
+    ["pickle.dump(query, open(os.devnull, 'wb'))", "os.waitpid(os.fork() or os._exit(0), 0)"],
+    ids=["pickled", "forked"],
+)
+def test_a_query_that_another_process_could_read_is_searched_for_at_each_budget(tmp_path, handing_on):
+    system = notes(
+        tmp_path, f"import os, pickle\ndef best(turns, query):\n    {handing_on}\n    return turns"
+    )
+    varied = bench.retrieve(own_histories(tmp_path, 1), tmp_path / "varied", system=system, vary="top-k=2,4")
+    assert [(point.cut_from, point.failed.mean) for point in varied.points] == [(None, 0)] * 2
+
+
 @pytest.mark.slow
 def test_more_values_can_be_added_and_none_runs_again(tmp_path):
     dataset, system = own_histories(tmp_path, 3), notes(tmp_path, COUNTED.format("turns[::-1]"))
