@@ -4,7 +4,7 @@ from pathlib import Path
 
 from crossjudge.bench.comparison.citations import read_citations
 from crossjudge.bench.comparison.entrant import load_entrants
-from crossjudge.bench.comparison.regression import Limits, with_check
+from crossjudge.bench.comparison.regression import Limits, same_code, with_check
 from crossjudge.bench.comparison.repeats import with_repeats_joined
 from crossjudge.bench.comparison.standings import standings
 from crossjudge.bench.reports.regression import regression_error
@@ -39,6 +39,8 @@ def compare(
         remedy = "Give the folder of each run, or of its repeats, once and with the latest last."
         raise BadInputError("--fail-on-regression", "these folders do not say which is the latest", remedy)
     comparison = with_check(standings(runs, cited, places), runs, limits)
+    if watching:
+        comparison = comparison.model_copy(update={"warnings": (*comparison.warnings, *same_code(runs))})
     for warning in comparison.warnings:
         log.warning("%s", warning)
     if fail_on_regression and (error := regression_error(comparison, places)):

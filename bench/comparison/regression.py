@@ -60,12 +60,26 @@ def with_check(comparison: Comparison, runs: Sequence[Entrant], limits: Limits) 
     return comparison.model_copy(update={"regressions": found, "check": check})
 
 
+def same_code(runs: Sequence[Entrant]) -> Iterator[str]:
+    """A job whose two sides import one copy of the code would pass whatever was changed."""
+    *earlier, later = runs
+    for run in earlier:
+        if (system := run.manifest.system) and system.modules and system == later.manifest.system:
+            yield (
+                f"{run.name} and {later.name} list the same modules, packages and options. If you changed "
+                "one, both runs imported the same copy: run each in its own checkout and environment."
+            )
+
+
 def _checked(
     runs: Sequence[Entrant], limits: Limits
 ) -> tuple[tuple[Regression, ...] | NotMeasured, RegressionCheck]:
     incomplete = tuple(run.name for run in runs if not run.manifest.complete)
     can_tell = len(runs) > 1 and not incomplete
     findings = [*_findings(runs, limits)] if can_tell else []
+    if incomplete == (runs[-1].name,):
+        # A failure is final, and a system that fails from the start stops its own run.
+        findings = [each for each in _failures(runs, limits) if isinstance(each, Regression)]
     found = tuple(each for each in findings if isinstance(each, Regression))
     untested = tuple(each for each in findings if isinstance(each, Untested))
     passed = can_tell and not found and not untested
@@ -88,6 +102,11 @@ def _findings(runs: Sequence[Entrant], limits: Limits) -> Iterator[_Finding]:
     for (before, measure), by_history in zip(watched, noisy, strict=True):
         test = _Test(before, later, len(earlier), sum(noisy) if by_history else 1, by_history)
         yield from test.of_measure(measure, limits.max_drop)
+    yield from _failures(runs, limits)
+
+
+def _failures(runs: Sequence[Entrant], limits: Limits) -> Iterator[_Finding]:
+    *earlier, later = runs
     for before in earlier:
         yield from _Test(before, later, len(earlier)).of_failures(limits.max_failed)
 

@@ -16,11 +16,11 @@ def regression_error(comparison: Comparison, folders: Mapping[str, Path]) -> Cro
     """What could not be tested does not pass either. `folders` are by the runs' names."""
     check = comparison.check
     assert check is not None
-    if unfinished := " and ".join(check.incomplete):
-        return IncompleteError(f"{unfinished} must be resumed before a regression can be told.")
     if not isinstance(found := comparison.regressions, str) and found:
         lines = [f"A regression: {_loss(each, check)}." for each in found]
         return CheckFailedError("\n".join([*lines, *_where_to_look(comparison, found, folders)]))
+    if unfinished := " and ".join(check.incomplete):
+        return IncompleteError(f"{unfinished} must be resumed before a regression can be told.")
     if not check.untested:
         return None
     first = check.untested[0]
@@ -82,13 +82,15 @@ def _untested(untested: Untested, check: RegressionCheck) -> tuple[str, str]:
 def _where_to_look(
     comparison: Comparison, losses: Sequence[Regression], folders: Mapping[str, Path]
 ) -> list[str]:
-    def place(name: str) -> str:
-        """`show` takes one run, so the first stands for a set of repeats."""
-        repeated = any(each.name == name for each in comparison.repeats or ())
-        return str(Path(folders.get(name, name), "1" * repeated))
+    def place(name: str, by_failures: bool = False) -> str:
+        """`show` takes one run, so of repeats it is given the first, or the one that failed most."""
+        folder = Path(folders.get(name, name))
+        for failed in (each.failed.values for each in comparison.repeats or () if each.name == name):
+            folder /= str(failed.index(max(failed)) + 1 if by_failures else 1)
+        return str(folder)
 
     def command(loss: Regression) -> str:
-        later, earlier = place(loss.later), place(loss.earlier)
+        later, earlier = place(loss.later, loss.measure == "failures"), place(loss.earlier)
         by = ["--retrieval"] * (loss.measure == "retrieval" and comparison.measure == "accuracy")
         return shlex.join(["crossjudge", "show", later, "--against", earlier, *by])
 

@@ -1,5 +1,6 @@
 import re
 import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ from crossjudge.bench.comparison.regression import Limits, with_check
 from crossjudge.bench.comparison.standings import standings
 from crossjudge.bench.reports.regression import passed_blocks, regression_error
 from crossjudge.manifests.errors import BadInputError, CheckFailedError
-from support.command import crossjudge
+from support.command import COMMAND, crossjudge
 from support.datasets import own_histories
 from support.entrants import entrant, folder, marks
 
@@ -70,6 +71,22 @@ def test_a_new_failure_fails_it_even_beside_the_overall_cell_and_where_another_w
     assert regressed(*runs) == regressed(*runs, max_drop=100) == [("a", "failures")]
     code, said = verdict(*runs, max_failed=2)
     assert code == 0 and "b failed 2 questions" in said
+
+
+def test_new_failures_fail_a_run_that_they_stopped():
+    runs = entrant("a", "++++++"), entrant("b", "!!!...")
+    code, said = verdict(*runs)
+    assert code == 1 and "b failed 3 questions of 6 that a did not fail" in said
+    assert verdict(*runs, max_failed=3)[0] == verdict(entrant("a", "...+++"), entrant("b", "!!!+++"))[0] == 3
+
+
+def test_two_sides_with_the_same_code_are_warned_of(tmp_path):
+    def side(name, sha256):
+        return folder(tmp_path / name, GOOD, system={"name": "mine", "modules": {"mine": sha256 * 64}})
+
+    before, same, edited = side("before", "a"), side("same", "a"), side("edited", "b")
+    assert "the same modules" in " ".join(bench.compare(before, same, fail_on_regression=True).warnings)
+    assert "the same modules" not in " ".join(bench.compare(before, edited, fail_on_regression=True).warnings)
 
 
 @pytest.mark.parametrize(("right", "limit", "code"), [(40, 40, 0), (40, 39.99, 1), (79, 0, 1), (80, 0, 0)])
@@ -211,12 +228,13 @@ def test_the_manuals_recipe_fails_a_build_that_crashes_and_passes_an_unchanged_o
     for name, source in (("base", MEMORY), ("change", build)):
         (tmp_path / name / "tests").mkdir(parents=True)
         (tmp_path / name / "my_memory.py").write_text(source)
+        (tmp_path / name / "tests/adapter.py").write_text("from my_memory import MyMemory")
     own_histories(tmp_path, 8).rename(tmp_path / "change/tests/histories.json")
 
-    *scoring, gate = (shlex.split(line)[1:] for line in recipe.splitlines())
-    for arguments in scoring:
-        crossjudge(*arguments, cwd=tmp_path / "change")
-    done = crossjudge(*gate, exits=code, cwd=tmp_path / "change")
+    script = f'crossjudge() {{ {shlex.join(COMMAND)} "$@"; }}\n{recipe}'
+    done = subprocess.run(["sh", "-ec", script], cwd=tmp_path / "change", capture_output=True, text=True)
+
+    assert done.returncode == code, done.stderr
     if code:
         assert "after failed 4 questions of 8" in done.stderr
         advised = shlex.split(done.stderr.rpartition("crossjudge ")[2])
