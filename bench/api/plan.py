@@ -53,21 +53,22 @@ def plan(dataset: str | Path, *, pilot: int = 0, progress: Watcher | None = None
     each = variants(options)
     loaded = load_dataset(dataset, each[0].settings.sampling)
 
-    async def work() -> Plan:
-        stages, notes = [], []
-        for variant in each:
+    async def work(folders: Sequence[Path]) -> Plan:
+        stages, notes, series = [], [], Series(progress, folders=folders, noun="pilots")
+        for variant, folder in zip(each, folders, strict=True):
             job = await variant.job(loaded, judged=True)
-            tried = await _pilot(job, pilot, progress)
             name = variant.folder.as_posix() if len(each) > 1 else None
+            tried = await _pilot(job, pilot, series, folder, f"pilot of {name}" if name else "pilot")
             own = [*_before_the_questions(job), *_system(job, tried), *_answering(job, tried)]
             stages += [_times(stage, n, name) for stage in own if (n := _paid(stage.stage, variant, each))]
             notes.append(f"{name}: {tried.note}" if name else tried.note)
         return _plan(job, stages, notes)
 
-    return wait_for(work())
+    with tempfile.TemporaryDirectory(prefix="crossjudge-") as scratch:
+        return wait_for(work([Path(scratch, str(at)) for at in range(len(each))]))
 
 
-async def _pilot(job: Job, asked_for: int, progress: Watcher | None) -> _Pilot:
+async def _pilot(job: Job, asked_for: int, series: Series, folder: Path, label: str) -> _Pilot:
     settings, protocol = job.spec.settings, job.spec.protocol
     assert protocol.system is not None and protocol.dataset.size is not None
     if not job.spec.searches:
@@ -97,10 +98,9 @@ async def _pilot(job: Job, asked_for: int, progress: Watcher | None) -> _Pilot:
 
     trial = replace(job.calling(system_models(settings)), questions=questions, cases=cases)
     dataset = protocol.dataset.model_copy(update={"questions": len(questions)})
-    with tempfile.TemporaryDirectory(prefix="crossjudge-") as scratch:
-        trial = trial.changed(dataset=dataset, judges=(), verdict_source=None, audit_set=None)
-        usage = (await Series(progress).run(trial, Path(scratch))).usage
-        calls = [event for event in read_events(Path(scratch)) if isinstance(event, Call)]
+    trial = trial.changed(dataset=dataset, judges=(), verdict_source=None, audit_set=None)
+    usage = (await series.run(trial, folder, label)).usage
+    calls = [event for event in read_events(folder) if isinstance(event, Call)]
     scale = {
         Stage.INGEST: protocol.dataset.size.characters / max(sum(characters), 1),
         Stage.SEARCH: len(job.questions) / len(questions),

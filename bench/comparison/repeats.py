@@ -63,9 +63,11 @@ def joined(name: str, runs: Sequence[Entrant]) -> Entrant:
 
 def summary(entrant: Entrant, searched_by: Entrant | None = None) -> Repeats:
     """Where its hits were `searched_by` another, the system's part of its cost is that one's."""
-    runs, manifests = entrant.runs, [run.manifest for run in entrant.runs]
+    # One that was cut short has other questions, and its distance from the rest is no spread.
+    runs = [run for run in entrant.runs if run.manifest.complete] or entrant.runs[:1]
+    manifests = [run.manifest for run in runs]
     cells = [manifest.results.overall for manifest in manifests if manifest.results]
-    searching = [run.manifest for run in (searched_by or entrant).runs]
+    searching = [run.manifest for run in (searched_by.runs if searched_by else runs)]
     costs = [
         (uncached_cost(theirs.usage, (Stage.INGEST, Stage.SEARCH)), uncached_cost(ours.usage, (Stage.READ,)))
         for theirs, ours in zip(searching, manifests, strict=False)
@@ -73,7 +75,7 @@ def summary(entrant: Entrant, searched_by: Entrant | None = None) -> Repeats:
     return Repeats(
         name=entrant.name,
         runs=tuple(run.name for run in runs),
-        asked_for=_asked_for(runs),
+        asked_for=_asked_for(entrant.runs),
         complete=entrant.manifest.complete,
         stable=sum(cell.stable for cell in cells),
         headlines=sum(cell.headline for cell in cells),

@@ -17,11 +17,11 @@ from crossjudge.bench.engine.progress import Watcher
 from crossjudge.bench.engine.recut import without_a_search
 from crossjudge.bench.engine.series import Series
 from crossjudge.bench.engine.specification import check_ready
-from crossjudge.bench.results.folders import Kind, claim
+from crossjudge.bench.results.folders import Kind, claim, results_under
 from crossjudge.bench.settings import Settings, merged_options
 from crossjudge.manifests.disclosure import public_options
 from crossjudge.manifests.errors import BadInputError
-from crossjudge.manifests.folder import contents
+from crossjudge.manifests.folder import contents, occupied
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.protocol import Repeat
 
@@ -112,6 +112,10 @@ async def carry_out_grid(
         return without_a_search(job, folder, larger) if larger else job, folder
 
     with claim(out, Kind.RUNS):
+        for folder in (out / variant.folder for variant in each if variant.settings.repeats):
+            # A folder of repeats stands for every run in it.
+            if not all(str(run.relative_to(folder)).isdecimal() for run in results_under(folder)):
+                raise occupied(folder)
         folders = [out / variant.folder_of(repeat) for repeat, variant, _ in runs]
         series = Series(
             watch,
@@ -125,7 +129,8 @@ async def carry_out_grid(
                 series.check(*as_run(*run))
         for run in runs:
             job, folder = as_run(*run)
-            await series.run_with_baseline(job, dataset, folder, folder.relative_to(out).as_posix())
+            name = folder.relative_to(out).as_posix()
+            await series.run_with_baseline(job, dataset, folder, "repeat " * name.isdecimal() + name)
 
 
 def systems_named(options: Mapping[str, Any]) -> Sequence[Any]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from crossjudge.bench.datasets.releases import as_known_today, contradiction
-from crossjudge.bench.results.folders import Kind, claim, run_folder
+from crossjudge.bench.results.folders import Kind, claim, results_under, run_folder
 from crossjudge.bench.results.records import Row, as_lines
 from crossjudge.bench.results.verification import checked, stated_kind
 from crossjudge.bench.scoring.differences import protocol_changes
@@ -108,7 +108,9 @@ def in_latest_format(opened: Event) -> Opened:
 
 
 def verified_run(folder: str | Path) -> Manifest:
-    if stated_kind(folder := run_folder(folder)) is not Kind.RUN:
+    if within := results_under(folder := run_folder(folder)):
+        raise BadInputError(folder, "this is a folder of runs", f"Give one of them, such as {within[0]}.")
+    if stated_kind(folder) is not Kind.RUN:
         raise BadInputError(folder, "this folder holds no run", "Give the `--out` folder of a run.")
     return checked(folder, recompute)
 

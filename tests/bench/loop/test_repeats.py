@@ -5,10 +5,11 @@ from statistics import stdev
 import pytest
 
 from crossjudge import bench
-from crossjudge.manifests.errors import IncompleteError
+from crossjudge.manifests.errors import BadInputError, CheckFailedError, IncompleteError
 from support.command import MODELS, crossjudge
 from support.datasets import own_histories
-from support.server import ScriptedServer
+from support.own_system import notes
+from support.server import ScriptedServer, error
 
 QUESTIONS = 12
 # How many questions a reader with the evidence gets right, each time that they are asked anew.
@@ -82,6 +83,47 @@ def test_a_replay_is_called_one(repeated):
     assert not bench.compare(folder / "plain", folder / "both/bm25/1").warnings
 
 
+def test_show_names_one_of_the_runs_in_a_folder_of_them(repeated):
+    with pytest.raises(BadInputError, match=r"a folder of runs\. Give one of them, such as .*both/bm25/1\."):
+        bench.show(repeated[0] / "both")
+
+
+def test_repeats_take_no_folder_whose_other_runs_would_be_printed_as_theirs(repeated):
+    folder, _ = repeated
+    with pytest.raises(BadInputError, match=r"holds something else \(bm25, none\)"):
+        bench.retrieve(folder / "own.json", folder / "both", system="none", repeats=2)
+
+
+@pytest.mark.slow
+def test_a_repeat_that_was_cut_short_is_in_no_mean(tmp_path, server):
+    def script(seen):
+        if seen.stage == "read" and len(server.asked("read")) > 4:
+            return "Something else." if len(server.asked("read")) == 5 else error(401)
+
+    server.script, options = script, {"system": "bm25", "reader": "openai/reader", "concurrency": 1}
+    with pytest.raises(IncompleteError, match=r"^repeat 2: Stopped with 3 questions pending"):
+        bench.run(own_histories(tmp_path, 4), tmp_path / "runs", repeats=2, **options)
+
+    (repeats,) = bench.compare(tmp_path / "runs").repeats
+
+    assert (repeats.runs, repeats.asked_for, repeats.complete) == (("runs/1",), 2, False)
+    assert repeats.accuracy["builtin/facts"].values == (100,)
+
+
+def test_the_gate_points_to_the_repeat_that_failed(tmp_path):
+    fails_once = """
+    import os
+    def best(turns, query):
+        os.mkdir(__file__ + ".searched")
+        return turns
+    """
+    dataset = own_histories(tmp_path, 1)
+    bench.retrieve(dataset, tmp_path / "before", system="bm25")
+    bench.retrieve(dataset, tmp_path / "after", system=notes(tmp_path, fails_once), repeats=2)
+    with pytest.raises(CheckFailedError, match=r"crossjudge show \S+/after/2 --against \S+/before"):
+        bench.compare(tmp_path / "before", tmp_path / "after", max_drop=100, fail_on_regression=True)
+
+
 @pytest.mark.slow
 def test_one_cap_covers_the_repeats_and_more_can_be_added(tmp_path, server):
     dataset, out = own_histories(tmp_path, 4), tmp_path / "runs"
@@ -106,6 +148,29 @@ def test_a_plan_adds_up_its_systems_and_pays_for_one_audit(tmp_path):
         calls[stage.stage] += stage.calls
     assert calls == {"preflight": 3 * 8, "audit": 2 * 240, "read": 4 * 8, "judge": 2 * 4 * 8}
     assert "window/top-k-2" in {stage.run for stage in plan.stages}
+
+
+@pytest.mark.slow
+def test_the_pilots_of_a_plan_share_its_cap(tmp_path, server):
+    calls_a_model = """
+    import json, os, urllib.request
+    def best(turns, query, depth):
+        said = {"messages": [{"role": "user", "content": f"{depth} {query.text}"}], "model": "any"}
+        key = {"Authorization": f"Bearer {os.environ['OPENAI_API_KEY']}"}
+        url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+        urllib.request.urlopen(urllib.request.Request(url, json.dumps(said).encode(), key)).read()
+        return turns
+    """
+    # A dollar a call, the first of each pilot too.
+    price = {"input_price": 0, "output_price": 1e6, "max_tokens": 1}
+    options = {"system_model": "openai/system", "models": {"openai/system": price}, "vary": "depth=1,2,3"}
+
+    with pytest.raises(IncompleteError, match=r"^pilot of depth-2: .*other pilots have used") as stopped:
+        bench.plan(
+            own_histories(tmp_path, 2), system=notes(tmp_path, calls_a_model), pilot=2, max_cost=5, **options
+        )
+
+    assert len(server.seen) <= 5 and stopped.value.manifest is None
 
 
 def test_a_flag_given_twice_warns_and_the_last_wins(tmp_path):
