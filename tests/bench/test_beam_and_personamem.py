@@ -37,7 +37,7 @@ QUESTIONS = {
             "question": "How many?",
             "answer": "TELLS",
             "rubric": ["TELLS"],
-            "source_chat_ids": {"a": [0], "b": [3]},
+            "source_chat_ids": {"a": [0], "b": [3.0]},
         }
     ],
 }
@@ -67,7 +67,13 @@ def clone(folder, chat=BATCHES, size="100K"):
 def hub(folder, chat):
     return write_json(
         folder / "hub.json",
-        [{"conversation_id": "100K-7", "chat": chat, "probing_questions": repr(QUESTIONS)}],
+        [
+            {
+                "conversation_id": "100K-7",
+                "chat": chat,
+                "probing_questions": repr(dict(reversed(QUESTIONS.items()))),
+            }
+        ],
     )
 
 

@@ -17,7 +17,8 @@ _LINE_START = r"^(?=(?:\[[^\]\n]*\] )?[\w ]{1,30}: )"
 
 def copier(seen):
     """A script for ScriptedServer. The reader and the judges are left to `sensible`."""
-    if seen.model != "copier" or seen.stage == "preflight":
+    # A prompt that happens to be as long as a usual window is followed by a trial, which ends so too.
+    if seen.model != "copier" or seen.prompt.endswith("Reply with OK."):
         return None
     tools = [tool["function"]["name"] for tool in seen.body.get("tools", ())]
     if "Memory" in tools:

@@ -67,7 +67,8 @@ def _read(record: Fields) -> Case:
         raise record.fault("its chat has no message")
     time = history.sessions[-1].time if history.sessions else UNDATED
     by_type = record.child("probing_questions", record.literal("probing_questions"))
-    rows = [(kind, row) for kind in by_type.record for row in by_type.items(kind, required=False)]
+    # The types are in this order in every official file, and a question's id is its place.
+    rows = [(kind, row) for kind in sorted(by_type.record) for row in by_type.items(kind, required=False)]
     questions = (
         _question(
             by_type.child(f"{kind}, question {at + 1}", row), question_id(name, at), kind, time, history
@@ -137,7 +138,7 @@ def _turn(message: Fields) -> RawTurn:
 
 def _leaves(value: object) -> Iterator[str]:
     for each in _messages([*value.values()] if isinstance(value, Mapping) else value):
-        yield from _leaves(each) if isinstance(each, Mapping) else [str(each).strip()]
+        yield from _leaves(each) if isinstance(each, Mapping) else [str(each).strip().removesuffix(".0")]
 
 
 _TRAITS = Traits(title="BEAM", public=True, fixed_size="BEAM comes in sizes of its own")

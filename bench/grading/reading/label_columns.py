@@ -65,7 +65,7 @@ def label_columns(path: Path, rows: Sequence[Fields], given: Mapping[str, Sequen
     labels = labels or [name for name in judging if fold(name) in _BARE and not people]
     label = one("label", labels) if labels or given.get("label") or not people else None
     verdicts = [name for name in judging if name != label and _is_a_judges(name)]
-    return LabelColumns(question, gold, answer, label, people, given.get("verdict") or verdicts)
+    return LabelColumns(question, gold, answer, label, sorted(people), given.get("verdict") or verdicts)
 
 
 def _holds_verdicts(rows: Sequence[Fields], name: str) -> bool:

@@ -14,7 +14,7 @@ from crossjudge.manifests import BadInputError, IncompleteError
 from support import competitors
 from support.command import lines
 from support.datasets import locomo_item, write_json
-from support.extractor import MODELS, copier
+from support.extractor import copier
 from support.proxy import dead_end
 from support.server import error
 
@@ -80,7 +80,10 @@ def test_it_completes_a_judged_run_on_locomo_with_every_call_metered(name, serve
     assert (run.complete, run.usage.failures, run.usage.requests.failed) == (True, {}, 0)
     assert bench.verify(tmp_path / "out").results == run.results
     own = [seen for seen in server.seen if seen.model in ("copier", "hashed-words")]
-    assert run.usage.stages["ingest"].calls + run.usage.stages["search"].calls == len(own) - len(MODELS)
+    ours = [
+        seen for seen in own if seen.prompt.endswith("Reply with OK.") or seen.body.get("input") == ["ready"]
+    ]
+    assert run.usage.stages["ingest"].calls + run.usage.stages["search"].calls == len(own) - len(ours)
     assert all(record["retrieval"]["hits"] for record in lines(tmp_path / "out" / "records.jsonl"))
 
     told = "\n".join(seen.prompt for seen in own)
