@@ -37,6 +37,8 @@ class Judged(NamedTuple):
     pending: bool = False
     f1: float | None = None
     marks: Mapping[str, Sequence[float]] | None = None
+    # Its letter was matched, and no judge saw it.
+    matched: bool = False
 
     def verdict(self, judge: str) -> Verdict:
         return self.verdicts.get(judge, Verdict.INVALID)
@@ -139,8 +141,8 @@ def _score(questions: Sequence[Judged], judge: str, method: Method, gate: Gate, 
 
 
 def _agreement(questions: Sequence[Judged], a: str, b: str) -> Agreement:
-    # A failed question had no answer to judge, and would only pad the judges' agreement.
-    pairs = Counter((question.verdict(a), question.verdict(b)) for question in questions)
+    # A failed or matched question had no answer to judge, and would only pad the judges' agreement.
+    pairs = Counter((each.verdict(a), each.verdict(b)) for each in questions if not each.matched)
     yes, no = Verdict.CORRECT, Verdict.INCORRECT
     both, only_a, only_b, neither = pairs[yes, yes], pairs[yes, no], pairs[no, yes], pairs[no, no]
     kappa = cohens_kappa(both, only_a, only_b, neither)

@@ -16,7 +16,8 @@ _MARKS = {
     **dict.fromkeys(("partly met", "partially met", "partly", "partial", "partially", "0.5"), 0.5),
     **dict.fromkeys(("not met", "unmet", "0", "0.0"), 0.0),
 }
-_LABEL = re.compile(r"^(?:final )?(?:mark|verdict|score|result|grade|order) ")
+_LABEL = re.compile(r"^(?:final )?(?:mark|verdict|score|result|grade|criterion) ")
+_ORDER_LABEL = re.compile(r"^\W*(?:(?:the |final )?(?:order|answer|list|sequence)(?: is)?\W*)?|[\s*.\])`]*$")
 _LIST = re.compile(r"\d{1,3}(?:(?:\s*(?:,|-?>|\u2192)\s*|\s+)\d{1,3})*")
 # How some benchmarks begin a criterion, which no answer repeats.
 _PREAMBLE = re.compile(r"^(?:the )?(?:llm )?(?:response|answer) should \w+:?\s*", re.IGNORECASE)
@@ -24,19 +25,27 @@ _PIECES = re.compile(r"\n|(?<=[.;!?])\s+|,\s+(?:and\s+)?|\s(?=\d{1,2}\))")
 
 
 def parse_mark(reply: str) -> float | None:
-    """It must stand by itself on the last line. A plain verdict is all or nothing."""
+    """It must stand by itself, as the last line or sentence. A plain verdict is all or nothing."""
     text = without_trace(reply).strip().removeprefix("```json").strip("`\n ")
-    with suppress(ValueError, TypeError, KeyError, RecursionError):
-        text = str(json.loads(text)["score"])
-    last = _last_line(text)
-    if (
-        not last.endswith("?")
-        and (mark := _LABEL.sub("", " ".join(re.findall(r"\d\.\d+|[^\W_]+", last)))) in _MARKS
-    ):
-        return _MARKS[mark]
-    if re.search(r"\bpartly|\bpartial|\b0\.5", text, re.IGNORECASE):
+    with suppress(ValueError, AttributeError, RecursionError):
+        fields = (f"{name} {value}".lower() for name, value in json.loads(text).items())
+        if marks := {_alone(field) for field in fields if _LABEL.match(field) and "criterion " not in field}:
+            return marks.pop() if len(marks) == 1 else None
+    before, last = _last_lines(text)
+    *earlier, sentence = re.split(r"(?<=[.!])\s+", last)
+    # A figure after a sentence could be anything.
+    if (mark := _alone(sentence)) is not None and not (earlier and re.search(r"\d", sentence)):
+        # Two that differ, one after the other, are a list of the marks.
+        return mark if _alone(earlier[-1] if earlier else before) in (None, mark) else None
+    if re.search(r"\b(?:partly|partial|half|0\.5|(?:un)?met\b)", text, re.IGNORECASE):
         return None
     return {Verdict.CORRECT: 1.0, Verdict.INCORRECT: 0.0, None: None}[parse_verdict(reply)]
+
+
+def _alone(text: str) -> float | None:
+    if re.search(r"\?|[-<>\u2212]\d", text):
+        return None
+    return _MARKS.get(_LABEL.sub("", " ".join(re.findall(r"\d\.\d+|[^\W_]+", text))))
 
 
 def shuffled(criteria: Sequence[str], marks: Sequence[float]) -> list[int]:
@@ -48,8 +57,13 @@ def shuffled(criteria: Sequence[str], marks: Sequence[float]) -> list[int]:
 
 def parse_order(reply: str, shown: Sequence[int]) -> tuple[int, ...] | None:
     """The criteria, of those `shown` with the numbers from 1, in the order that the last line gives."""
-    listed = _LIST.fullmatch(re.sub(r"^[^\d]{0,20}|[\s*.\])`]*$", "", _last_line(without_trace(reply))))
+    before, listed = (
+        _LIST.fullmatch(_ORDER_LABEL.sub("", each)) for each in _last_lines(without_trace(reply))
+    )
     numbers = [*map(int, re.findall(r"\d+", listed[0]))] if listed else []
+    # The end of a list that runs over several lines would pass for an answer that lacks the other events.
+    if before and not {*map(int, re.findall(r"\d+", before[0]))} <= {*numbers}:
+        return None
     if not numbers or len({*numbers}) < len(numbers) or not all(1 <= n <= len(shown) for n in numbers):
         return None
     return tuple(shown[number - 1] for number in numbers)
@@ -84,7 +98,5 @@ def bare(criterion: str) -> str:
     return _PREAMBLE.sub("", criterion)
 
 
-def _last_line(text: str) -> str:
-    return next(
-        (line for line in reversed(text.lower().splitlines()) if re.search(r"[^\W_]", line)), ""
-    ).strip()
+def _last_lines(text: str) -> list[str]:
+    return ["", "", *(line.strip() for line in text.lower().splitlines() if re.search(r"[^\W_]", line))][-2:]

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from crossjudge.adapters.protocol import UNDATED, Session, Turn, is_dated
 from crossjudge.bench.files.fields import Fields
-from crossjudge.judges.choice import LETTERS, lettered, named_option
+from crossjudge.judges.choice import LETTERS, lettered
 from crossjudge.manifests.schemas.base import Rubric, figure
 from crossjudge.manifests.schemas.records import Evidence, Listing, Options, session_of
 from crossjudge.manifests.text import brief, counted
@@ -49,10 +49,13 @@ class Question:
     ordered: bool = False
     options: tuple[str, ...] = ()
 
-    def choosing(self, row: Fields, options: Sequence[str], right: str | int) -> "Question":
-        """As multiple choice. The `right` option is given by its place from 0, its text or its letter."""
-        if not 2 <= len(options) <= len(LETTERS):
-            raise row.fault(f"it has {counted(len(options), 'option')}", f"Give from 2 to {len(LETTERS)}.")
+    def choosing(self, row: Fields, given: Sequence[object], right: str) -> "Question":
+        """As multiple choice. The `right` option is given by its letter, its text or both."""
+        if not 2 <= len(given) <= len(LETTERS):
+            raise row.fault(f"it has {counted(len(given), 'option')}", f"Give from 2 to {len(LETTERS)}.")
+        options = [
+            row.child(f"option {n}", {"option": each}).label("option") for n, each in enumerate(given, 1)
+        ]
         labels = [
             re.match(rf"\s*(\({letter}\)|{letter}[).:])\s+", option, re.IGNORECASE)
             for letter, option in zip(LETTERS, options, strict=False)
@@ -61,26 +64,29 @@ class Question:
             option[label.end() if label and all(labels) else 0 :].strip()
             for option, label in zip(options, labels, strict=True)
         ]
-        same = [at for at, option in enumerate(bare) if right in (option, lettered(at, option))]
-        at = right if isinstance(right, int) else same[0] if same else named_option(right, bare)
-        if at is None or not 0 <= at < len(bare):
-            raise row.fault(
-                f"its answer {brief(right)} is no one of its options", "Give that option's letter."
-            )
+        # Unlike a reply, a key is not searched for a letter: a slip in it would become the right answer.
+        said = re.fullmatch(r"\(?([a-z])(?:[).:]\s*(.*))?", right := right.casefold(), re.DOTALL)
+        meant = [
+            at
+            for at, option in enumerate(map(str.casefold, bare))
+            if right == option or (said and said[1] == LETTERS[at] and said[2] in (None, "", option))
+        ]
+        if len(meant) != 1:
+            remedy = "Give that option's letter in brackets, as in (c)."
+            raise row.fault(f"its answer {brief(right)} is no one of its options", remedy)
+        at = meant[0]
         return replace(self, options=tuple(bare), gold=lettered(at, bare[at]), gold_parts=(), accepted=())
-
-    @property
-    def as_options(self) -> Options | None:
-        most = max(map(len, self.options), default=0)
-        longest = [lettered(at, option) for at, option in enumerate(self.options) if len(option) == most]
-        return (
-            Options(count=len(self.options), longest=figure(longest.count(self.gold) / len(longest)))
-            if longest
-            else None
-        )
 
     def accepting(self, golds: Sequence[str]) -> "Question":
         return replace(self, gold=any_of(golds), accepted=tuple(golds)) if len(golds) > 1 else self
+
+
+def options_of(options: Sequence[str], gold: str) -> Options | None:
+    if not options:
+        return None
+    most = max(map(len, options))
+    longest = [lettered(at, option) for at, option in enumerate(options) if len(option) == most]
+    return Options(count=len(options), longest=figure(longest.count(gold) / len(longest)))
 
 
 def any_of(golds: Sequence[str]) -> str:
@@ -107,7 +113,7 @@ class Case:
             aside=question.aside,
             criteria=len(question.criteria) or None,
             ordered=question.ordered or None,
-            options=question.as_options,
+            options=options_of(question.options, question.gold),
         )
 
     def seen(self, question: Question) -> int:

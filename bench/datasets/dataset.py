@@ -37,7 +37,7 @@ class Dataset:
     info: DatasetInfo
     # The chosen questions, in the file's order.
     questions: dict[str, Listing]
-    stamp: tuple[int, int]
+    stamp: Sequence[tuple[int, int]]
     # Of a file small enough not to be read again.
     held: Sequence[Case] = field(default=(), repr=False, compare=False)
 
@@ -167,7 +167,11 @@ def _histories(values: Iterable[tuple[str, object]]) -> Iterator[Fields]:
             yield record
 
 
-def _stamp(path: Path) -> tuple[int, int]:
+def _stamp(path: Path) -> list[tuple[int, int]]:
+    return [_stamp_of(path), *(_stamp_of(file) for known in FORMATS for file in known.files(path))]
+
+
+def _stamp_of(path: Path) -> tuple[int, int]:
     try:
         status = path.stat()
     except FileNotFoundError:

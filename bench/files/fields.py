@@ -73,6 +73,11 @@ class Fields:
             return found
         raise self._missing(names[0])
 
+    def listed(self, name: str) -> tuple[str, ...]:
+        """Optional texts, whose list may be kept as JSON."""
+        value = _unpacked(self.get(name))
+        return Fields(self.place, {name: value}).texts(name) if value else ()
+
     def label(self, *names: str, default: str | None = None) -> str:
         """An id or a name: trimmed, and not blank."""
         value = self.text(*names, default=default).strip() or default

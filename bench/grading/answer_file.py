@@ -117,6 +117,7 @@ def _answer(row: Row, roles: Roles, harness: str, judge_a_column: bool) -> Answe
     judge = text(Role.JUDGE) or _around(row, Role.JUDGE)
     if harness == "evermemos":
         judge = judge or as_text(row.around.get(("metadata", "model")))
+    passes, halves = _passes(row, roles[Role.VERDICT], judge or UNNAMED_JUDGE, judge_a_column, harness)
     answer = Answer(
         place=row.place,
         text=without_trace(text(Role.ANSWER)),
@@ -125,22 +126,35 @@ def _answer(row: Row, roles: Roles, harness: str, judge_a_column: bool) -> Answe
         question=text(Role.QUESTION),
         golds=accepted,
         category=text(Role.CATEGORY),
-        passes=_passes(row, roles[Role.VERDICT], judge or UNNAMED_JUDGE, judge_a_column, harness),
+        passes=passes,
+        marks=dict.fromkeys(halves, (0.5,)),
     )
-    halves = [column for column in roles[Role.VERDICT] if is_half(row.cells.get(column))]
-    named = (judge_in(each) or (shown(each) if judge_a_column else judge or UNNAMED_JUDGE) for each in halves)
-    answer = replace(answer, marks=dict.fromkeys(named, (0.5,)))
     if harness == "mem0" and (marks := row.cells.get(harnesses.NUGGETS)):
         return _of_beam(replace(answer, marks=dict.fromkeys(answer.passes, marks)), row)
     if harness != harnesses.EXPORT:
         return answer
     columns = {judge: row.cells.get((MARKS + judge,)) for judge in answer.passes}
-    answer = replace(
-        answer, marks={j: harnesses.marks_in(each, row.place) for j, each in columns.items() if each}
-    )
+    marks = {judge: harnesses.marks_in(each, row.place) for judge, each in columns.items() if each}
+    for judge, each in marks.items():
+        if answer.verdicts.get(judge) is not (
+            Verdict.CORRECT if min(each, default=0) == 1 else Verdict.INCORRECT
+        ):
+            cause = f"its marks by {judge} do not give its verdict"
+            raise BadInputError(
+                row.place, cause, "A verdict is `correct` where every mark is 1. Mend that row."
+            )
     own = Fields(row.place, {column[0]: value for column, value in row.cells.items()})
     rubric, failure = (as_text(own.get(name)).lower() for name in ("rubric", "failure"))
-    return replace(answer, rubric=rubric, aside=own.flag("aside"), failure=failure)
+    return replace(
+        answer,
+        marks={**answer.marks, **marks},
+        criteria=own.listed("criteria"),
+        ordered=own.flag("ordered"),
+        options=tuple(map(as_text, own.as_items("options", own.get("options") or []))),
+        rubric=rubric,
+        aside=own.flag("aside"),
+        failure=failure,
+    )
 
 
 def _of_beam(answer: Answer, row: Row) -> Answer:
@@ -149,7 +163,8 @@ def _of_beam(answer: Answer, row: Row) -> Answer:
         history = f"{named[1]}-{int(named[2]) + 1}"
         answer = replace(answer, id=beam.question_id(history, named[3]), history=history)
     rubric = row.cells.get(("rubric",))
-    return replace(answer, criteria=tuple(map(as_text, rubric)) if isinstance(rubric, list) else ())
+    criteria = tuple(map(as_text, rubric)) if isinstance(rubric, list) else ()
+    return replace(answer, criteria=criteria, ordered=answer.category.lower() == beam.ORDERED)
 
 
 def _within_histories(rows: Sequence[Row], answers: list[Answer]) -> list[Answer]:
@@ -195,8 +210,11 @@ def _opposite(value: object) -> object:
 
 def _passes(
     row: Row, columns: Sequence[Column], judge: str, judge_a_column: bool, harness: str
-) -> dict[str, tuple[Verdict, ...]]:
-    """One that cannot be read is `invalid` among several passes, or in a harness's own file."""
+) -> tuple[dict[str, tuple[Verdict, ...]], list[str]]:
+    """By judge, and the judges that gave half a point.
+
+    One that cannot be read is `invalid` among several passes, or in a harness's own file.
+    """
     if inverted := {column: _opposite(row.cells.get(column)) for column in columns if is_inverted(column)}:
         row = replace(row, cells={**row.cells, **inverted})
     if any(map(judge_in, columns)) or judge_a_column:
@@ -221,4 +239,4 @@ def _passes(
             cause = "it has several marks, some of them partial, which could be a judge's passes or criteria"
             raise BadInputError(row.place, cause, "Name one column with --column verdict=NAME.")
         passes[name] = tuple(verdict_in(one) or Verdict.INVALID for one in values)
-    return passes
+    return passes, [name for name, value in given.items() if is_half(value)]

@@ -30,7 +30,9 @@ class Answer:
     # With partial credit: by judge, the mark for each criterion, or the one for the whole answer.
     marks: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     criteria: tuple[str, ...] = ()
+    ordered: bool = False
     # Only crossjudge's own exports give these.
+    options: tuple[str, ...] = ()
     rubric: str = ""
     aside: bool | None = None
     failure: str = ""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from crossjudge.adapters.words import is_english
-from crossjudge.bench.datasets.case import any_of
+from crossjudge.bench.datasets.case import any_of, options_of
 from crossjudge.bench.datasets.dataset import Dataset
 from crossjudge.bench.datasets.formats import beam, locomo, longmemeval
 from crossjudge.bench.datasets.key import NO_DATASET, AnswerKey, Known, numbered
@@ -42,9 +42,14 @@ class Joined:
         if not (same_answer and row.passes.keys() - first.passes.keys()):
             self.repeated.append(row)
         if same_answer:
-            judges = dict.fromkeys([*first.passes, *row.passes])
-            passes = {judge: first.passes.get(judge, ()) + row.passes.get(judge, ()) for judge in judges}
-            self.answers[question] = replace(first, passes=passes)
+            passes, marks = {**first.passes}, {**first.marks}
+            for judge, more in row.passes.items():
+                # Marks have no majority, so a judge's first stand.
+                if not passes.get(judge) and judge in row.marks:
+                    passes[judge], marks[judge] = more, row.marks[judge]
+                elif judge not in marks:
+                    passes[judge] = passes.get(judge, ()) + (() if judge in row.marks else more)
+            self.answers[question] = replace(first, passes=passes, marks=marks)
         elif not first.verdicts and (row.verdicts or not first.text):
             self.answers[question] = row
 
@@ -154,7 +159,8 @@ def _as_stated(name: str, row: Answer, is_locomo: bool) -> Found:
             rubric=rubric,
             aside=aside,
             criteria=len(row.criteria) or None,
-            ordered=bool(row.criteria and category == beam.ORDERED) or None,
+            ordered=bool(row.criteria and row.ordered) or None,
+            options=options_of(row.options, any_of(golds)),
         ),
         transcript=Transcript(
             id=name,
@@ -163,6 +169,7 @@ def _as_stated(name: str, row: Answer, is_locomo: bool) -> Found:
             gold=any_of(golds),
             accepted=golds if len(golds) > 1 else None,
             criteria=row.criteria or None,
+            options=row.options or None,
         ),
     )
 

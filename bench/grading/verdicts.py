@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from crossjudge.bench.grading.answers import UNCATEGORISED, UNNAMED_JUDGE, AnswerFile, row_ids
+from crossjudge.bench.grading.reading.cells import as_text
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.base import Verdict
 from crossjudge.manifests.schemas.records import Record
@@ -25,16 +26,17 @@ def verdict_records(file: AnswerFile, place: Path) -> list[Record]:
             cause = f"question {question} has a second verdict, and no column is known to name the judge"
             raise BadInputError(row.place, cause, "Name that column with --column judge=NAME.")
         said = {"category": category_of(row.category or UNCATEGORISED), "history": row.history or question}
-        for name, now in (
-            said | {f"verdict of {judge}": verdict for judge, verdict in given.items()}
-        ).items():
+        credit = {judge_of(judge): each for judge, each in row.credit.items()}
+        for judge, verdict in given.items():
+            said[f"verdict of {judge}"] = as_text([*credit.get(judge, ())]) or verdict
+        for name, now in said.items():
             if (before := known.setdefault(question, {}).setdefault(name, now)) != now:
                 cause = f"question {question} has the {name} `{now}` here and `{before}` in an earlier row"
                 raise BadInputError(
                     row.place, cause, "The two rows contradict each other: remove or mend one."
                 )
         verdicts.setdefault(question, {}).update(given)
-        marks.setdefault(question, {}).update({judge_of(judge): each for judge, each in row.credit.items()})
+        marks.setdefault(question, {}).update(credit)
     if not (judges := sorted({judge for given in verdicts.values() for judge in given})):
         raise BadInputError(
             place, "it holds no verdict", "If a column does, name it with --column verdict=NAME."

@@ -14,11 +14,12 @@ from crossjudge.manifests.schemas.manifest import Manifest
 
 Table = Sequence[dict[str, Any]]
 MARKS = "marks:"
+_MARKED_ON = ("criteria", "options", "ordered")
 _STAGES = (Stage.SEARCH, Stage.READ, Stage.JUDGE)
 _WAYS = ("input", "output")
 # Any other column is text.
 TYPES = {
-    "aside": "bool",
+    **dict.fromkeys(["aside", "ordered"], "bool"),
     **dict.fromkeys(["f1", *(f"{stage}_seconds" for stage in _STAGES)], "float64"),
     **dict.fromkeys(["evidence_rank", "context_tokens"], "int64"),
     **{f"{stage}_{way}_tokens": "int64" for stage in _STAGES for way in _WAYS},
@@ -54,9 +55,19 @@ def question_table(folder: Path, runs: Mapping[Path, Manifest]) -> Table:
         labels = {"system": manifest.system and manifest.system.name, "run": name}
         rows = question_rows(run, manifest, context=False)
         table += [
-            _flat(row, judges) | labels | _marks(row, judges * partial) for row in rows if not row.pending
+            _flat(row, judges) | labels | _marks(row, judges * partial) | _marked_on(row)
+            for row in rows
+            if not row.pending
         ]
-    return table
+    unused = {name for name in _MARKED_ON if not any(row[name] for row in table)}
+    return [{name: value for name, value in row.items() if name not in unused} for row in table]
+
+
+def _marked_on(row: QuestionRow) -> dict[str, object]:
+    """Without these, the table could only be graded again against its golds."""
+    criteria, options = (row.transcript.criteria, row.transcript.options) if row.transcript else (None, None)
+    lists = (each and json.dumps(each, ensure_ascii=False) for each in (criteria, options))
+    return dict(zip(_MARKED_ON, (*lists, bool(row.ordered)), strict=True))
 
 
 def _marks(row: QuestionRow, judges: Sequence[str]) -> dict[str, str | None]:

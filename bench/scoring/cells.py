@@ -29,7 +29,10 @@ class CellScorer:
 
     def cell(self, records: Iterable[Record]) -> Cell:
         own = list(records)
-        judged = [Judged(r.history, r.verdicts, r.pending, r.f1, r.marks) for r in own]
+        judged = [
+            Judged(r.history, r.verdicts, r.pending, r.f1, r.marks, self.matches and bool(r.options))
+            for r in own
+        ]
         unjudged = self.matches and bool(own) and all(record.options for record in own)
         reasons = {*self.standing, *self.further(own)}.difference(self.lapsing if unjudged else ())
         cell = gate_cell(judged, self.judges, self.gate, reasons, partial=self.partial, unjudged=unjudged)

@@ -180,7 +180,7 @@ def _check_whole(protocol: Protocol, records: Sequence[Record]) -> None:
             raise CheckFailedError(
                 f"{RECORDS}: the verdicts of {record.id} are not those of the run's judges."
             )
-        _check_marks(record)
+        _check_marks(record, protocol.judged_here)
         if record.failure and set(verdicts.values()) - {Verdict.FAILED}:
             raise CheckFailedError(f"{RECORDS}: {record.id} failed, and yet it has a verdict.")
     for name, prompt in (*protocol.prompts.items(), *(protocol.gradings or {}).items()):
@@ -190,11 +190,14 @@ def _check_whole(protocol: Protocol, records: Sequence[Record]) -> None:
             )
 
 
-def _check_marks(record: Record) -> None:
+def _check_marks(record: Record, judged_here: bool) -> None:
     for judge in {*record.verdicts, *(record.marks or ())}:
         marks, verdict = (record.marks or {}).get(judge), record.verdicts.get(judge)
         if marks and verdict is not (Verdict.CORRECT if min(marks) == 1 else Verdict.INCORRECT):
             raise CheckFailedError(f"{RECORDS}: the marks of {record.id} do not give its verdict by {judge}.")
+        is_marked = judged_here and verdict in (Verdict.CORRECT, Verdict.INCORRECT)
+        if is_marked and len(marks or ()) != (record.criteria or 0):
+            raise CheckFailedError(f"{RECORDS}: {record.id} has not one mark by {judge} for each criterion.")
 
 
 def _check_budgets(protocol: Protocol, record: Record) -> None:

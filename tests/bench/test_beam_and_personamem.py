@@ -7,7 +7,7 @@ import pytest
 from crossjudge import bench
 from crossjudge.bench.datasets.dataset import load_dataset
 from crossjudge.manifests.errors import BadInputError
-from support.datasets import system_file, write_json
+from support.datasets import own_histories, system_file, write_json
 
 SPY = """
 class Memory:
@@ -106,6 +106,19 @@ def test_sizes_are_not_mixed_and_a_missing_chat_is_named(tmp_path):
         load_dataset(tmp_path)
     with pytest.raises(BadInputError, match=r"7/chat\.json: no such file"):
         load_dataset(tmp_path / "chats/1M")
+
+
+def test_a_chat_that_changes_during_a_run_is_noticed(tmp_path):
+    chat = clone(tmp_path)
+    dataset = load_dataset(tmp_path)
+    write_json(chat, PLANS)
+    with pytest.raises(BadInputError, match="changed during the run"):
+        next(dataset.cases())
+
+
+def test_a_dataset_of_ones_own_named_chat_json_is_not_taken_for_the_clone_beside_it(tmp_path):
+    clone(tmp_path)
+    assert load_dataset(own_histories(tmp_path, 1).rename(tmp_path / "chat.json")).info.format == "crossjudge"
 
 
 def test_no_field_that_tells_reaches_the_system_or_the_reader(tmp_path, server):

@@ -5,11 +5,12 @@ import re
 import pytest
 
 from crossjudge import bench
+from crossjudge.bench.datasets.dataset import load_dataset
 from crossjudge.bench.scoring.rules import LATEST
 from crossjudge.judges.audit.probes import criteria_probes
 from crossjudge.judges.gate import Judged, gate_cell
 from crossjudge.judges.significance import LEVEL, clustered, sign_flip
-from crossjudge.manifests.errors import BadInputError, IncompleteError
+from crossjudge.manifests.errors import BadInputError, CheckFailedError, IncompleteError
 from crossjudge.manifests.schemas.base import Verdict
 from support.command import MODELS
 from support.datasets import own_histories, write_json
@@ -197,12 +198,17 @@ def test_among_other_questions_multiple_choice_excuses_no_judge(tmp_path, server
     results = judged(write_json(tmp_path / "mixed.json", histories), tmp_path / "run").results
     assert results.categories["choice"].headline and results.overall.reasons == ("audit-skipped",)
     assert sum(seen.stage == "judge" for seen in server.seen) == 2
+    assert [(each.both, each.neither) for each in results.overall.agreement] == [(0, 1)]
 
 
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
         ({**CHOICE, "answer": "e"}, "no one of its options"),
+        ({"options": ["Iron", "Zinc"], "answer": "B vitamins"}, "no one of its options"),
+        ({"options": ["B", "A"], "answer": "A"}, "no one of its options"),
+        ({"options": ["Iron", {"text": "Zinc", "correct": True}], "answer": "b"}, "must be text"),
+        ({"options": ["Iron", None], "answer": "a"}, "missing or blank"),
         ({"options": ["one"]}, "it has 1 option"),
         ({**CHOICE, "criteria": ["x"]}, "`options` beside `criteria`"),
         ({"ordered": True}, "fewer than two `criteria`"),
@@ -222,3 +228,45 @@ def test_a_file_that_calls_an_answer_partial_gives_it_half(tmp_path):
         write_json(tmp_path / "a.json", rows), tmp_path / "out"
     ).results.overall.judges.values()
     assert (judge.correct, judge.score) == (1, 75)
+
+
+def test_a_half_stands_in_a_file_with_a_row_for_each_judge_and_where_a_row_is_repeated(tmp_path):
+    rows = [
+        {"question_id": "q", "prediction": "x", "judge": judge, "verdict": said}
+        for judge, said in [("a", "correct"), ("b", "partial"), ("c", 0.5), ("c", 0.5)]
+    ]
+    graded = bench.grade(write_json(tmp_path / "a.json", rows), tmp_path / "out")
+    assert [each.score for each in graded.results.overall.judges.values()] == [100, 50, 50]
+    with pytest.raises(BadInputError, match="contradict"):
+        bench.gate(write_json(tmp_path / "b.json", [*rows, rows[1] | {"verdict": "incorrect"}]))
+
+
+def test_criteria_may_be_kept_as_json_as_columnar_files_have_them(tmp_path):
+    (case,) = load_dataset(dataset_of(tmp_path, 1, criteria=json.dumps(EVENTS))).cases()
+    assert case.questions[0].criteria == tuple(EVENTS)
+
+
+@pytest.fixture
+def mixed(tmp_path, server):
+    histories = json.loads(own_histories(tmp_path, 4, ["one", "events", "choice", "plain"]).read_text())
+    kinds = [{"criteria": ["roof"]}, {"criteria": EVENTS, "ordered": True}, CHOICE, {}]
+    for history, fields in zip(histories, kinds, strict=True):
+        history["questions"][0] |= fields
+    server.script = marker("wires roof? gate\n(b)")
+    return judged(write_json(tmp_path / "mixed.json", histories), tmp_path / "run")
+
+
+@pytest.mark.parametrize("name", ["table.csv", "table.jsonl"])
+def test_an_export_is_judged_again_on_its_criteria_and_options_with_no_dataset(tmp_path, mixed, name):
+    bench.export(tmp_path / "run", tmp_path / name)
+    again = bench.grade(tmp_path / name, tmp_path / "again", judges=["openai/new"], no_audit=True).results
+    scores = {name: cell.judges["openai/new"].score for name, cell in again.categories.items()}
+    assert scores == {"one": 50, "events": 50, "choice": 100, "plain": 0}
+    assert again.overall.matched == mixed.results.overall.matched
+
+
+def test_marks_that_are_not_one_for_each_criterion_do_not_verify(tmp_path, mixed):
+    records = tmp_path / "run/records.jsonl"
+    records.write_text(records.read_text().replace("[0.5]", "[0.5,0.5]"))
+    with pytest.raises(CheckFailedError, match="for each criterion"):
+        bench.verify(tmp_path / "run")

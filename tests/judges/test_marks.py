@@ -2,7 +2,7 @@ from itertools import permutations
 
 import pytest
 
-from crossjudge.judges.choice import named_option
+from crossjudge.judges.choice import lettered, named_option
 from crossjudge.judges.marks import in_order, order_by_words, parse_mark, parse_order, shuffled
 
 OPTIONS = ["Tea", "A long walk by the river would suit you, since you like the open air", "Coffee", "No"]
@@ -21,6 +21,15 @@ OPTIONS = ["Tea", "A long walk by the river would suit you, since you like the o
         ("(a) is stale. Final answer: (c)", 2),
         ("It is not (a). It is (c).", 2),
         ("<final_answer>(c)</final_answer>", 2),
+        *((reply, 0) for reply in ["Option A fits best.", "A is right.", "The answer is A because of that."]),
+        ("(a) is stale, and (b) is too general.\n\n(c) Coffee", 2),
+        ("(a) is stale.\nSo the best option is (c).", 2),
+        ("(c) Coffee\n(d) No\n\n(c)", 2),
+        *(
+            (reply, None)
+            for reply in ["Option A fits, and option B less so.", "(a)\n(b)\n(c)", "(c) Coffee\n\n(d) No"]
+        ),
+        *((reply, None) for reply in ["(c) is wrong.", "I rule out (c).", "Not option C.", "D.C. is far."]),
         (f"I would say: {OPTIONS[1]}.", 1),
         *(
             (reply, None)
@@ -34,6 +43,14 @@ def test_a_reply_names_one_option_or_none(reply, named):
 
 
 @pytest.mark.parametrize(
+    "options", [["Vitamin A or C.", "Iron", "Both (a) and (b)"], ["5", "-5", "C++", "C#"]]
+)
+def test_the_letters_and_signs_within_an_option_are_its_own(options):
+    for at, option in enumerate(options):
+        assert named_option(option, options) == named_option(lettered(at, option), options) == at
+
+
+@pytest.mark.parametrize(
     ("reply", "mark"),
     [
         ("It says so.\nmet", 1),
@@ -42,6 +59,10 @@ def test_a_reply_names_one_option_or_none(reply, named):
         ('{"score": 0.5, "reason": "half"}', 0.5),
         ("<think>met</think>0", 0),
         ("yes", 1),
+        ("It names only one of the two. Partly met.", 0.5),
+        ('{\n"mark": "not met",\n"reason": "another day"\n}', 0),
+        *((reply, None) for reply in ["-1", "**Met?**", "met\npartly met\nnot met", "It is not met.\nYes"]),
+        *((reply, None) for reply in ['{"verdict": "not met", "score": 1}', "Half of it is there.\nNo"]),
         *(
             (reply, None)
             for reply in ["", "It is met, or nearly.", "0.7", "met?", "Yes. It is partly there."]
@@ -60,6 +81,8 @@ def test_a_mark_is_read_only_where_it_stands_alone(reply, mark):
         ("1, 1", None),
         ("1, 4", None),
         ("yes", None),
+        ("It gives only the second.\n2", (8,)),
+        *((reply, None) for reply in ["2\n1\n3", "- 2\n- 1", "First: 2\nThen: 1", "Latest first: 3, 2, 1"]),
     ],
 )
 def test_an_order_is_a_list_of_the_numbers_that_were_shown(reply, order):

@@ -27,7 +27,7 @@ def question_id(history: str, index: object) -> str:
 
 def _files(path: Path) -> list[Path]:
     """Each chat's questions, and then its messages if they are there."""
-    folder = path.parent if path.name == _CHAT else path
+    folder = path.parent if path.name == _CHAT and (path.parent / _QUESTIONS).exists() else path
     if not folder.is_dir():
         return []
     found = [*folder.glob(_QUESTIONS)] or sorted(folder.glob(f"*/{_QUESTIONS}"), key=_in_order)

@@ -50,7 +50,7 @@ def _question(row: Fields, default_id: str, history: History) -> Question:
     if rubric_name not in list(Rubric):
         raise row.fault(f"`rubric` is {rubric_name!r}", f"Use one of {', '.join(Rubric)}.")
     rubric = Rubric(rubric_name)
-    criteria = row.texts("criteria") if row.get("criteria") else ()
+    criteria = row.listed("criteria")
     no_answer = "The history does not say." if rubric.unanswerable else "; ".join(criteria) or None
     is_a_list = isinstance(row.get("answer", "answers"), list)
     golds = (
@@ -92,7 +92,7 @@ def _question(row: Fields, default_id: str, history: History) -> Question:
         return question.accepting(golds)
     if criteria or len(golds) > 1:
         raise row.fault("it has `options` beside `criteria` or several answers", "Give one of the two.")
-    return question.choosing(row, [str(each) for each in row.items("options", "choices")], gold)
+    return question.choosing(row, row.items("options", "choices"), gold)
 
 
 def _after(row: Fields, history: History) -> int | None:

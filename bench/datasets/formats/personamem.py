@@ -87,7 +87,7 @@ def _question(row: Fields, history: History, after: int) -> Question:
         gold="",
         after=after,
     )
-    options = [*map(str, row.as_items("all_options", row.literal("all_options")))]
+    options = row.as_items("all_options", row.literal("all_options"))
     return question.choosing(row, options, row.label("correct_answer"))
 
 
