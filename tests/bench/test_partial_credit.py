@@ -256,7 +256,7 @@ def mixed(tmp_path, server):
     return judged(write_json(tmp_path / "mixed.json", histories), tmp_path / "run")
 
 
-@pytest.mark.parametrize("name", ["table.csv", "table.jsonl"])
+@pytest.mark.parametrize("name", ["table.csv", "table.parquet"])
 def test_an_export_is_judged_again_on_its_criteria_and_options_with_no_dataset(tmp_path, mixed, name):
     bench.export(tmp_path / "run", tmp_path / name)
     again = bench.grade(tmp_path / name, tmp_path / "again", judges=["openai/new"], no_audit=True).results
