@@ -11,6 +11,7 @@ from crossjudge.judges.gradings import Seat
 from crossjudge.judges.item import Item
 from crossjudge.judges.reply_forms import read_reply
 from crossjudge.judges.rules import RULES
+from crossjudge.judges.rules.foreign import other_figures
 from crossjudge.judges.templates import Templates
 from crossjudge.judges.verdicts import parse_verdict
 from crossjudge.manifests.ledger import Ledger
@@ -97,8 +98,9 @@ class Judging:
 
 def ruled(judge: str, item: Item, golds: Sequence[str] = ()) -> tuple[str, Verdict]:
     """A builtin rule's reason and verdict."""
-    rulings = (RULES[judge.removeprefix(BUILTIN)](replace(item, gold=gold)) for gold in golds or [item.gold])
-    ruling = max(rulings, key=lambda each: each.correct)
+    rule = RULES[judge.removeprefix(BUILTIN)]
+    items = (replace(item, gold=gold) for gold in golds or [item.gold])
+    ruling = max((other_figures(each) or rule(each) for each in items), key=lambda each: each.correct)
     verdict = Verdict.CORRECT if ruling.correct else Verdict.INCORRECT
     if is_english(item.question):
         return ruling.reason, verdict
