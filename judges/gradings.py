@@ -18,7 +18,11 @@ _NAMES = {
     "output",
 }
 _ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
-_BRACES = re.compile(r"\{\{ *(?P<doubled>\w+) *\}\}|\{(?P<name>\w*)\}|(?P<escaped>\{\{|\}\})")
+# With any code that follows it, as in `{row.question}`, so that this is refused and not sent as it stands.
+_NAME = r"\w+(?:[.\[!][^{}\s]+)?"
+_BRACES = re.compile(
+    rf"\{{\{{ *(?P<doubled>{_NAME}) *\}}\}}|\$?\{{(?: *(?P<name>{_NAME}) *)?\}}|(?P<escaped>\{{\{{|\}}\}})"
+)
 
 
 class Seat(NamedTuple):
@@ -54,8 +58,10 @@ def filled(prompt: str, item: Item) -> str:
 
     It may be copied from Python, with its other braces doubled, or be plain text with a JSON example.
     """
+    if logic := re.search(r"\{%.*?%\}", prompt):
+        raise ValueError(f"`{logic[0]}` is a template's code, which is not run")
     found = [*_BRACES.finditer(prompt)]
-    roles = iter(_roles([each["doubled"] or each["name"] for each in found if not each["escaped"]]))
+    roles = iter(_roles([each["doubled"] or each["name"] or "" for each in found if not each["escaped"]]))
     is_escaped = any(each["escaped"] == "{{" for each in found)
 
     def value(each: re.Match[str]) -> str:
