@@ -51,10 +51,6 @@ def grade(
         answers = earlier_run(path, dataset, settings)
     if settings.labels:
         answers = with_labels(answers, path, settings)
-    if settings.gradings and not settings.judges and answers.protocol.judged_here:
-        settings = settings.model_copy(
-            update={"judges": tuple(each.name for each in answers.protocol.judges)}
-        )
     statement = settings.conflict_of_interest or answers.conflict_of_interest
 
     if answers.protocol.judges and not (settings.judges or settings.gradings):

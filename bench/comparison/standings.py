@@ -21,12 +21,15 @@ from crossjudge.manifests.schemas.comparison import (
     ComparedRun,
     Comparison,
     Measure,
+    NoWin,
     Pair,
     Ranking,
     Window,
 )
 
 _DIFFERENCES_NAMED = 5
+# With one of these a pair has no winner, however far apart its runs are.
+_UNTESTED = frozenset((NoWin.INCOMPLETE, NoWin.NO_MEASURE, NoWin.UNSTABLE))
 
 
 def standings(
@@ -71,9 +74,15 @@ def _ranking(runs: Sequence[Entrant], ours: Sequence[Pair], grading: str) -> Ran
         return NOT_MEASURED
     regraded = [run.under(grading) for run in runs]
     pairs = tested_pairs(regraded, "accuracy")
+    cells = (
+        run.manifest.results.overall for run in regraded if run.manifest.results and run.manifest.complete
+    )
+    untested = [not _UNTESTED.isdisjoint(pair.reasons) for pair in (*ours, *pairs)]
+    if pairs and (all(untested) or any(cell.spread is None for cell in cells)):
+        return NOT_MEASURED
     ranked = ranks(regraded, pairs, "accuracy")
     changed = tuple(
-        ChangedPair(a=one.a, b=one.b, ours=one.winner, theirs=other.winner)
+        ChangedPair(a=one.a, b=one.b, ours=one.winner, theirs=other.winner, reasons=other.reasons)
         for one, other in zip(ours, pairs, strict=True)
         if one.winner != other.winner
     )

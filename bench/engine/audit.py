@@ -78,3 +78,11 @@ def failure_notice(judge: str, audit: JudgeAudit, probes: Mapping[str, Probe]) -
             f"{'right' if probe.truth else 'wrong'} for {brief(probe.item.gold)}"
         )
     return "\n".join(lines)
+
+
+def unreadable_notice(seat: Seat, audit: JudgeAudit) -> str:
+    probes = audit.false_accepts.total + audit.false_rejects.total
+    return (
+        f"{seat} gave no readable verdict on {audit.invalid} of the audit's {probes} probes. Such a "
+        "verdict is asked for twice, and is then invalid. docs/gradings.md lists the replies that are read."
+    )

@@ -8,7 +8,13 @@ from typing import Any
 
 from crossjudge.adapters.hosting.faults import SystemFaultError
 from crossjudge.bench.datasets.case import Case
-from crossjudge.bench.engine.audit import audit_judges, audited_judges, audited_seats, failure_notice
+from crossjudge.bench.engine.audit import (
+    audit_judges,
+    audited_judges,
+    audited_seats,
+    failure_notice,
+    unreadable_notice,
+)
 from crossjudge.bench.engine.cluster.coordinator import open_cluster
 from crossjudge.bench.engine.jobs import Job
 from crossjudge.bench.engine.ledger.assembly import write_results
@@ -26,6 +32,7 @@ from crossjudge.bench.engine.specification import (
 from crossjudge.bench.engine.tasks import task_group
 from crossjudge.bench.results.records import searched
 from crossjudge.judges.audit.scoring import score_audits
+from crossjudge.judges.gradings import Seat
 from crossjudge.manifests.errors import (
     LAST,
     BadInputError,
@@ -198,6 +205,13 @@ class _Attempt:
         failed = [judge for judge, audit in audits.items() if not audit.passed]
         for judge in failed:
             log.warning("%s", failure_notice(judge, audits[judge], {p.id: p for p in job.probes}))
+        for name in job.spec.protocol.gradings or ():
+            under = score_audits(
+                self._ledger.probed, probes.probes, self._ledger.rules.most_audit_errors, name
+            )
+            for judge, audit in under.items():
+                if audit.invalid > self._ledger.rules.most_audit_errors * probes.probes:
+                    log.warning("%s", unreadable_notice(Seat(judge, name), audit))
         if failed and job.spec.settings.strict:
             raise CheckFailedError(f"{' and '.join(failed)} failed the audit, and --strict was given.")
 

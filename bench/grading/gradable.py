@@ -15,7 +15,7 @@ from crossjudge.bench.results.run import HARNESS_VERSION
 from crossjudge.bench.settings import Settings
 from crossjudge.judges.gradings import Seat, seats
 from crossjudge.judges.templates import CHOOSER, READER
-from crossjudge.manifests.errors import log
+from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.schemas.entries import Answered, Entry, Graded, probe_subject, question_subject
 from crossjudge.manifests.schemas.events import Call, Probed
 from crossjudge.manifests.schemas.protocol import Grading, ModelInfo, Protocol
@@ -38,8 +38,13 @@ class Gradable:
 
 
 def judging_job(source: Gradable, settings: Settings) -> Job:
-    """The job of grading with the settings' judges, every verdict that can be kept being given to it."""
+    """The job of grading with the settings' judges, every verdict that can be kept being given to it.
+
+    Where they name only gradings, the judges are the run's own, and their verdicts have to stand.
+    """
     before = source.protocol
+    if only_adds := bool(settings.gradings and not settings.judges and before.judged_here):
+        settings = settings.model_copy(update={"judges": tuple(judge.name for judge in before.judges)})
     check_models(before.reader.name if before.system and before.reader else None, settings.judges)
     protocol = before.model_copy(update={"harness_version": HARNESS_VERSION})
     job = with_judges(Job(Specification(settings, protocol), source.questions, lambda: _cases(source)))
@@ -60,7 +65,11 @@ def judging_job(source: Gradable, settings: Settings) -> Job:
     # Otherwise one server's audit could vouch for the verdicts of another.
     moved = {move.model for move in moves(before, job.backends, settings)}
     moved |= {judge.name for judge in before.judges if judge.moved_to}
-    kept = _kept_judges(before, now, moved - idle)
+    kept = _kept_judges(before, now, moved - idle, only_adds)
+    for name, grading in (before.gradings or {}).items():
+        if (now.gradings or {}).get(name) != grading:
+            why = "has another prompt now" if now.gradings else "needs a judge that follows a prompt"
+            log.warning("The grading %s %s, so its earlier verdicts are left out.", name, why)
     idle &= kept.keys()
     standing = [seat for seat in same if seat.judge in kept]
     probed = [event for event in probed if (event.judge, event.grading) in standing]
@@ -109,7 +118,9 @@ def _dropped_names(source: Gradable, kept: Collection[str]) -> dict[str, str]:
     }
 
 
-def _kept_judges(before: Protocol, now: Protocol, moved: Collection[str]) -> dict[str, ModelInfo]:
+def _kept_judges(
+    before: Protocol, now: Protocol, moved: Collection[str], only_adds: bool
+) -> dict[str, ModelInfo]:
     if not before.judged_here:
         return {}
     earlier = {judge.name: judge for judge in before.judges}
@@ -123,6 +134,13 @@ def _kept_judges(before: Protocol, now: Protocol, moved: Collection[str]) -> dic
         else:
             changes = "parameters" if then.parameters != judge.parameters else "prompts" * (not same_prompts)
         if changes := changes or "endpoint and audit" * (judge.name in moved):
+            if only_adds and not judge.name.startswith(BUILTIN):
+                cause = f"the {changes} of {judge.name} are not the run's, so its verdicts could not be kept"
+                remedy = (
+                    "Give the run's own --config and --prompts. To grade every answer again, "
+                    "name each judge with --judge."
+                )
+                raise BadInputError("--grading", cause, remedy)
             log.warning(
                 "The %s of %s are not the run's, so it grades every answer again.", changes, judge.name
             )

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from crossjudge.bench.reports.blocks import Block, Detail, Folded, Hint, Row, Table, Text
 from crossjudge.bench.reports.cells import accuracy_text, judge_text, measure_of, named_cells
+from crossjudge.bench.reports.words import NO_WIN
 from crossjudge.bench.results.questions import QuestionRow
 from crossjudge.bench.scoring.gradings import change
 from crossjudge.judges.gradings import Seat, further_seats
@@ -27,7 +28,8 @@ def gradings_blocks(
         rows.append([judge, _OURS, score, "", "", *_errors(manifest.audit.get(judge))])
         for name, other in others.items():
             gap, score = other.gap[judge], judge_text(other.overall.judges[judge], count=True)
-            moved = (f"+{gap.only_there:,}", f"-{gap.only_ours:,}")
+            is_scored = other.overall.judges[judge].figure is not None
+            moved = (f"+{gap.only_there:,}", f"-{gap.only_ours:,}") if is_scored else ("", "")
             rows.append([judge, name, score, *moved, *_errors(other.audit.get(judge))])
     header = ["Judge", "Grading", "overall", "gained", "lost", "false accepts", "false rejects"]
     note = (
@@ -37,6 +39,13 @@ def gradings_blocks(
     )
     note += " Ours gives partial credit, and the others do not." * (measure_of(ours.overall) == "Score")
     yield Table(header, rows, note, labels=2)
+    for name, other in others.items():
+        for judge, audit in other.audit.items():
+            if audit.invalid:
+                unread = counted(audit.invalid, "probe")
+                yield Text(
+                    f"{Seat(judge, name)} gave no readable verdict on {unread} of the audit.", "caution"
+                )
     yield from (
         Text(f"{name}: {_source(each)}.", "quiet") for name, each in (manifest.gradings or {}).items()
     )
@@ -83,11 +92,13 @@ def ranking_table(comparison: Comparison) -> Iterator[Block]:
 def ranking_lines(comparison: Comparison) -> Iterator[Text]:
     for name, each in (comparison.gradings or {}).items() if comparison.pairs else ():
         if each == NOT_MEASURED:
-            yield Text(f"Under {name} the ranking is not measured: not every run has that same grading.")
+            needs = "that same grading in every run, and scores by two judges that agree"
+            yield Text(f"Under {name} the ranking is not measured: it takes {needs}.")
         elif each.holds:
             yield Text(f"The ranking holds under {name}: every pair of runs comes out as under ours.")
         for pair in () if each == NOT_MEASURED else each.changed:
             was, now = (f"{winner} wins" if winner else "neither wins" for winner in (pair.ours, pair.theirs))
+            now += f", as {NO_WIN[pair.reasons[0]]}" if pair.reasons else ""
             yield Text(
                 f"The ranking does not hold under {name}: of {pair.a} and {pair.b}, {now}; under ours {was}.",
                 "caution",
@@ -103,9 +114,12 @@ def _source(grading: Grading) -> str:
 def _errors(audit: JudgeAudit | None) -> list[str]:
     if audit is None:
         return [NOT_MEASURED] * 2
-    return [
-        f"{r.errors} of {r.total} ({r.rate or 0:.0f}%)" for r in (audit.false_accepts, audit.false_rejects)
-    ]
+    rates = (audit.false_accepts, audit.false_rejects)
+    if audit.invalid == sum(rate.total for rate in rates):
+        return ["no verdict"] * 2
+    # The audit counts an unreadable verdict as a miss, and here that would pass for leniency.
+    most = "at most " * bool(audit.invalid)
+    return [f"{most}{rate.errors} of {rate.total} ({rate.rate or 0:.0f}%)" for rate in rates]
 
 
 def _differing(row: QuestionRow, grading: str, seats: Iterable[Seat]) -> Row:

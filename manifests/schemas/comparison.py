@@ -149,6 +149,8 @@ class ChangedPair(Schema):
     # The winner under each rule, if there is one.
     ours: str | None
     theirs: str | None
+    # Why there is none under theirs.
+    reasons: tuple[NoWin, ...]
 
 
 class Ranking(Schema):
@@ -180,7 +182,8 @@ class Comparison(Schema):
     window: Omitted[Window] = None
     # Each is one side of its pairs, and gives its rank to its runs.
     repeats: Omitted[tuple[Repeats, ...]] = None
-    # Not measured where some run lacks that grading, or has another of its name.
+    # Not measured where some run lacks that grading, has another of its name, or has no two judges' scores
+    # under it; and where no pair could have had a winner under either rule.
     gradings: Omitted[dict[str, Ranking | NotMeasured]] = None
     # Only from `compare`.
     check: Omitted[RegressionCheck] = None

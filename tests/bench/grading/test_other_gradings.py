@@ -120,8 +120,47 @@ def test_a_comparison_says_under_which_gradings_its_ranking_holds(server, theirs
     bench.report(tmp_path / "runs", out=tmp_path / "site")
     page = (tmp_path / "site/leaderboard.md").read_text()
     assert "does not hold under generous" in page and "ranking holds under longmemeval" in page
+    assert "neither wins, as the difference is not significant" in page
     bench.grade(tmp_path / "runs/none", tmp_path / "more", gradings=theirs, no_audit=True)
     assert bench.compare(tmp_path / "runs/bm25", tmp_path / "more").gradings["theirs"] == "not measured"
+
+
+@pytest.mark.parametrize("judges", [[A], [A, "builtin/facts"], [A, B]])
+def test_a_ranking_that_could_not_be_tested_neither_holds_nor_fails(server, theirs, tmp_path, judges):
+    if B in judges:
+        server.script = lambda seen: "Hard to say." if seen.prompt.startswith("THEIRS") else None
+    options = {"gradings": theirs, "no_audit": True, **MODELS, "judges": judges}
+    found = bench.head_to_head(own_histories(tmp_path, 8), tmp_path / "r", system=["bm25", "none"], **options)
+    assert found.gradings == {"theirs": "not measured"}
+
+
+def test_adding_a_grading_never_has_our_own_verdicts_asked_for_again(server, tmp_path):
+    models = {A: {"extra": {"top_p": 0.5}}}
+    run = model_run(own_histories(tmp_path, 2), tmp_path / "run", models=models)
+    server.seen.clear()
+    options = {"gradings": "generous", "no_audit": True}
+    with pytest.raises(BadInputError, match=f"parameters of {A} are not the run's.*--config"):
+        bench.grade(tmp_path / "run", tmp_path / "out", **options)
+    assert not server.seen
+    graded = bench.grade(tmp_path / "run", tmp_path / "out", models=models, **options)
+    assert graded.results.overall == run.results.overall and graded.origin.kept_judges == (A, B)
+
+
+def test_a_grading_that_is_replaced_or_left_out_is_named(server, theirs, tmp_path, caplog):
+    model_run(own_histories(tmp_path, 1), tmp_path / "run", gradings=theirs)
+    (tmp_path / "theirs.txt").write_text(f"{THEIRS} Be brief.")
+    bench.grade(tmp_path / "run", tmp_path / "other", gradings=theirs, no_audit=True)
+    bench.grade(tmp_path / "run", tmp_path / "rules", judges="builtin/facts")
+    assert "theirs has another prompt now" in caplog.text and "theirs needs a judge" in caplog.text
+
+
+@pytest.mark.slow
+def test_unreadable_replies_on_the_audit_are_not_shown_as_false_accepts(server, theirs, tmp_path):
+    server.script = lambda seen: "Four stars." if seen.prompt.startswith("THEIRS") else None
+    flags = ["--system", "bm25", "--grading", theirs, *MODEL_FLAGS[:4]]
+    done = crossjudge("run", own_histories(tmp_path, 1), "--out", tmp_path / "out", *flags)
+    assert re.search(r"theirs +no verdict +no verdict +no verdict", done.stdout)
+    assert "under theirs gave no readable verdict on 240 of the audit's 240" in done.stderr
 
 
 def test_a_plan_counts_the_calls_of_every_grading(server, tmp_path):
