@@ -51,6 +51,8 @@ def grade(
         answers = earlier_run(path, dataset, settings)
     if settings.labels:
         answers = with_labels(answers, path, settings)
+    elif settings.labelled_by:
+        log.warning("--labelled-by is not recorded: it goes with --labels.")
     statement = settings.conflict_of_interest or answers.conflict_of_interest
 
     if answers.protocol.judges and not (settings.judges or settings.gradings):

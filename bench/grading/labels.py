@@ -2,13 +2,13 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from crossjudge.bench.files.text import TextFile
 from crossjudge.bench.grading.gradable import Gradable
-from crossjudge.bench.grading.sheet import DRAW, Filled, read_sheet, recorded_draw
+from crossjudge.bench.grading.sheet import DRAW, LABELS, Filled, check_same_answers, read_sheet, recorded_draw
 from crossjudge.bench.results.records import Row
 from crossjudge.bench.scoring.draw import stratum_of
 from crossjudge.bench.scoring.rules import LATEST
@@ -18,8 +18,6 @@ from crossjudge.manifests.schemas.labels import Draw, Label, Labelling
 from crossjudge.manifests.secrets import scrub
 from crossjudge.manifests.text import brief
 
-_COMPARED = 200
-
 
 def with_labels(source: Gradable, folder: Path | None, settings: Settings) -> Gradable:
     """They take the place of any that it had. `folder` is the run's, where it may have a recorded draw."""
@@ -28,20 +26,22 @@ def with_labels(source: Gradable, folder: Path | None, settings: Settings) -> Gr
     if not filled:
         raise BadInputError(settings.labels[0], "it holds no label yet", "Fill in the column `label`.")
     labels, earlier = _by_question(filled), source.protocol.labelling
-    draw = recorded_draw(folder) if folder else None
+    own = recorded_draw(folder / LABELS) if folder else None
+    # That of the run of which this is a grading, say. The scorer finds out whether the labels follow it.
+    beside = next(filter(None, (recorded_draw(file.path.parent) for file in files)), None)
     # A regrading keeps the strata that the sample was drawn from, whatever its own judges say.
-    inherited = earlier.draw if earlier and not draw else None
+    inherited = earlier.draw if earlier and not own else None
     strata, answers = {}, {}
     for record, text in source.rows():
         strata[record.id] = record.stratum if inherited else stratum_of(record)
-        if record.id in labels and record.failure:
-            del labels[record.id]
-        elif record.id in labels and text and text.answer:
-            answers[record.id] = text.answer
-    _check_same_answers(filled, answers)
+        if record.id in labels and text and (text.answer or strata[record.id]):
+            answers[record.id] = text.answer or ""
+        if record.failure and not strata[record.id]:
+            labels.pop(record.id, None)
+    check_same_answers(filled, answers)
     eligible = {name for name, stratum in strata.items() if stratum}
     # Where every answer has a label, nobody chose.
-    draw = Draw(seed=0, size=len(eligible)) if eligible <= labels.keys() else draw or inherited
+    draw = Draw(seed=0, size=len(eligible)) if eligible <= labels.keys() else own or beside or inherited
     labelling = Labelling(
         sha256=hashlib.sha256(" ".join(file.sha256 for file in files).encode()).hexdigest(),
         labelled_by=scrub(settings.labelled_by or "").strip() or LATEST.not_declared,
@@ -50,8 +50,8 @@ def with_labels(source: Gradable, folder: Path | None, settings: Settings) -> Gr
 
     def rows() -> Iterator[Row]:
         for record, text in source.rows():
-            own = {"labels": labels.get(record.id), "stratum": strata[record.id] if draw else None}
-            yield record.model_copy(update=own), text
+            added = {"labels": labels.get(record.id), "stratum": strata[record.id] if draw else None}
+            yield record.model_copy(update=added), text
 
     return replace(source, protocol=source.protocol.model_copy(update={"labelling": labelling}), rows=rows)
 
@@ -70,18 +70,3 @@ def _by_question(filled: Iterable[Filled]) -> dict[str, dict[str, Label]]:
             cause = f"{brief(row.labeller)} has labelled {brief(row.id)} in two ways"
             raise BadInputError(row.place, cause, "Keep one. Two people need files of two names.")
     return dict(labels)
-
-
-def _check_same_answers(filled: Sequence[Filled], answers: Mapping[str, str]) -> None:
-    """Only by their words, as a spreadsheet rewrites numbers, dates and quotes."""
-
-    def words(text: str) -> str:
-        return "".join(filter(str.isalpha, text)).encode("ascii", "ignore").decode().lower()[:_COMPARED]
-
-    pairs = [
-        (row, words(row.answer), words(answers[row.id])) for row in filled if row.answer and row.id in answers
-    ]
-    other = [row for row, theirs, ours in pairs if theirs != ours and len(ours) > len("September")]
-    if 10 * len(other) > len(pairs):
-        cause = f"{len(other):,} of the labelled answers are not this run's"
-        raise BadInputError(other[0].place, cause, "Give the run that was labelled.")

@@ -1,8 +1,10 @@
 """The sheet on which one person labels a run's answers, and the record of the draw beside it."""
 
 import csv
+import hashlib
 import io
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -23,6 +25,7 @@ from crossjudge.manifests.text import brief
 LABELS, DRAW = "labels", "draw.json"
 # Before each id, or a spreadsheet would take one such as 1e043500 for a number.
 _MARK = "q:"
+_CHECK, _COMPARED = re.compile(r"a:[0-9a-f]{8}"), 200
 _ID, _LABEL = ("id", "question_id"), ("label", "human_label", "human_verdict", "verdict", "correct")
 _RULES = {
     Rubric.FACT: "Right if it states all that the reference states, in any words.",
@@ -62,15 +65,21 @@ class Filled(NamedTuple):
     labeller: str
     label: Label
     answer: str | None
+    check: str | None
 
 
-def write_sheet(path: Path, answers: Mapping[str, ToLabel], labels: Mapping[str, Label]) -> None:
+def write_sheet(
+    path: Path, answers: Mapping[str, ToLabel], labels: Mapping[str, Label], labeller: str | None = None
+) -> None:
+    """A `labeller` is written in every row, and stands in place of the file's name."""
+    whose = {"labeller": labeller} if labeller else {}
     # Without the byte order mark, Excel reads UTF-8 as the machine's own code page.
     (text := io.StringIO()).write("\ufeff")
-    csv.writer(text).writerow(["id", *ToLabel._fields, "label"])
+    csv.writer(text).writerow(["id", "check", *whose, *ToLabel._fields, "label"])
     for name, shown in answers.items():
         cells = (as_text_cell(cell.replace("\0", "\ufffd")) for cell in shown)
-        csv.writer(text, quoting=csv.QUOTE_ALL).writerow([_MARK + name, *cells, labels.get(name, "")])
+        row = [_MARK + name, _check(shown.answer), *whose.values(), *cells, labels.get(name, "")]
+        csv.writer(text, quoting=csv.QUOTE_ALL).writerow(row)
     write_file(path, text.getvalue())
 
 
@@ -87,11 +96,37 @@ def read_sheet(file: TextFile, ids: Iterable[str]) -> Iterator[Filled]:
             raise row.fault(f"the run has no question {brief(name)}", "Give the run that was labelled.")
         labeller = row.label("labeller", "labeler", "annotator", default=file.path.stem)
         answer = from_text_cell(row.text("answer")) if row.has("answer") else None
-        yield Filled(row.place, name, scrub(labeller), label, answer)
+        check = str(row.get("check")).strip()
+        yield Filled(
+            row.place, name, scrub(labeller), label, answer, check if _CHECK.fullmatch(check) else None
+        )
 
 
-def recorded_draw(folder: Path) -> Draw | None:
-    if not (path := folder / LABELS / DRAW).exists():
+def check_same_answers(filled: Sequence[Filled], answers: Mapping[str, str]) -> None:
+    """Two runs of one dataset have the same ids. A row with no `check` is compared only by its words."""
+
+    def words(text: str) -> str:
+        return "".join(filter(str.isalpha, text)).encode("ascii", "ignore").decode().lower()[:_COMPARED]
+
+    known = [row for row in filled if row.id in answers]
+    other = [row for row in known if row.check not in (None, _check(answers[row.id]))]
+    pairs = [
+        (row, words(row.answer), words(answers[row.id])) for row in known if row.answer and not row.check
+    ]
+    unlike = [row for row, one, two in pairs if one != two and max(len(one), len(two)) > len("September")]
+    if other := other + (unlike if 10 * len(unlike) > len(pairs) else []):
+        cause = f"the answer that was labelled is not this run's ({len(other):,} of {len(known):,} differ)"
+        raise BadInputError(other[0].place, cause, "Give the run that was labelled.")
+
+
+def _check(answer: str) -> str:
+    """The answer itself may not come back as it went: a spreadsheet rewrites numbers, dates and quotes."""
+    return f"a:{hashlib.sha256(answer.encode(errors='replace')).hexdigest()[:8]}"
+
+
+def recorded_draw(labels: Path) -> Draw | None:
+    """In a folder of labels."""
+    if not (path := labels / DRAW).exists():
         return None
     try:
         recorded = RecordedDraw.model_validate_json(TextFile(path).read())
@@ -101,5 +136,5 @@ def recorded_draw(folder: Path) -> Draw | None:
     return Draw(seed=recorded.seed, size=recorded.size)
 
 
-def record_draw(folder: Path, draw: Draw) -> None:
-    write_file(folder / LABELS / DRAW, as_document(RecordedDraw(**dict(draw))))
+def record_draw(labels: Path, draw: Draw) -> None:
+    write_file(labels / DRAW, as_document(RecordedDraw(**dict(draw))))

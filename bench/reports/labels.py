@@ -13,9 +13,10 @@ from crossjudge.manifests.text import counted
 
 _PEOPLE = "one labeller against another"
 _NO_ESTIMATE = {
-    NoEstimate.CHOSEN: "these are not the labels of a random sample. `crossjudge label` draws one, to be "
-    "labelled from the top down",
-    NoEstimate.TOO_FEW: "too little of the sample is labelled so far",
+    NoEstimate.CHOSEN: "these are not the labels of a random sample of this run. `crossjudge label` "
+    "draws one, to be labelled from the top down",
+    NoEstimate.TOO_FEW: "too few answers have a label of right or wrong so far. Go on with "
+    "`crossjudge label`, with a larger --sample if none is left",
 }
 
 
@@ -42,11 +43,11 @@ def human_blocks(human: Human, overall: Cell) -> Iterator[Block]:
     if human.no_estimate:
         yield Text(f"No estimate of the accuracy: {_NO_ESTIMATE[human.no_estimate]}.", "caution")
     elif human.accuracy is not None and human.interval:
-        low, high = human.interval
+        (low, high), others = human.interval, human.outside_sample or 0
         yield Text(
             f"Had they labelled all {counted(overall.total, 'question')}, the accuracy would be about "
             f"{human.accuracy:.1f} (95% interval {low:.1f} to {high:.1f}), going by "
-            f"{counted(human.labelled, 'label')} and the judges' verdicts. It is no headline.",
+            f"{counted(human.labelled - others, 'label')} and the judges' verdicts. It is no headline.",
             strong=True,
         )
         for judge, score in overall.judges.items():
@@ -54,6 +55,8 @@ def human_blocks(human: Human, overall: Cell) -> Iterator[Block]:
                 gap = score.accuracy - human.accuracy
                 side = "above" if gap >= 0 else "below"
                 yield Text(f"{judge} gives {score.accuracy:.1f}: {abs(gap):.1f} points {side}.", indent=True)
+        if others:
+            yield Text(f"Labelled, though not drawn: {others:,}. They count only for the agreement.")
         if human.undecided:
             widen = "They widen the interval, as each could go either way"
             yield Text(f"Unsure, tied or passed over: {human.undecided:,}. {widen}.", "caution")

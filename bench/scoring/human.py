@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
+from itertools import combinations
 from statistics import fmean
 
 from crossjudge.bench.scoring.draw import drawn
@@ -33,7 +34,12 @@ def score_human(records: Sequence[Record], judges: Collection[str], labelling: L
         Group(size, [Sampled(r.history, _judged(r), _label(r)) for r in sample or () if r.stratum is stratum])
         for stratum, size in sorted(sizes.items())
     ]
-    is_enough = len(finished) == len(records) and all(group.sample for group in groups)
+    labelled = sum(_label(record) is not None for record in records)
+    decided = sum(_label(record) is not None for record in sample or ())
+    # An undecided answer keeps its verdict, so with many of them the estimate would be the judges' own.
+    is_enough = (
+        2 * decided > len(sample or ()) and all(map(_is_seen, groups)) and len(finished) == len(records)
+    )
     why_none = NoEstimate.CHOSEN if sample is None else None if is_enough else NoEstimate.TOO_FEW
     overall = [_judged(record) for record in finished if not record.aside]
     accuracy, interval = (None, None) if why_none else estimate(sum(overall), len(overall), groups)
@@ -42,15 +48,22 @@ def score_human(records: Sequence[Record], judges: Collection[str], labelling: L
         accuracy=accuracy,
         interval=interval,
         no_estimate=why_none,
-        labelled=sum(_label(record) is not None for record in records),
+        labelled=labelled,
+        outside_sample=None if why_none else labelled - decided or None,
         undecided=sum(_label(r) is None for r in sample or (r for r in records if r.labels)),
         labelled_by=labelling.labelled_by,
         labellers=dict(sorted(Counter(name for r in records for name in r.labels or ()).items())),
         judges={judge: label_score(each) for judge, each in compared.items()},
         closer=closer,
         p=p,
-        people=between_people((r.history, r.labels.values()) for r in records if r.labels),
+        people=between_people(
+            (r.history, pair) for r in records for pair in combinations((r.labels or {}).values(), 2)
+        ),
     )
+
+
+def _is_seen(group: Group) -> bool:
+    return len(group.sample) == group.size or any(each.right is not None for each in group.sample)
 
 
 def _sample(records: Sequence[Record], draw: Draw) -> list[Record] | None:
@@ -60,7 +73,9 @@ def _sample(records: Sequence[Record], draw: Draw) -> list[Record] | None:
     while order and not order[-1].labels:
         order.pop()
     passed_over = sum(not record.labels for record in order)
-    return order if order and passed_over <= _MOST_PASSED_OVER * len(order) else None
+    # Whoever labels answers that were not drawn, and passes over some that were, is not following the draw.
+    has_others = sum(bool(r.labels and r.stratum) for r in records) > len(order) - passed_over
+    return order if order and passed_over <= (0 if has_others else _MOST_PASSED_OVER * len(order)) else None
 
 
 def _label(record: Record) -> bool | None:

@@ -84,6 +84,8 @@ class Human(Schema):
     # Answers with a label of right or wrong; and those of the sample that were passed over or `unsure`.
     labelled: int
     undecided: int
+    # Of the `labelled`, those that were not drawn, and have no part in the estimate.
+    outside_sample: Omitted[int] = None
     labelled_by: str
     # How many answers each labelled.
     labellers: dict[str, int]
@@ -92,4 +94,5 @@ class Human(Schema):
     # The one judge that agrees with the most labels, and the sign test of its lead over the next.
     closer: str | None
     p: float | None
+    # Over every pair of labellers.
     people: Omitted[LabelScore] = None

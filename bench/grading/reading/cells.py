@@ -55,4 +55,6 @@ def is_half(value: object) -> bool:
 def label_in(value: object) -> Label | None:
     if as_text(value).casefold() in _UNSURE:
         return Label.UNSURE
+    if is_half(value):
+        return None
     return {Verdict.CORRECT: Label.RIGHT, Verdict.INCORRECT: Label.WRONG, None: None}.get(verdict_in(value))

@@ -102,7 +102,7 @@ def test_sheets_are_blind_keep_text_as_text_and_take_several_labellers(run, tmp_
     bench.label(run, sample=40, sheet=tmp_path / "blank.csv")
     text = (tmp_path / "blank.csv").read_text("utf-8-sig")
     rows = list(csv.DictReader(text.splitlines()))
-    assert [*rows[0]] == ["id", "question", "reference", "answer", "rule", "label"]
+    assert [*rows[0]] == ["id", "check", "question", "reference", "answer", "rule", "label"]
     assert '"=' not in text and '"1e' not in text and "lenient" not in text
     for name, flipped in (("ada", 0), ("bo", 4)):
         with (tmp_path / f"{name}.csv").open("w", encoding="cp1252", newline="") as file:
@@ -118,10 +118,98 @@ def test_sheets_are_blind_keep_text_as_text_and_take_several_labellers(run, tmp_
         bench.label(run, sheet=tmp_path / "ada.csv")
 
 
+def sheet_rows(file):
+    return list(csv.DictReader(file.read_text("utf-8-sig").splitlines()))
+
+
+def test_a_sheet_shows_nobody_elses_labels_and_one_labeller_never_counts_as_two(run, tmp_path):
+    bench.label(run, sample=20, ask=labelling(20))
+    assert bench.label(run, sheet=tmp_path / "ben.csv").labelled == 0
+    assert {row["label"] for row in sheet_rows(tmp_path / "ben.csv")} == {""}
+    bench.label(run, labeller="ada", ask=labelling(10))
+    assert bench.label(run, labeller="ada", sheet=tmp_path / "the-rest.csv").labelled == 10
+    found = human(run, [run / "labels/ada.csv", tmp_path / "the-rest.csv"])
+    assert (found.labellers, found.people) == ({"ada": 10}, None)
+
+
+def test_the_labellers_agreement_is_over_every_pair(run):
+    for name in ("ada", "bo"):
+        bench.label(run, labeller=name, sample=20, ask=labelling(20))
+    bench.label(run, labeller="cy", ask=lambda shown, *_: "wrong" if "code-" in shown.answer else "right")
+    people = human(run).people
+    assert (people.n, round(people.agreement)) == (60, 33)
+
+
+def small_run(folder, answers):
+    rows = (
+        {"id": f"q{at}", "question": f"Year {at}?", "gold": "2020", "response": answer, "correct": False}
+        for at, answer in enumerate(answers)
+    )
+    bench.grade(write_lines(folder.with_suffix(".jsonl"), rows), folder)
+    return folder
+
+
+def test_labels_on_another_runs_answers_are_refused_though_one_short_answer_differs(tmp_path):
+    first, second = (
+        small_run(tmp_path / "a", ["2019"] * 30),
+        small_run(tmp_path / "b", ["2020"] + ["2019"] * 29),
+    )
+    bench.label(first, ask=lambda *_: "wrong")
+    with pytest.raises(BadInputError, match=r"not this run's \(1 of 30 differ"):
+        human(second, first / "labels")
+    shutil.copytree(first / "labels", second / "labels")
+    with pytest.raises(BadInputError, match="not this run's"):
+        bench.label(second)
+
+
+def test_a_blank_answer_is_labelled_like_any_other(tmp_path):
+    run = small_run(tmp_path / "a", ["", "2019", "2020"])
+    bench.label(run, ask=lambda shown, *_: "right" if shown.answer == "2020" else "wrong")
+    assert round(human(run).accuracy) == 33
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [lambda *_: "unsure", lambda shown, *_: "unsure" if "number" in shown.answer else truth(shown.answer)],
+    ids=["all", "wherever the judges split"],
+)
+def test_unsure_labels_never_pass_the_judges_figure_off_as_the_labellers(run, ask):
+    bench.label(run, sample=30, ask=ask)
+    found = human(run)
+    assert (found.accuracy, found.no_estimate) == (None, "too-few")
+
+
+def test_chosen_labels_give_no_estimate_though_they_cover_most_of_the_draw(run, tmp_path):
+    bench.label(run, sample=40)
+    left_out = {row["id"] for row in sheet_rows(run / "labels/labeller.csv")[5:8]}
+    chosen = [
+        {"id": name, "label": at % 2 == 1} for at in range(200) if (name := f"q:1e{at:03d}") not in left_out
+    ]
+    assert human(run, write_lines(tmp_path / "mine.jsonl", chosen)).no_estimate == "chosen"
+
+
+def test_chosen_labels_beside_a_whole_sample_have_no_part_in_its_estimate(run, tmp_path):
+    bench.label(run, sample=40, ask=labelling(40))
+    alone, taken = human(run), {row["id"] for row in sheet_rows(run / "labels/labeller.csv")}
+    others = [{"id": name, "label": "no"} for at in range(200) if (name := f"q:1e{at:03d}") not in taken][:50]
+    both = human(run, [run / "labels", write_lines(tmp_path / "mine.jsonl", others)])
+    assert (both.accuracy, both.interval, both.outside_sample) == (alone.accuracy, alone.interval, 50)
+    assert "going by 40 labels" in (run.parent / "out/report.html").read_text()
+
+
+def test_a_runs_labels_give_its_estimate_to_a_later_grading_with_the_same_verdicts(run, caplog):
+    bench.label(run, sample=40, seed=7, ask=labelling(40))
+    bench.grade(run, run.parent / "later", labelled_by="a script")
+    assert "--labelled-by is not recorded" in caplog.text
+    later = bench.grade(run.parent / "later", run.parent / "labelled", labels=run / "labels").results.human
+    assert later.accuracy == 50 and later == human(run)
+
+
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [
         ([{"id": "1e001", "label": "meh"}], "line 1.*'meh' is no label"),
+        ([{"id": "1e001", "label": "partly"}], "'partly' is no label"),
         ([{"id": "other", "label": "yes"}], "no question 'other'"),
         ([{"id": "1e001", "label": "yes"}, {"id": "1e001", "label": "no"}], "in two ways"),
         ([{"id": "1e000", "label": "yes", "answer": "Another system said this."}], "not this run's"),
