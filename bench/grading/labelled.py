@@ -15,12 +15,14 @@ from crossjudge.bench.grading.reading.label_columns import LabelColumns, label_c
 from crossjudge.judges.audit.probes import LabelledProbe
 from crossjudge.judges.item import Item
 from crossjudge.judges.labels import majority
-from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.schemas.base import Rubric, Verdict
 from crossjudge.manifests.schemas.labels import Label
+from crossjudge.manifests.text import brief
 
 # EVOUNA joins its golds so. Between two digits it is a date's or a fraction's own.
 _SLASH = re.compile(r"(?<!\d)/|/(?!\d)|(?<=\d{4})/(?=\d{4})")
+_VALUES_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -48,13 +50,18 @@ def read_labelled(path: Path, given: Mapping[str, Sequence[str]]) -> LabelledFil
     if not rows:
         raise BadInputError(path, "it holds no row", "Give rows of question, gold, answer and label.")
     systems = _evouna_systems(rows)
+    if systems and given:
+        raise BadInputError(
+            "--column", f"{path} has EVOUNA's layout, whose columns are known", "Leave it out."
+        )
     rows = [*_evouna_rows(rows, systems)] if systems else rows
-    columns = label_columns(path, rows, {} if systems else given)
-    read = [_answer(row, at, columns) for at, row in enumerate(rows)]
+    columns = label_columns(path, rows, given)
+    read = [_answer(own, at, columns) for at, own in enumerate(_by_answer(rows, columns))]
     left_out = Counter(each for each in read if isinstance(each, str))
     if left_out.total() == len(read):
         cause = f"none of its rows can be used ({', '.join(left_out)})"
         raise BadInputError(path, cause, "A label is yes or no, true or false, or correct or wrong.")
+    _warn_of_unread(rows, columns)
     answers = [each for each in read if isinstance(each, LabelledAnswer)]
     taken = (
         {"answer": "answer_M", "label": f"judge_M, for {', '.join(systems)}"} if systems else columns.taken
@@ -78,24 +85,49 @@ def _evouna_rows(rows: Sequence[Fields], systems: Sequence[str]) -> Iterator[Fie
             yield Fields(row.place, asked | said)
 
 
-def _answer(row: Fields, at: int, columns: LabelColumns) -> LabelledAnswer | str:
+def _by_answer(rows: Sequence[Fields], columns: LabelColumns) -> list[list[Fields]]:
+    """One person who labels the same words twice has labelled two answers."""
+    if not columns.who:
+        return [[row] for row in rows]
+    found: dict[object, list[Fields]] = {}
+    times: Counter[object] = Counter()
+    for row in rows:
+        *said, who = (
+            as_text(row.get(n)) for n in (columns.question, columns.gold, columns.answer, columns.who)
+        )
+        times[(*said, who)] += 1
+        found.setdefault((*said, times[(*said, who)]), []).append(row)
+    return [*found.values()]
+
+
+def _warn_of_unread(rows: Sequence[Fields], columns: LabelColumns) -> None:
+    """If they all mean "wrong", leaving them out hides every false accept."""
+    cells = (as_text(row.get(columns.label or "")) for row in rows if not row.flag("improper"))
+    unread = Counter(cell for cell in cells if cell and not label_in(cell) and cell.lower() != "nan")
+    if unread:
+        found = ", ".join(f"{brief(cell)} ({n:,})" for cell, n in unread.most_common(_VALUES_NAMED))
+        log.warning("Read as neither right nor wrong, in `%s`: %s.", columns.label, found)
+
+
+def _answer(rows: Sequence[Fields], at: int, columns: LabelColumns) -> LabelledAnswer | str:
     """Or why it is left out."""
-    if row.flag("improper"):
+    if (row := rows[0]).flag("improper"):
         return "the mark `improper`"
     cells = (cell for name in columns.people for cell in _listed(row, name))
     people = [label_in(cell) or Label.UNSURE for cell in cells]
-    right = majority([label_in(row.get(columns.label)) or Label.UNSURE] if columns.label else people)
+    labels = [label_in(each.get(columns.label)) or Label.UNSURE for each in rows] if columns.label else people
+    right = majority(labels)
     question, answer = as_text(row.get(columns.question)), as_text(row.get(columns.answer))
     golds = tuple(dict.fromkeys(filter(None, map(as_text, _listed(row, columns.gold)))))
     if right is None:
         return "no label of right or wrong"
     if not (question and golds and answer):
         return "a blank question, gold or answer"
-    rubric = Rubric(rubric) if (rubric := as_text(row.get("rubric"))) in list(Rubric) else Rubric.FACT
+    rubric = Rubric(rubric) if (rubric := as_text(row.get("rubric")).lower()) in list(Rubric) else Rubric.FACT
     name = f"{hashlib.sha256(question.encode()).hexdigest()[:12]}-{at}"
     probe = LabelledProbe(name, "labelled", right, Item(question, any_of(golds), answer, rubric), golds)
     said = {column: verdict_in(row.get(column)) or Verdict.INVALID for column in columns.verdicts}
-    return LabelledAnswer(probe, people, said)
+    return LabelledAnswer(probe, people or labels, said)
 
 
 def _listed(row: Fields, name: str) -> Sequence[object]:

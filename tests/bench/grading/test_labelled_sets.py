@@ -1,7 +1,7 @@
 import pytest
 
 from crossjudge import bench
-from crossjudge.manifests import BadInputError
+from crossjudge.manifests import BadInputError, IncompleteError
 from support.datasets import write_json
 from support.grading import write_lines
 
@@ -75,6 +75,8 @@ def test_evounas_layout_gives_an_answer_for_each_system_and_splits_its_golds(tmp
     assert {name: tally(score) for name, score in found.labels.items()} == {"builtin/facts": (2, 0, 1, 0, 0)}
     assert sorted(found.label_set.left_out.values()) == [1, 2]
     assert bench.audit(labels=file, sample=2, **FACTS).labels["builtin/facts"].n == 2
+    with pytest.raises(BadInputError, match="EVOUNA's layout"):
+        bench.audit(labels=file, columns={"answer": "answer_a"}, **FACTS)
 
 
 def test_two_columns_that_could_be_the_label_are_refused_until_one_is_named(tmp_path):
@@ -88,6 +90,63 @@ def test_two_columns_that_could_be_the_label_are_refused_until_one_is_named(tmp_
         0,
         0,
     )
+
+
+def labelled(tmp_path, **columns):
+    """The first answer is right, and the others are wrong."""
+    rows = (
+        {"question": f"Office {at}?", "gold": "Oslo", "response": "Rome" if at else "Oslo"}
+        | dict(zip(columns, own, strict=True))
+        for at, own in enumerate(zip(*columns.values(), strict=True))
+    )
+    return write_lines(tmp_path / "set.jsonl", rows)
+
+
+@pytest.mark.parametrize("role", ["label", "verdict"])
+@pytest.mark.parametrize("column", [{"stars": [5, 1, 1]}, {"is_wrong": [False, True, True]}])
+def test_a_named_column_in_which_1_is_not_right_is_refused(tmp_path, role, column):
+    file = labelled(tmp_path, label=["yes", "no", "no"], **column)
+    with pytest.raises(BadInputError, match="marks on a scale, or is true for a wrong answer"):
+        bench.audit(labels=file, columns={role: [*column]}, **FACTS)
+
+
+def test_what_is_neither_right_nor_wrong_is_left_out_and_named(tmp_path, caplog):
+    found = bench.audit(labels=labelled(tmp_path, label=["yes", "no", "no", "partly", "bad"]), **FACTS)
+    assert tally(found.labels["builtin/facts"]) == (1, 0, 2, 0, 0)
+    assert "'partly' (1), 'bad' (1)" in caplog.text
+
+
+def test_a_flag_about_the_labelling_is_taken_for_no_label(tmp_path):
+    file = labelled(tmp_path, label=["yes", "no"], human_checked=[True, True])
+    with pytest.raises(BadInputError, match="human_checked and label may each hold the label"):
+        bench.audit(labels=file, **FACTS)
+    people = {"annotator_a": ["yes", "no"], "annotator_b": ["yes", "no"], "annotator_agreement": [True, True]}
+    found = bench.audit(labels=labelled(tmp_path, human_label=["yes", "no"], **people), **FACTS)
+    assert (found.columns["label"], found.label_set.people.agreement) == ("human_label", 100)
+
+
+def test_a_row_for_each_person_is_one_answer_with_their_majority(tmp_path):
+    said = {"Oslo": ["yes", "yes", "no"], "Rome": ["no", "yes", "no"]}
+    rows = (
+        {"question": "Where?", "gold": "Oslo", "response": answer, "annotator_id": at, "label": labels[at]}
+        for at in range(3)
+        for answer, labels in said.items()
+    )
+    found = bench.audit(labels=write_lines(tmp_path / "set.jsonl", rows), **FACTS)
+    assert (tally(found.labels["builtin/facts"]), found.label_set.people.agreement) == ((1, 0, 1, 0, 0), 50)
+
+
+def test_an_audit_that_the_cap_stopped_goes_on_and_asks_about_no_answer_twice(server, tmp_path):
+    server.script = lambda seen: "yes"
+    file = labelled(tmp_path, label=["yes", *["no"] * 29], gpt_4=["yes"] * 30)
+    options = {"labels": file, "judges": "openai/judge", "no_cache": True, "concurrency": 1}
+    options["models"] = {"openai/judge": {"input_price": 1000, "output_price": 0}}
+    with pytest.raises(IncompleteError) as stopped:
+        bench.audit(out=tmp_path / "out", max_cost=3, **options)
+    assert 0 < len(server.asked("judge")) < 30 and stopped.value.manifest.usage.spent <= 3
+    found = bench.audit(out=tmp_path / "out", max_cost=100, **options)
+    assert len(server.asked("judge")) == 30
+    assert {tally(score) for score in found.labels.values()} == {(1, 29, 0, 0, 0)} and len(found.labels) == 2
 
 
 @pytest.mark.slow
