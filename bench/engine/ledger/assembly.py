@@ -35,6 +35,11 @@ def _row(listing: Listing, entries: Sequence[Entry], seats: Sequence[Seat]) -> R
     verdicts: dict[str | None, dict[str, Verdict | None]] = defaultdict(dict)
     for seat, own in graded.items():
         verdicts[seat.grading][seat.judge] = next(filter(None, (reply.verdict for reply in own)), None)
+    if abandoned and len(verdicts) > 1 and None not in verdicts[None].values():
+        # Only a further grading was given up on, and that must not change our own figure.
+        abandoned = False
+        for own_verdicts in verdicts.values():
+            own_verdicts.update({judge: Verdict.INVALID for judge, said in own_verdicts.items() if not said})
     return finished(
         found,
         verdicts[None],

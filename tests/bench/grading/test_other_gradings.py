@@ -106,6 +106,17 @@ def test_a_gradings_fault_is_pending_and_its_unreadable_reply_invalid(server, th
         bench.verify(tmp_path / "out")
 
 
+def test_giving_up_on_a_gradings_verdict_leaves_our_own_figure_alone(server, theirs, tmp_path):
+    server.script = lambda seen: error(400) if "THEIRS What opens locker 101" in seen.prompt else script(seen)
+    run = model_run(own_histories(tmp_path, 2), tmp_path / "out", gradings=theirs, fail_pending=True)
+    assert counts(run.results.overall) == {A: (2, 0), B: (2, 0)}
+    assert "pending-failed" not in run.results.overall.reasons
+    assert counts(run.results.gradings["theirs"].overall) == {A: (0, 1), B: (0, 1)}
+    server.seen.clear()
+    assert model_run(own_histories(tmp_path, 2), tmp_path / "out", gradings=theirs).results == run.results
+    assert not server.seen
+
+
 @pytest.mark.slow
 def test_a_comparison_says_under_which_gradings_its_ranking_holds(server, theirs, tmp_path):
     options = {"gradings": ["generous", "longmemeval"], "no_audit": True, **MODELS}
