@@ -204,3 +204,14 @@ def test_the_real_files_have_their_known_counts(data):
 def test_nan_is_a_missing_value_and_no_gold_answer(tmp_path):
     with pytest.raises(BadInputError, match="`answer` is missing"):
         one_case(tmp_path, longmemeval_item(1, answer=float("nan")))
+
+
+def test_the_right_choice_of_a_longmemeval_record_may_be_given_by_its_index(tmp_path):
+    def gold(index):
+        item = longmemeval_item(1, choices=["soup", "leek"], correct_choice_index=index)
+        return next(iter(load_dataset(write_json(tmp_path / "set.json", [item])).cases())).questions[0].gold
+
+    assert gold(1) == "(b) leek"
+    for index in (-1, 2):
+        with pytest.raises(BadInputError, match="is no one of its options"):
+            gold(index)

@@ -11,6 +11,7 @@ from crossjudge.bench.datasets.case import (
     Traits,
 )
 from crossjudge.bench.files.fields import Fields
+from crossjudge.judges.choice import LETTERS
 from crossjudge.manifests.schemas.base import Rubric
 
 RUBRICS = {
@@ -43,9 +44,9 @@ def _read(record: Fields) -> Case:
     )
     if has_options:
         right = record.get("correct_choice_index")
-        question = question.choosing(
-            record, [*map(str, record.items("choices"))], right if isinstance(right, int) else gold
-        )
+        if isinstance(right, int):
+            gold = f"({LETTERS[right]})" if 0 <= right < len(LETTERS) else f"number {right}"
+        question = question.choosing(record, [*map(str, record.items("choices"))], gold)
         return Case(question_id, history.sessions, (question,))
     return Case(question_id, history.sessions, (question.accepting(golds),))
 
