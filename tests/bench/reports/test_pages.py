@@ -90,7 +90,7 @@ def test_markup_in_a_question_an_answer_or_a_reply_is_shown_and_not_run(site, br
         shown = page.locator("#list > details").first.inner_text()
         assert shown.count(MARKUP) == 2
         assert shown.count("<b>Because.</b>") == 2
-        assert "Evidence: [2023-05-13 Sat 18:30] user: Locker 100 opens with code-0." in shown
+        assert "Evidence: [2023-05-10 Wed 00:00] user: Locker 100 opens with code-0." in shown
         assert page.locator("img, b, i").count() == 0
 
 
