@@ -62,7 +62,8 @@ def _check_whole(folder: Path, ledger: LocalLedger) -> None:
 
 
 def _resumed(job: Job, ledger: LocalLedger, earlier: Protocol, folder: Path) -> Job:
-    job, tried = job.continuing(earlier), Counter((event.judge, event.grading) for event in ledger.probed)
+    job = job.continuing(earlier).with_rules_of(earlier)
+    tried = Counter((event.judge, event.grading) for event in ledger.probed)
     before, now = earlier.audit_set, job.spec.protocol.audit_set
     if (
         before

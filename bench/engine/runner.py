@@ -14,6 +14,7 @@ from crossjudge.bench.engine.progress import Forecast
 from crossjudge.bench.engine.search import Search
 from crossjudge.bench.engine.specification import Specification, open_stores
 from crossjudge.bench.engine.tasks import task_group
+from crossjudge.bench.scoring.differences import rule_version
 from crossjudge.judges.judge import Judging
 from crossjudge.manifests.ledger import Ledger, PendingError
 from crossjudge.manifests.schemas.entries import Entry, Found, question_subject
@@ -54,7 +55,8 @@ async def open_worker(
             if spec.searches
             else None
         )
-        judging = Judging(client, ledger, spec.templates())
+        versions = {judge.name: rule_version(judge) for judge in spec.protocol.judges}
+        judging = Judging(client, ledger, spec.templates(), versions)
         open_questions = asyncio.Semaphore(settings.concurrency + settings.concurrency // 4)
         yield Worker(spec, judging, stores, open_questions, left_pending)
 

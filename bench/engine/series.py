@@ -72,7 +72,9 @@ class Series:
         shared = _AS_IN_THE_RUN + ("reader", "judges") * judged
         settings = Settings(system=WINDOW, **{name: getattr(job.spec.settings, name) for name in shared})
         try:
-            window = replace(await dataset_job(dataset, settings, judged), baseline=True)
+            window = replace(await dataset_job(dataset, settings, judged), baseline=True).with_rules_of(
+                manifest
+            )
             await self.run(window, folder / (WINDOW if judged else WINDOW_RETRIEVAL), WINDOW)
         except BadInputError as error:
             log.warning("The window baseline was not measured. %s", error)
@@ -94,7 +96,8 @@ class Series:
             ledger.check_priced()
             if ledger.protocol and ledger.has_results:
                 job = replace(
-                    job.continuing(ledger.protocol), out_of_room=job.out_of_room | ledger.out_of_room
+                    job.continuing(ledger.protocol).with_rules_of(ledger.protocol),
+                    out_of_room=job.out_of_room | ledger.out_of_room,
                 )
         if settings.max_cost is None or not used:
             return job, ""

@@ -4,6 +4,7 @@ import re
 
 WHEN = re.compile(r"(?:^|, )when\b|\b(?:what|which) (?:date|day|month|year)\b")
 NUMBER = re.compile(r"\bhow (?:many|much|long|old|often|far)\b")
+COUNT = re.compile(r"\b(?:how many|number of)\b")
 UNIT = re.compile(r"\bhow many (minute|hour|day|week|month|year)s\b")
 NAME = re.compile(r"\b(?:who|where|which|name|called)\b")
 CHOICE = re.compile(r"[,:] ([^,:]{1,150}),? or ([^,:]{1,150})\?$")

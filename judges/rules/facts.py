@@ -1,17 +1,24 @@
 """`builtin/facts`: works out what kind of fact the gold is, and looks for it in what the answer claims."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from crossjudge.judges.item import Item, Ruling
-from crossjudge.judges.rules import asks, stance
-from crossjudge.judges.rules.periods import Period, periods
-from crossjudge.judges.rules.quantities import Quantity, in_figures, quantities
-from crossjudge.judges.rules.words import plain, sentences, stems
+from crossjudge.judges.rules import asks, names, stance, terms
+from crossjudge.judges.rules.golds import ASIDE, LIST_BREAK, readings
+from crossjudge.judges.rules.periods import Period, early_years, periods
+from crossjudge.judges.rules.quantities import (
+    Quantity,
+    in_figures,
+    places,
+    quantities,
+    with_whole_years,
+    without_footnotes,
+)
+from crossjudge.judges.rules.synonyms import synonyms
+from crossjudge.judges.rules.words import compounds, plain, sentences, stems, tidied
 from crossjudge.manifests.schemas.base import Rubric
 
-_ASIDE = re.compile(r"\([^()]{0,200}\)")
-_LIST_BREAK = re.compile(r", and |[,;] | and ")
 # Shares of the gold's key words. Less will do from a terse answer, most of whose own words are the gold's.
 _ENOUGH = 0.5
 _ENOUGH_IF_TERSE = 0.2
@@ -20,6 +27,9 @@ _ENOUGH_OF_A_RUBRIC = 0.15
 _ENOUGH_OF_A_LONG_GOLD = 3
 _LONGEST_LIST_ITEM = 2
 _LONGEST_EVASION = 5
+_LONGEST_EVASIVE_ANSWER = 15
+# A higher number is taken for an amount, whatever the question.
+_HIGHEST_VERSION = 100
 
 
 @dataclass(frozen=True)
@@ -30,6 +40,9 @@ class _Texts:
     gold: str
     claims: str
     rubric: Rubric
+    # False for version 1, which a run that began under it goes on with.
+    revised: bool
+    surname: set[str]
 
     @property
     def opening(self) -> str:
@@ -39,26 +52,60 @@ class _Texts:
         """The stems of a text that the question did not give away."""
         return set(stems(text)) - set(stems(self.question))
 
+    def given(self) -> set[str]:
+        """The stems that the answer claims."""
+        given = set(stems(self.claims))
+        if self.revised:
+            given |= compounds(self.gold, self.claims) | synonyms(self.gold, self.claims)
+        return given
+
 
 def facts(item: Item) -> Ruling:
+    if item.rubric is Rubric.PREFERENCE or item.rubric.unanswerable:
+        return first_facts(item)
+    question, whole, answer = map(tidied, (item.question, item.gold, item.answer))
+    rulings = (
+        _ruling(Item(question, gold, names.resolved(answer, gold, question), item.rubric), revised=True)
+        for gold in readings(whole, question)
+    )
+    return max(rulings, key=lambda ruling: ruling.correct)
+
+
+def first_facts(item: Item) -> Ruling:
+    return _ruling(item, revised=False)
+
+
+def _ruling(item: Item, *, revised: bool) -> Ruling:
     question, gold, answer = (in_figures(plain(text)) for text in (item.question, item.gold, item.answer))
+    if revised:
+        question, gold, answer = map(with_whole_years, (question, gold, answer))
+        if asks.WHEN.search(question):
+            answer = without_footnotes(answer)
+    surname = names.surname(item.gold) if re.search(r"\bwho", question) else set()
+    texts = _Texts(question, gold, "", item.rubric, revised, surname)
     if item.rubric is Rubric.PREFERENCE:
-        return _preference(_Texts(question, gold, stance.claims(answer), item.rubric))
+        return _preference(replace(texts, claims=stance.claims(answer)))
     answer = stance.conclusion(answer)
     if item.rubric.unanswerable or (stance.declines(gold) and not stance.claims(gold)):
         return stance.ruling_on_refusal(answer, item.rubric)
-    texts = _Texts(question, gold, stance.claims(answer), item.rubric)
+    texts = replace(texts, claims=stance.claims(answer))
+    # "No, nothing shows that" declines nothing.
+    if revised and not texts.claims and answer.startswith("no, ") and stance.yes_or_no(gold) is not None:
+        texts = replace(texts, claims="no")
     if not texts.claims:
         return Ruling(False, "It gives no answer.")
     if ruling := _yes_or_no(texts):
         return ruling
     if stance.guesses(texts.opening) and not stance.guesses(gold) and " or " not in gold:
         return Ruling(False, "It offers several guesses.")
-    claims = texts.claims if stance.negative(f"{question} {gold}") else stance.affirmed(texts.claims)
+    claims = stance.with_quotations_closed(texts.claims) if revised else texts.claims
+    claims = claims if stance.negative(f"{question} {gold}") else stance.affirmed(claims)
     if item.rubric is Rubric.UPDATE and stance.current(question) == question:
         claims = stance.current(claims)
-    texts = _Texts(question, gold, claims, item.rubric)
-    return _date(texts) or _choice(texts) or _number(texts) or _list(texts) or _key_words(texts)
+    texts = replace(texts, claims=claims)
+    return (
+        _date(texts) or _place(texts) or _choice(texts) or _number(texts) or _list(texts) or _key_words(texts)
+    )
 
 
 def _preference(texts: _Texts) -> Ruling:
@@ -83,6 +130,9 @@ def _date(texts: _Texts) -> Ruling | None:
     if not wanted or (len(texts.new(rest)) > 1 and not asks.WHEN.search(texts.question)):
         return None
     given = periods(texts.claims)[0]
+    years, claimed = early_years(texts.gold), early_years(texts.claims)
+    if texts.revised and years and claimed and not years & claimed:
+        return Ruling(False, "It gives another year.")
     rough = bool(stance.rough(texts.opening)) and not stance.rough(texts.gold)
     right = any(_same_time(ours, theirs, rough=rough) for ours in wanted for theirs in given)
     return Ruling(right, "The dates agree." if right else "It does not give the gold's date.")
@@ -92,6 +142,18 @@ def _same_time(wanted: Period, given: Period, *, rough: bool) -> bool:
     if rough and given.days > 1:
         return wanted.shared(given) == given.days
     return 2 * wanted.shared(given) >= given.days
+
+
+def _place(texts: _Texts) -> Ruling | None:
+    """For a gold such as "the 12th century", where the answer names a century too."""
+    wanted = places(texts.gold) - places(texts.question) if texts.revised else set()
+    if len(wanted) != 1 or len(texts.gold.split()) > terms.LONGEST_TERM:
+        return None
+    ((series, place),) = wanted
+    given = {theirs for other, theirs in places(texts.claims) if other == series}
+    if not given or (place in given and len(texts.new(texts.gold) - {series, str(place)}) > 1):
+        return None
+    return Ruling(place in given, f"It gives {'the' if place in given else 'another'} place in the series.")
 
 
 def _choice(texts: _Texts) -> Ruling | None:
@@ -113,7 +175,7 @@ def _choice(texts: _Texts) -> Ruling | None:
 
 def _number(texts: _Texts) -> Ruling | None:
     # Later sentences and brackets in a gold explain it or allow other values; they add no demand.
-    main = periods(_ASIDE.sub(" ", next(iter(sentences(texts.gold)), "")))[1]
+    main = periods(ASIDE.sub(" ", next(iter(sentences(texts.gold)), "")))[1]
     asked = quantities(texts.question)
     wanted = [number for number in quantities(main) if number not in asked] or quantities(main)
     words = {stem for stem in texts.new(main) if not stem[0].isdigit()}
@@ -123,7 +185,12 @@ def _number(texts: _Texts) -> Ruling | None:
     if unit := asks.UNIT.search(texts.question):
         wanted = [Quantity(number.value, number.unit or unit[1]) for number in wanted]
     slack = texts.rubric is Rubric.TEMPORAL
-    found = [any(ours.equals(theirs, off_by_one=slack) for theirs in given) for ours in wanted]
+    # An amount may be rounded, but not a version.
+    amount = texts.revised and (asks.NUMBER.search(texts.question) or wanted[0].value > _HIGHEST_VERSION)
+    found = [
+        any(ours.equals(it, off_by_one=slack) or (amount and ours.rounds_to(it)) for it in given)
+        for ours in wanted
+    ]
     right = found[0] if len(words) > 3 or " or " in main else all(found)
     return Ruling(right, "The numbers agree." if right else "It does not give the gold's number.")
 
@@ -139,10 +206,10 @@ def _stated(texts: _Texts, known: list[Quantity]) -> list[Quantity]:
 
 
 def _list(texts: _Texts) -> Ruling | None:
-    parts = [part for text in _LIST_BREAK.split(texts.gold) if (part := texts.new(text))]
+    parts = [part for text in LIST_BREAK.split(texts.gold) if (part := texts.new(text))]
     if len(parts) < 2 or max(map(len, parts)) > _LONGEST_LIST_ITEM or not asks.SEVERAL.search(texts.question):
         return None
-    given = set(stems(texts.claims))
+    given = texts.given()
     found = sum(bool(part & given) for part in parts)
     return (
         None if found == len(parts) else Ruling(False, f"It gives {found} of the gold's {len(parts)} items.")
@@ -155,13 +222,18 @@ def _key_words(texts: _Texts) -> Ruling:
         gold = texts.gold.strip(". ")
         right = bool(gold) and re.search(rf"(?<!\w){re.escape(gold)}(?!\w)", texts.claims) is not None
         return Ruling(right, f"It {'holds' if right else 'lacks'} the gold as it is written.")
-    found, said = wanted & set(stems(texts.claims)), texts.new(texts.opening)
-    evasive = len(said) <= _LONGEST_EVASION and stance.vague(texts.opening) and not stance.vague(texts.gold)
-    if evasive and found != wanted:
+    keys = terms.KeyWords(wanted, wanted & texts.given(), texts.new(texts.opening))
+    vague = stance.vague(texts.opening) and not stance.vague(texts.gold)
+    # "For several reasons:" leads in to them.
+    leads_in = texts.revised and len(texts.new(texts.claims)) > _LONGEST_EVASIVE_ANSWER
+    if vague and len(keys.said) <= _LONGEST_EVASION and not leads_in and keys.found != wanted:
         return Ruling(False, "It is vaguer than the gold.")
-    enough = _ENOUGH_IF_TERSE if _share(said, wanted) >= 0.5 else _ENOUGH
-    right = _share(wanted, found) >= enough or len(found) >= _ENOUGH_OF_A_LONG_GOLD
-    return Ruling(right, f"It holds {len(found)} of the gold's {len(wanted)} key words.")
+    enough = _ENOUGH_IF_TERSE if keys.terse else _ENOUGH
+    right = keys.share >= enough or len(keys.found) >= _ENOUGH_OF_A_LONG_GOLD
+    is_a_term = texts.revised and terms.is_a_term(texts.gold, texts.question)
+    if right and is_a_term and terms.falls_short(texts.gold, texts.claims, keys, texts.surname):
+        return Ruling(False, "It holds only a part of the gold's term.")
+    return Ruling(right, f"It holds {len(keys.found)} of the gold's {len(wanted)} key words.")
 
 
 def _share(wanted: set[str], given: set[str]) -> float:

@@ -21,6 +21,7 @@ _DATE = re.compile(
     rf"(?:[.,]? ?(?:of )?(?P<year>{_YEAR}))?"
     rf"|(?P<season>{'|'.join(_SEASONS)}),? (?:of |\()?(?P<of>{_YEAR})|(?P<alone>{_YEAR}))"
 )
+_EARLY_YEAR = re.compile(rf"\b{_MONTH}(?: {_DAY})?,? (1[0-8]\d\d)")
 _SHIFT = re.compile(
     rf"(?:(?P<count>\d\d?|few|couple of) )?(?P<unit>day|weekend|week|month|year|{'|'.join(_WEEKDAYS)})s? "
     r"(?:just |immediately )?(?P<way>before|prior to|preceding|after|following|of) (?:the )?$"
@@ -79,6 +80,11 @@ def periods(text: str) -> tuple[list[Period], str]:
         rest.append(lead)
         end = match.end()
     return found, " ".join([*rest, text[end:]])
+
+
+def early_years(text: str) -> set[str]:
+    """The years before 1900 in its dates, which `periods` takes for counts."""
+    return set(_EARLY_YEAR.findall(text))
 
 
 def _named(match: re.Match[str], lead: str) -> Period | None:

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from crossjudge.judges.rules.words import stems
+
 _SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
     sixteen seventeen eighteen nineteen"""
 NUMBER_NAMES = tuple(_SMALL.split())
@@ -40,6 +42,14 @@ _IDIOMS = [
     )
 ]
 _QUANTITY = re.compile(rf"(?<![\d.])(\d{{1,15}}(?:\.\d{{1,6}})?)(?!\d)(?:[ -]?({_UNIT})s?\b)?")
+_ORDINAL_NAMES = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
+_ORDINALS = _ORDINAL_NAMES.split()
+_PLACE = re.compile(
+    rf"\b(?:(?:({'|'.join(_ORDINALS)})|(\d{{1,3}})(?:st|nd|rd|th))[ -](?=([a-z]+))"
+    r"|([a-z]+)[ -](?=(\d{1,3})\b(?![.:/]\d)))"
+)
+_FOOTNOTED_YEAR = re.compile(r"(?<![\d.$])((?:1\d|20)\d\d)\d{1,3}(?=\.(?!\d))")
+_YEARS = re.compile(r"\b(1\d|20)(\d\d)-(\d\d)\b(?![-/])")
 
 
 @dataclass(frozen=True)
@@ -56,6 +66,14 @@ class Quantity:
             )
         slack = off_by_one and self.unit in ("day", "week", "month")
         return abs(self.value - other.value) <= slack
+
+    def rounds_to(self, other: "Quantity") -> bool:
+        """Whether the other only drops decimals, which are worth no more than a hundredth of it."""
+        # Those of "2.187 million" are decimals too.
+        scale = 9 if self.value >= 10**9 else 6 if self.value >= 10**6 else 0
+        rounded = (round(self.value, digits - scale) for digits in range(3))
+        near = abs(self.value - other.value) <= self.value / 100
+        return self.unit == other.unit and near and other.value in rounded
 
 
 def in_figures(text: str) -> str:
@@ -87,3 +105,22 @@ def _spelled(found: re.Match[str]) -> str:
         else:
             group += _VALUES.get(word, 0)
     return str(total + group)
+
+
+def places(text: str) -> set[tuple[str, int]]:
+    """The places in a series that a text in figures names: "fourth season" and "season 4" are one."""
+    found = set()
+    for word, figures, after, before, number in _PLACE.findall(text):
+        place = _ORDINALS.index(word) + 1 if word else int(figures or number)
+        found |= {(series, place) for series in stems(after or before)}
+    return found
+
+
+def with_whole_years(text: str) -> str:
+    """With "1914-18" as "1914-1918". Up to 12, the second number may be a month."""
+    return _YEARS.sub(lambda m: f"{m[1]}{m[2]}-{m[1]}{m[3]}" if m[3] > max(m[2], "12") else m[0], text)
+
+
+def without_footnotes(text: str) -> str:
+    """For an answer to "when". In text copied from a page, a footnote's number can run on from a year."""
+    return _FOOTNOTED_YEAR.sub(r"\1", text)

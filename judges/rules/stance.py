@@ -69,6 +69,7 @@ _DENIAL = _any_of(
     rf"(?:{_NEGATION}|rather than|instead of|anything but)"
     rf"(?: (?!but |and |so |until |as |due )[^ ,;:(\n]{{1,30}}){{0,8}}"
 )
+_QUOTATION = re.compile(rf'"(?=\w)[^"\n]{{0,40}}\b{_NEGATION}[^"\n]{{0,40}}"')
 _FORMER = _any_of(r"(?:used to|formerly|previously|originally|initially)\b[^,;.\n]{0,60}")
 _CLAUSE_END = re.compile(r";| - |, only | (?:but|however|although|though)\b")
 _CONCLUDES = re.compile(
@@ -117,6 +118,11 @@ def claims(text: str) -> str:
 def affirmed(text: str) -> str:
     """The text without the phrases that it denies."""
     return _DENIAL.sub(" ", text)
+
+
+def with_quotations_closed(text: str) -> str:
+    """So that the "not" in a quoted title denies nothing after it."""
+    return _QUOTATION.sub(r"\g<0>,", text)
 
 
 def current(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import pairwise
 
 import Stemmer
 
@@ -13,6 +14,18 @@ _ACCENT = re.compile("[\u0300-\u036f]")
 _BLANKS = re.compile(r"[^\S\n]+")
 _CONTRACTIONS = (("can't", "can not"), ("cannot", "can not"), ("won't", "will not"), ("n't", " not"))
 _WORD = re.compile(r"[^\W\d_]+|\d+(?:\.\d+)?")
+_TIDYING = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        # A footnote's mark, which would be read as a number or as a year's last digit.
+        (r"(?:(?<=\d{4})|(?<=[a-z]{3})|(?<=[.,]))[\u00b9\u00b2\u00b3\u2070\u2074-\u2079]{1,3}", ""),
+        (r"\[\^\d{1,2}\^?\]|(?<=[.,])\[\d{1,2}\]", ""),
+        # Stripped markup can take a space with it.
+        (r"(?<=\bin)(?=\d{4})", " "),
+        (r"[^\S\n]+", " "),
+        (r"\b([A-Z]{2,6})s\b", r"\1"),
+    )
+]
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[a-z]\.)(?<!\b[dm][rs]\.) (?!\d{4}\b)|\n")
 
 
@@ -44,6 +57,13 @@ _IRREGULAR = dict(pair.split(":") for pair in _PAST.split())
 _ROOT = 5
 
 
+def tidied(text: str) -> str:
+    """In its own case, without footnote marks, doubled spaces or the plural of an acronym."""
+    for pattern, replacement in _TIDYING:
+        text = pattern.sub(replacement, text)
+    return text
+
+
 def plain(text: str) -> str:
     """Lower case, with no accents, emphasis, curly marks or contracted "not"."""
     if not text.isascii():
@@ -62,6 +82,15 @@ def stems(text: str) -> list[str]:
     """The stems of the words that carry meaning, in order."""
     kept = [_IRREGULAR.get(w, w) for w in words(text) if w not in STOP_WORDS and w not in _LIGHT_WORDS]
     return [stem if stem[0].isdigit() else stem[:_ROOT] for stem in _STEMMER.stemWords(kept)]
+
+
+def compounds(text: str, other: str) -> set[str]:
+    """The stems of the text's words that the other spells closed up or apart: "board game", "boardgame"."""
+    ours, theirs = words(text), words(other)
+    whole, closed = set(theirs), {a + b for a, b in pairwise(theirs) if a not in STOP_WORDS}
+    found = [word for word in ours if word in closed]
+    found += [f"{a} {b}" for a, b in pairwise(ours) if a + b in whole]
+    return set(stems(" ".join(word for word in found if not word[0].isdigit())))
 
 
 def sentences(text: str) -> list[str]:

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crossjudge.judges.item import Item
-from crossjudge.judges.rules import RULES, declines
+from crossjudge.judges.rules import RULES, declines, versions_of
 from crossjudge.manifests.schemas.base import Rubric
 
 facts, overlap = RULES["facts"], RULES["overlap"]
@@ -91,6 +91,109 @@ def test_facts_reads_what_an_answer_claims(question, gold, right, wrong):
     assert not accepts(question, gold, wrong)
 
 
+REVISED = [
+    ("Who built it?", "Tom Gregory Lund", "It was built by Greg Lund in his shed.", "Tom Varga"),
+    ("Who built it?", "T. R. Okonedo", "Tunde Remi Okonedo built it in a shed.", "Ada Okonedo"),
+    ("Who built it?", "Ada Marchetti", "Ada Marcheti.", "Ada Fontaine."),
+    ("Who built it?", "Ada Lund Jr.", "Mo says that the shed was put up by Lund.", "Ada Berg Jr."),
+    ("Who built it?", "Ada Lund", "Professor Lund.", "Professor Eva Lund."),
+    ("Who built it?", '"Ben" Okonedo', "Benedict Remi Okonedo, in a shed.", "Ada Okonedo"),
+    ("When did the mill open?", "5 June 1850", "On June 5, 1850.", "On June 5, 1851."),
+    ("When did the mill shut?", "1987", "It shut in 1987\u00b9.", "It shut in 1978\u00b9."),
+    ("How many looms has Mo?", "2", "Two looms.[^1]", "Five looms.[^2]"),
+    ("When did the mill shut?", "1987", "It shut in 19872. Mo left.", "It shut in 19782. Mo left."),
+    ("How many looms has Mo?", "16/14", "He has 14.", "He has 15."),
+    ("What did the mill cost?", "$4.183 million", "$4.18 million", "$4.3 million"),
+    ("Where is Mo from?", "Norway", "Mo is Norwegian.", "Mo is Danish."),
+    ("Who taught Mo?", "his mother", "His mom.", "His dad."),
+    (
+        "Where was Mo born?",
+        "the city of Ghent",
+        "On a barge moored in Ghent.",
+        "On a barge in the city of Lyon.",
+    ),
+    (
+        "What did Mo paint?",
+        "the Dutch weaver Ada Lund",
+        "A big oil portrait of Ada Lund.",
+        "A Dutch weaver, Eva Berg.",
+    ),
+    ("What broke?", "the electric kiln", "Last week a kiln cracked.", "Last week a gas kiln cracked."),
+    ("Who sang at the fair?", "Ada Lund", 'It was "Never Go" by Ada Lund.', "It was never Ada Lund."),
+    ("Does Mo weave?", "No", "No, there is no evidence of that.", "There is no evidence of that."),
+    ("Where does Mo work?", "Harbour Pilots Guild", "At the HPG.", "At the Harbour Cooks Guild."),
+    ("Where was Mo born?", "Elkton, Ohio", "Mo was born in Elkton, on a farm.", "On a farm in Ada, Ohio."),
+    ("When did Mo quit the show?", "the fourth season", "In season 4.", "In the fifth season."),
+    (
+        "When was the mill built?",
+        "the late 12th century",
+        "Late in the twelfth century.",
+        "Late 14th century.",
+    ),
+    ("When did the mill run?", "1721-48", "From 1721 to 1748.", "From 1721 to 1784."),
+    ("How much does it weigh?", "41.96 kg", "42 kg", "41 kg"),
+    ("What does Mo collect?", "teapots", "Tea pots.", "Flower pots."),
+    ("What does Mo collect?", "LPs", "Any LP that he finds.", "Any EP that he finds."),
+    ("What did Mo buy?", "an electric kiln", "An electric one, last week.", "A gas kiln, last week."),
+    ("What does Mo mine?", "tin (stannum, from cassiterite)", "He digs for tin down south.", "Lead."),
+    ("What is Mo's town called?", "Ghent/Gent/Gand/Gaunt/Gante", "People there say Gand.", "Lyon"),
+]
+
+
+@pytest.mark.parametrize(("question", "gold", "right", "wrong"), REVISED)
+def test_facts_tells_another_form_of_the_gold_from_a_thing_that_shares_its_words(
+    question, gold, right, wrong
+):
+    assert accepts(question, gold, right)
+    assert not accepts(question, gold, wrong)
+
+
+@pytest.mark.parametrize(("question", "gold", "right", "wrong"), REVISED)
+def test_version_1_still_makes_the_mistakes_that_version_2_mends(question, gold, right, wrong):
+    first = versions_of("facts")["1"]
+    assert not accepts(question, gold, right, judge=first) or accepts(question, gold, wrong, judge=first)
+
+
+@pytest.mark.parametrize(
+    ("question", "gold", "wrong"),
+    [
+        ("How much flour?", "3/4 cup", "4 cups"),
+        ("How many did Mo get right?", "18/20", "20"),
+        ("How many cups of flour?", "3/4", "4"),
+        ("What was Mo's blood pressure?", "120/80", "120/95"),
+        ("When is it due?", "24/05/2020", "In 2020."),
+        ("How fast was it?", "60 km/h", "50 km/h"),
+        ("What is the rent?", "$900/month", "$700 a month"),
+        ("Where is the key?", "/srv/vault/keys/main.pem", "It lies somewhere in the vault, Mo said."),
+        ("Which herbs does Mo grow?", "dill, sage and mint/basil", "Basil."),
+    ],
+)
+def test_a_slash_in_a_number_a_rate_a_path_or_a_list_offers_no_choice(question, gold, wrong):
+    assert accepts(question, gold, gold)
+    assert not accepts(question, gold, wrong)
+
+
+@pytest.mark.parametrize(("gold", "wrong"), [("Loom 3.11", "Loom 3.12"), ("2.11", "2.1"), ("10.04", "10")])
+def test_a_version_is_neither_rounded_nor_read_as_a_place_in_a_series(gold, wrong):
+    assert accepts("Which version does Mo run?", gold, f"He runs {gold}.")
+    assert not accepts("Which version does Mo run?", gold, f"He runs {wrong}.")
+
+
+def test_a_gold_that_tells_what_happened_may_be_put_in_other_words():
+    assert accepts("Why was Mo late?", "His van broke down", "Van trouble.")
+
+
+def test_a_namesake_is_a_wrong_answer_and_not_a_missing_one():
+    assert facts(Item("Who built it?", "Ada Lund", "Eva Lund", Rubric.FACT)).reason.startswith("It holds 0 ")
+
+
+def test_an_answer_that_announces_several_reasons_and_gives_them_is_not_vague():
+    reasons = "The rent doubled in March.\nThe roof leaked over both looms.\nBuses stopped at the old mill."
+    gold, opening = "high rent and a leaking roof", "Mo moved for several reasons:\n"
+    assert accepts("Why did Mo move?", gold, f"{opening}{reasons} Nobody came on wet weekdays in winter.")
+    assert not accepts("Why did Mo move?", gold, "For several reasons, rent and roof related.")
+
+
 def test_an_answer_that_reasons_aloud_is_held_to_its_conclusion():
     reasoning = "Step 1: Mo had 3 hens in May.\nStep 2: Mo bought 2 more.\n**Answer:** {} hens"
     assert accepts("How many hens has Mo?", "5", reasoning.format(5))
@@ -172,6 +275,6 @@ def test_any_text_gets_a_ruling_with_a_reason(question, gold, answer, rubric):
 
 
 @each_judge
-@pytest.mark.parametrize("filler", ["9", "x", "maybe ", "one ", "1 May, "])
+@pytest.mark.parametrize("filler", ["9", "x", "maybe ", "one ", "1 May, ", "Ada B. ", '"not '])
 def test_the_gold_is_found_after_a_huge_run_of_anything(judge, filler):
-    assert accepts("What does Mo grow?", "dill", f"Well.\n{filler * 10_000}\nDill.", judge=judge)
+    assert accepts("What does Mo grow?", "Dill", f"Well.\n{filler * 10_000}\nDill.", judge=judge)

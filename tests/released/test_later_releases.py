@@ -17,10 +17,11 @@ from crossjudge.adapters.models.parameters import defaults_of
 from crossjudge.bench.engine.extractive import READER_VERSION, extract
 from crossjudge.bench.results.questions import stored_rows
 from crossjudge.bench.results.run import read_events, read_records
+from crossjudge.bench.scoring.differences import rule_version
 from crossjudge.bench.scoring.rules import FORMAT_1
 from crossjudge.bench.scoring.run import score_run
 from crossjudge.judges.item import Item
-from crossjudge.judges.rules import RULES, VERSIONS
+from crossjudge.judges.rules import RULES, VERSIONS, versions_of
 from crossjudge.manifests import BadInputError
 from crossjudge.manifests.schemas.protocol import ModelInfo
 
@@ -65,16 +66,14 @@ def test_the_corpus_notices_any_change_to_the_rules_of_format_1(stored, folder, 
     assert scored(replace(FORMAT_1, **change)) != stated
 
 
-def test_a_builtin_rule_that_still_has_its_first_version_gives_what_it_gave(stored):
+def test_the_first_version_of_a_builtin_rule_gives_what_it_gave(stored):
     rows = [row for name in ("demo", "keyless", "scenario") for row in stored_rows(stored / "folders" / name)]
     assert len(rows) == 157
     for record, text in rows:
         assert READER_VERSION != "1" or extract(text.question, text.context) == text.answer
         for name in ("facts", "overlap"):
-            ruling = RULES[name](Item(text.question, text.gold, text.answer, record.rubric))
-            assert VERSIONS[name] != "1" or ruling.correct == (
-                record.verdicts[f"builtin/{name}"] == "correct"
-            )
+            ruling = versions_of(name)["1"](Item(text.question, text.gold, text.answer, record.rubric))
+            assert ruling.correct == (record.verdicts[f"builtin/{name}"] == "correct")
 
 
 def test_every_prompt_that_ships_is_listed_so_that_later_releases_know_it_for_a_default(stored):
@@ -187,6 +186,33 @@ def test_old_work_goes_on_in_a_release_with_other_prompts_limits_probes_rules_an
     assert 'judges[0].version was "1" and is now "later-than-' in refusal
     assert "the prompt reader.j2 is" in judged and "max_tokens is 1024 in headline and 777 in new" in judged
     assert "the version of the judge builtin/facts is" in keyless
+
+
+def test_a_run_of_the_first_facts_is_resumed_under_it_and_a_new_run_is_not(corpus):
+    keyless = {"system": "bm25", "context_tokens": 60, "top_k": 6}
+    resumed = bench.run("inputs/own.json", "unfinished/killed-keyless", **keyless)
+    new = bench.run("inputs/own.json", "new", **keyless)
+    assert [rule_version(run.judges[0]) for run in (resumed, new)] == ["1", "2"]
+    assert "the version of the judge builtin/facts is" in " ".join(
+        bench.compare("unfinished/killed-keyless", "new").warnings
+    )
+
+
+def test_a_rerun_gives_the_verdicts_of_the_version_that_its_manifest_names(tmp_path, monkeypatch):
+    session = {"time": "2025-03-03 09:30", "turns": [{"text": "The shed was built by Eva Lund."}]}
+    question = {"question": "Who built the shed?", "answer": "Ada Lund"}
+    file = tmp_path / "own.json"
+    file.write_text(json.dumps([{"id": "mo", "sessions": [session], "questions": [question]}]))
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setitem(RULES, "facts", versions_of("facts")["1"])
+        earlier_release.setitem(VERSIONS, "facts", "1")
+        bench.run(file, tmp_path / "old", system="bm25")
+
+    bench.rerun(tmp_path / "old", file, tmp_path / "again")
+    bench.run(file, tmp_path / "new", system="bm25")
+
+    cells = (bench.verify(tmp_path / name).results.overall for name in ("old", "again", "new"))
+    assert [cell.judges["builtin/facts"].correct for cell in cells] == [1, 1, 0]
 
 
 @pytest.mark.parametrize(
