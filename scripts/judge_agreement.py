@@ -1,8 +1,9 @@
 """Prints the tables of docs/keyless-judges.md: keyless judges against the verdicts in published answer files.
 
-    python scripts/judge_agreement.py DATA [--judge MODEL ...] [--sample N] [--tuning]
+    python scripts/judge_agreement.py DATA [--judge MODEL ...] [--sample N] [--tuning] [--people]
 
-Those verdicts are model-labelled, so the figures are agreement and not accuracy.
+Those verdicts are model-labelled, so the figures are agreement and not accuracy. `--people` takes EVOUNA's
+labels in their place.
 """
 
 import argparse
@@ -19,8 +20,10 @@ from crossjudge.adapters.models.opening import open_backend
 from crossjudge.bench.datasets.case import Question
 from crossjudge.bench.datasets.dataset import load_dataset
 from crossjudge.bench.grading.answer_file import read_answers
+from crossjudge.bench.grading.labelled import read_labelled
 from crossjudge.judges.item import Item
-from crossjudge.judges.judge import judge_request
+from crossjudge.judges.judge import judge_request, ruled
+from crossjudge.judges.labels import Compared, label_score
 from crossjudge.judges.rules import RULES
 from crossjudge.judges.templates import Templates, shipped_templates
 from crossjudge.judges.verdicts import parse_verdict
@@ -31,6 +34,7 @@ from crossjudge.manifests.schemas.events import Outcome
 # The wrong answers cover conversations 0 to 4 alone, so some of those are held out too.
 TUNING_CONVERSATIONS = (0, 1, 2, 5, 6)
 LOCOMO, SPECIFIC, VAGUE, LONGMEMEVAL = "LoCoMo", "Wrong, specific", "Wrong, vague", "LongMemEval"
+BUILTINS = [BUILTIN + name for name in RULES]
 FILES = {
     "locomo-full-context-long.json.gz": LOCOMO,
     "locomo-full-context-short.json.gz": LOCOMO,
@@ -106,7 +110,7 @@ async def local_verdicts(judge: str, items: Sequence[Item]) -> list[bool | None]
 def verdicts_of(judge: str, items: Sequence[Item]) -> Sequence[bool | None]:
     if judge.startswith(LOCAL):
         return asyncio.run(local_verdicts(judge, items))
-    if not judge.startswith(BUILTIN) or judge.removeprefix(BUILTIN) not in RULES:
+    if judge not in BUILTINS:
         raise SystemExit(f"{judge} is neither a builtin/ judge nor a local/ model.")
     return [RULES[judge.removeprefix(BUILTIN)](item).correct for item in items]
 
@@ -133,6 +137,28 @@ def print_table(columns: dict[str, list[Recorded]], judges: Sequence[str]) -> No
     row("Always yes", *(cell(answers, [True] * len(answers)) for answers in columns.values()))
 
 
+def print_against_people(data: Path, judges: Sequence[str], tuning: bool) -> None:
+    """On one half of EVOUNA's questions. `crossjudge audit --labels` scores a whole file."""
+    probes = (answer.probe for answer in read_labelled(data / "labels/evouna-nq.json.gz", {}).answers)
+    half = [probe for probe in probes if (zlib.crc32(probe.item.question.encode()) % 2 == 0) == tuning]
+    print(
+        f"| Judge (n={len(half):,}) | Agreement | False accepts | False rejects |\n| --- | --: | --: | --: |"
+    )
+    for judge in judges:
+        if judge not in BUILTINS:
+            raise SystemExit(
+                f"--people takes only builtin/ judges. Give {judge} to crossjudge audit --labels."
+            )
+        score = label_score(
+            Compared(p.item.question, p.truth, ruled(judge, p.item, p.golds)[1]) for p in half
+        )
+        rates = zip(
+            (score.agreement, score.false_accepts, score.false_rejects), score.intervals.values(), strict=True
+        )
+        cells = (f"{rate:.1f} ({span[0]:.1f} to {span[1]:.1f})" if span else "none" for rate, span in rates)
+        print(f"| `{judge}` | {' | '.join(cells)} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path, help="the folder that holds the datasets and answers/")
@@ -141,14 +167,18 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--tuning", action="store_true", help="the answers that the judges were tuned on")
     parser.add_argument("--by-file", action="store_true", help="a column for each file")
+    parser.add_argument("--people", action="store_true", help="the rules on half of EVOUNA, from labels/")
     options = parser.parse_args()
+    if options.people:
+        print_against_people(options.data, options.judge or BUILTINS, options.tuning)
+        return
     columns: dict[str, list[Recorded]] = {}
     for answer in recorded_answers(options.data):
         if answer.tuning == options.tuning:
             name = answer.file.partition(".")[0] if options.by_file else FILES[answer.file]
             columns.setdefault(name, []).append(answer)
     columns = {name: drawn(answers, options.sample, options.seed) for name, answers in columns.items()}
-    print_table(columns, options.judge or [BUILTIN + name for name in RULES])
+    print_table(columns, options.judge or BUILTINS)
 
 
 if __name__ == "__main__":
