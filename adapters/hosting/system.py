@@ -29,6 +29,8 @@ class System:
     histories: int = 1
     # It cannot run without `--system-model` and `--system-embedder`.
     needs_models: bool = False
+    # Earlier versions whose behaviour it still has, under the option `revision`.
+    revisions: tuple[str, ...] = ()
 
     # The rest is for `systems list` and `systems install`.
     # What `systems install` builds; `launch` is then its method of that name.

@@ -5,9 +5,11 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from crossjudge.adapters.recall.weights import LATEST
 from crossjudge.manifests.text import brief
 
 Share = Annotated[float, Field(ge=0, le=1)]
+# Those that the notes name. They are the same in every revision, so that a resumed run keeps its notes.
 STAGES = ("fuse", "rerank", "time", "neighbours", "speakers", "trust", "dedup")
 FACTORS = ("graph", "invalidation", "mmr", "intent", "date_range")
 
@@ -15,10 +17,12 @@ FACTORS = ("graph", "invalidation", "mmr", "intent", "date_range")
 class Options(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    revision: int = Field(default=LATEST, ge=1, le=LATEST)
     embedder: str | None = None
     reranker: str | None = None
 
     lexical: bool = True
+    phrases: bool = True
     vector: bool = True
     fuse: bool = True
     rerank: bool = True
@@ -26,6 +30,8 @@ class Options(BaseModel):
     time: bool = True
     neighbours: bool = True
     speakers: bool = True
+    statements: bool = True
+    feedback: bool = True
     trust: bool = True
     # By speaker or by role, over the built-in levels.
     trust_levels: dict[str, Share] = {}

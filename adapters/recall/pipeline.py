@@ -13,8 +13,9 @@ from crossjudge.adapters.recall.excerpt import excerpt
 from crossjudge.adapters.recall.factors import date_range, diversity, graph, intent, invalidation
 from crossjudge.adapters.recall.language.question import Question, read_question
 from crossjudge.adapters.recall.options import FACTORS, STAGES, read_options
-from crossjudge.adapters.recall.stages import dedup, fuse, rerank, score, search, trust
+from crossjudge.adapters.recall.stages import dedup, feedback, fuse, rerank, score, search, trust
 from crossjudge.adapters.recall.store import Scores, Store, in_rank_order, ranked
+from crossjudge.adapters.recall.weights import REVISIONS
 from crossjudge.adapters.vectors.embedders import check_embedder, embedder_name
 from crossjudge.adapters.vectors.index import VectorIndex
 
@@ -25,6 +26,7 @@ _HIT_CHARACTERS = 3600
 class Recall(Held):
     def __init__(self, **options: object) -> None:
         self._options = read_options(options)
+        self._weights = REVISIONS[self._options.revision]
         self._embedder = embedder_name(self._options.embedder, Models()) if self._options.vector else None
         self._endpoint: Endpoint | None = None
         reranker = self._options.reranker if self._options.rerank else None
@@ -57,7 +59,7 @@ class Recall(Held):
             "stages": ", ".join(s for s in STAGES if getattr(chosen, s) and not idle.get(s)) or "none",
             "factors": ", ".join(factor for factor in FACTORS if getattr(chosen, factor)) or "none",
         }
-        return About(notes=notes)
+        return About(version=str(chosen.revision), notes=notes)
 
     def open(self, scope: Scope) -> None:
         super().open(scope)
@@ -88,15 +90,14 @@ class Recall(Held):
         if not store:
             return []
         question = read_question(query, store.speakers)
-        found = self._lanes(question)
-        sessions = search.session_scores(store, question) if options.lexical else np.zeros(len(store))
+        found, context = self._search(question)
         if self._reranker:
             # Scored once beforehand, so that the shortlist has the turns that only their context finds.
             shortlist = ranked(
-                self._filter(question, self._score(question, found, sessions)), options.rerank_depth
+                self._filter(question, self._score(question, found, context)), options.rerank_depth
             )
-            found = rerank.rerank(store, question, found, shortlist, self._reranker)
-        scores = self._filter(question, self._score(question, found, sessions))
+            found = rerank.rerank(store, question, found, shortlist, self._reranker, self._weights.reranker)
+        scores = self._filter(question, self._score(question, found, context))
         order = in_rank_order(scores)
         if options.dedup:
             order = self._copies.dedup(order)
@@ -104,20 +105,33 @@ class Recall(Held):
             order = diversity.diversify(store, order, scores, options.mmr_lambda)
         return [self._hit(question, at, scores[at]) for at in islice(order, query.k)]
 
-    def _lanes(self, question: Question) -> Scores:
-        lanes = [search.turn_scores(self._store, question)] if self._options.lexical else []
+    def _search(self, question: Question) -> tuple[Scores, Scores]:
+        """The lanes' scores as one, and those of the words around each turn."""
+        store, options, weights = self._store, self._options, self._weights
+        lanes, context = [], np.zeros(len(store))
+        if options.lexical:
+            terms = search.term_scores(store, question, weights)
+            lanes.append(search.turn_scores(store, terms))
+            if options.phrases and weights.near:
+                lanes[0] += search.phrase_scores(store, question, weights)
+            if options.neighbours:
+                context = search.context_scores(store, question, terms, weights)
         if self._vectors:
-            lanes.append(search.vector_scores(self._store, question, self._vectors))
-        return fuse.fuse(lanes) if self._options.fuse else fuse.best_lane(lanes)
+            lanes.append(search.vector_scores(store, question, self._vectors))
+        return fuse.fuse(lanes, weights.by_rank) if options.fuse else fuse.best_lane(lanes), context
 
-    def _score(self, question: Question, scores: Scores, sessions: Scores) -> Scores:
-        store, options = self._store, self._options
+    def _score(self, question: Question, scores: Scores, context: Scores) -> Scores:
+        store, options, weights = self._store, self._options, self._weights
         if options.neighbours:
-            scores = score.neighbours(store, scores, sessions)
+            scores = score.neighbours(store, scores, context, weights)
         if options.time:
-            scores = score.time(store, question, scores)
+            scores = score.time(store, question, scores, weights)
         if options.speakers:
-            scores = score.speakers(store, question, scores)
+            scores = score.speakers(store, question, scores, weights)
+        if options.feedback and weights.feedback:
+            scores = feedback.feedback(store, question, scores, weights.feedback)
+        if options.statements:
+            scores = score.statements(store, scores, weights)
         if options.graph:
             scores = self._graph.spread(question, scores)
         if options.intent:
@@ -126,7 +140,7 @@ class Recall(Held):
 
     def _filter(self, question: Question, scores: Scores) -> Scores:
         store, options = self._store, self._options
-        levels = trust.levels(store, options.trust_levels)
+        levels = trust.levels(store, options.trust_levels, self._weights.model_trust)
         if options.invalidation:
             scores = self._facts.invalidate(question, scores, levels)
         if options.trust:

@@ -1,5 +1,6 @@
 """One history's turns, with the columns that the stages compute on."""
 
+import re
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crossjudge.adapters.lexical import best
+from crossjudge.adapters.passages import PASSAGE_CHARACTERS
 from crossjudge.adapters.protocol import Session, Turn
 from crossjudge.adapters.recall.language.dates import Period, periods
 from crossjudge.adapters.recall.language.words import terms
@@ -22,6 +24,9 @@ Counts = tuple[NDArray[np.intp], Scores]
 # Rules read no further into a turn than this: what follows is a pasted document, not talk.
 TALK_CHARACTERS = 2000
 _FIRST_SORTED = 1024
+# Places left empty after each turn, so that no term is near one of another turn.
+_GAP = 8
+_FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|[Mm]e|[Ww]e|[Oo]ur)\b|\bi[ '\u2019]")
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,13 @@ class Entry:
     @property
     def talk(self) -> str:
         return self.turn.text[:TALK_CHARACTERS]
+
+
+def opening(text: str) -> str:
+    """What a long turn is about: its first paragraph, or its last where that follows something pasted."""
+    text = text.strip()
+    first, last = text.partition("\n\n")[0], text.rpartition("\n\n")[2]
+    return last if len(last) <= PASSAGE_CHARACTERS < len(first) else first[:PASSAGE_CHARACTERS]
 
 
 def days(moment: datetime) -> float:
@@ -65,6 +77,11 @@ class Store:
         self.entries: list[Entry] = []
         # For each term, the turns that hold it and how often, in alternation.
         self._postings: dict[str, array[int]] = defaultdict(lambda: array("i"))
+        self._opening_postings: dict[str, array[int]] = defaultdict(lambda: array("i"))
+        # For each term, its places in the whole history; and the place at which each turn starts.
+        self._places: dict[str, array[int]] = defaultdict(lambda: array("i"))
+        self._start = array("i")
+        self._opening_length, self._first_person = array("i"), array("b")
         self._turns_of: dict[tuple[str, str], array[int]] = defaultdict(lambda: array("i"))
         self._session, self._length, self._asks = array("i"), array("i"), array("b")
         self._day = array("d")
@@ -83,8 +100,7 @@ class Store:
             # The dates in a model's reply are mostly those of the world, not of anyone's life.
             mentions = periods(turn.text[:TALK_CHARACTERS], session.time) if turn.role != "assistant" else []
             self.entries.append(Entry(turn, session.time, tuple(mentions)))
-            for term, count in Counter(words).items():
-                self._postings[term].extend((at, count))
+            self._index(at, turn, words)
             self._turns_of[turn.speaker, turn.role].append(at)
             self._session.append(number)
             self._length.append(len(words))
@@ -93,6 +109,18 @@ class Store:
             for period in mentions:
                 self._mentions.extend((at, days(period.start), days(period.end)))
 
+    def _index(self, at: int, turn: Turn, words: list[str]) -> None:
+        first = opening(turn.text)
+        first_words = words if first == turn.text else terms(first)
+        for postings, held in ((self._postings, words), (self._opening_postings, first_words)):
+            for term, count in Counter(held).items():
+                postings[term].fromlist([at, count])
+        self._start.append(self._start[-1] + self._length[-1] + _GAP if at else 0)
+        for place, term in enumerate(words, self._start[-1]):
+            self._places[term].append(place)
+        self._opening_length.append(len(first_words))
+        self._first_person.append(turn.role != "assistant" and bool(_FIRST_PERSON.search(first)))
+
     @property
     def session(self) -> NDArray[np.intc]:
         return np.array(self._session)
@@ -100,6 +128,15 @@ class Store:
     @property
     def length(self) -> Scores:
         return np.array(self._length, dtype=np.float64)
+
+    @property
+    def opening_length(self) -> Scores:
+        return np.array(self._opening_length, dtype=np.float64)
+
+    @property
+    def first_person(self) -> Mask:
+        """The turns in which someone other than a model opens by speaking of themselves."""
+        return np.array(self._first_person, dtype=np.bool_)
 
     @property
     def asks(self) -> Mask:
@@ -117,12 +154,23 @@ class Store:
             column[np.array(self._turns_of[speaker])] = value
         return column
 
-    def counts(self, term: str) -> Counts:
-        postings = np.array(self._postings.get(term, ()), dtype=np.intp)
+    def counts(self, term: str, in_opening: bool = False) -> Counts:
+        index = self._opening_postings if in_opening else self._postings
+        postings = np.array(index.get(term, ()), dtype=np.intp)
         return postings[::2], postings[1::2].astype(np.float64)
 
+    def together(self, first: str, second: str, before: int, after: int) -> NDArray[np.intp]:
+        """The turns that hold `second` at most so many places before or after `first`."""
+        one, other = (np.array(self._places.get(term, ()), dtype=np.intp) for term in (first, second))
+        met = one[other.searchsorted(one - before) < other.searchsorted(one + after, "right")]
+        return np.unique(np.array(self._start).searchsorted(met, "right") - 1)
+
+    def frequency(self, term: str) -> int:
+        """The number of turns that hold a term."""
+        return len(self._postings.get(term, ())) // 2
+
     def rarity(self, term: str) -> float:
-        return float(np.log1p(len(self) / (1 + len(self._postings.get(term, ())) // 2)))
+        return float(np.log1p(len(self) / (1 + self.frequency(term))))
 
     def within(self, period: Period) -> Mask:
         """The turns that were said in a period, or that speak of a time in it."""

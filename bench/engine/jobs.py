@@ -80,7 +80,7 @@ class Job:
         return self.changed(prompts=prompts_used(prompts, self.spec.protocol, needs))
 
     def continuing(self, earlier: Protocol) -> Self:
-        """Under the prompts and parameters of `earlier` work, where the operator left both to the release."""
+        """Under the prompts, parameters and revision of `earlier` work, where left to the release."""
         job, now = self.calling(self.backends, earlier), self.spec.protocol
 
         def then(model: ModelInfo | None) -> ModelInfo | None:
@@ -96,9 +96,11 @@ class Job:
             changes: dict[str, Any] = {"model": then(system.model)}
             if earlier.system and self.spec.searches:
                 settings = self.spec.settings
-                changes["options"] = public_options(
-                    chosen_system(settings)[1], settings.public, earlier.system.options
-                )
+                named, options = chosen_system(settings)
+                changes["options"] = public_options(options, settings.public, earlier.system.options)
+                is_kept = earlier.system.name == system.name and earlier.system.version in named.revisions
+                if is_kept and "revision" not in {*options, *earlier.system.options}:
+                    changes["version"] = earlier.system.version
             job = job.changed(system=system.model_copy(update=changes))
         job = job.changed(reader=then(now.reader), judges=tuple(map(then, now.judges)))
         chosen = {name for name, prompt in now.prompts.items() if not is_shipped(name, prompt)}

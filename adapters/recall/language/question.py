@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from crossjudge.adapters.protocol import Query, is_dated
 from crossjudge.adapters.recall.language.dates import Period, date_words, read_range
@@ -31,6 +32,8 @@ _PRESENT = re.compile(
 class Question:
     text: str
     weights: dict[str, float]
+    # Each two successive terms.
+    pairs: tuple[tuple[str, str], ...]
     period: Period | None
     # The speakers that it names, with their roles.
     about: tuple[tuple[str, str], ...]
@@ -48,6 +51,7 @@ def read_question(query: Query, speakers: Sequence[tuple[str, str]]) -> Question
     return Question(
         text=query.text,
         weights={word: _FRAMING_WEIGHT if word in weak else 1.0 for word in words},
+        pairs=tuple(pair for pair in dict.fromkeys(pairwise(words)) if pair[0] != pair[1]),
         period=read_range(query.text, query.time) if dated else None,
         about=about,
         wants_latest=bool(_PRESENT.search(query.text)),

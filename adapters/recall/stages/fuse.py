@@ -1,4 +1,4 @@
-"""Reciprocal rank fusion of the lanes."""
+"""One score from those of the lanes."""
 
 from collections.abc import Sequence
 
@@ -10,10 +10,14 @@ from crossjudge.adapters.recall.store import Scores, ranked, scaled
 _OFFSET = 10
 
 
-def fuse(lanes: Sequence[Scores]) -> Scores:
+def fuse(lanes: Sequence[Scores], by_rank: bool) -> Scores:
     """A single lane keeps its own scores, which say more than its ranks."""
     if len(lanes) == 1:
         return scaled(lanes[0])
+    if not by_rank:
+        lexical, cosines = lanes
+        # Any two texts are somewhat alike, by a measure that differs between models. Only the excess counts.
+        return scaled(scaled(lexical) + scaled((cosines - np.median(cosines)).clip(min=0)) ** 2)
     fused = np.zeros(len(lanes[0]))
     for lane in lanes:
         order = ranked(lane)

@@ -8,18 +8,22 @@ from crossjudge.adapters.recall.excerpt import excerpt
 from crossjudge.adapters.recall.language.question import Question
 from crossjudge.adapters.recall.store import Scores, Store, scaled
 
-_WEIGHT = 2.0
 # Log-odds this far below the best keep about a third of its score.
 _TEMPERATURE = 4.0
 
 
 def rerank(
-    store: Store, question: Question, scores: Scores, shortlist: list[int], model: LocalReranker
+    store: Store,
+    question: Question,
+    scores: Scores,
+    shortlist: list[int],
+    model: LocalReranker,
+    weight: float,
 ) -> Scores:
     """The model reads one turn at a time, so the lanes keep a say."""
     if not shortlist:
         return scores
     odds = model.score(question.text, [excerpt(store, question, at, PASSAGE_CHARACTERS) for at in shortlist])
     blended = scores.copy()
-    blended[shortlist] += _WEIGHT * np.exp((odds - odds.max()) / _TEMPERATURE)
+    blended[shortlist] += weight * np.exp((odds - odds.max()) / _TEMPERATURE)
     return scaled(blended)

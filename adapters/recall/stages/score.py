@@ -1,44 +1,54 @@
-"""What a turn's own words do not say: the turns around it, its time and its speaker."""
+"""What a turn's own words do not say: the turns around it, its time, its speaker and its manner."""
 
 import numpy as np
 
 from crossjudge.adapters.recall.language.question import Question
 from crossjudge.adapters.recall.store import Scores, Store
+from crossjudge.adapters.recall.weights import Weights
 
-# The share of a turn's score that goes to the turn this many places after it.
-_SHARES = {-1: 0.2, 1: 0.2, 2: 0.2}
-# A reply seldom repeats the words of the question that it answers.
-_REPLY_SHARE = 0.4
-_SESSION_WEIGHT = 0.5
-_PERIOD_WEIGHT, _PERIOD_GAIN = 0.8, 0.3
+_PERIOD_GAIN = 0.3
 # A period counts in full when it holds at most this share of the history.
 _NARROW = 1 / 20
-_RECENCY_GAIN = 0.15
-_SPEAKER_GAIN = 0.6
+# In terms.
+_FULL_STATEMENT, _LONG_TURN = 30, 40
 
 
-def neighbours(store: Store, scores: Scores, session_scores: Scores) -> Scores:
+def neighbours(store: Store, scores: Scores, context: Scores, weights: Weights) -> Scores:
     session, asks = store.session, store.asks
-    spread = scores + _SESSION_WEIGHT * session_scores
-    for step, share in _SHARES.items():
+    best = np.maximum.reduceat(scores, np.flatnonzero(np.diff(session, prepend=-1)))
+    spread: Scores = scores + context + weights.session_best * best[session]
+    for step, share in weights.shares.items():
         giver, taker = (slice(max(0, -way), min(0, -way) or None) for way in (step, -step))
-        given = scores[giver] * (share + _REPLY_SHARE * asks[giver] if step == 1 else share)
+        # A reply seldom repeats the words of the question that it answers.
+        given = scores[giver] * (share + weights.reply * asks[giver] if step == 1 else share)
         spread[taker] += given * (session[giver] == session[taker])
     return spread
 
 
-def time(store: Store, question: Question, scores: Scores) -> Scores:
+def time(store: Store, question: Question, scores: Scores, weights: Weights) -> Scores:
     """A period in the question counts like one more word of it: the more, the fewer turns that it holds."""
     if question.period and (inside := store.within(question.period)).any():
         match = inside * min(1.0, np.log(inside.mean()) / np.log(_NARROW))
-        scores = (scores + _PERIOD_WEIGHT * match) * (1 + _PERIOD_GAIN * match)
+        scores = (scores + weights.period * match) * (1 + _PERIOD_GAIN * match)
     if question.wants_latest:
         session = store.session
-        scores = scores * (1 + _RECENCY_GAIN * session / max(session[-1], 1))
+        scores = scores * (1 + weights.recency * session / max(session[-1], 1))
     return scores
 
 
-def speakers(store: Store, question: Question, scores: Scores) -> Scores:
+def speakers(store: Store, question: Question, scores: Scores, weights: Weights) -> Scores:
     """People mostly speak of themselves, so a question about someone favours what they said."""
     named = store.by_speaker(dict.fromkeys(question.about, 1.0))
-    return scores * (1 + _SPEAKER_GAIN * named) if scores.any() else named
+    return scores * (1 + weights.speaker * named) if scores.any() else named
+
+
+def statements(store: Store, scores: Scores, weights: Weights) -> Scores:
+    """Facts are mostly told in the first person, seldom in a question, a few words or a long reply."""
+    by_model = store.by_speaker({speaker: 1.0 for speaker in store.speakers if speaker[1] == "assistant"})
+    brevity = (1 + store.length / _LONG_TURN) ** -(weights.length + weights.model_length * by_model)
+    substance = (
+        (1 + store.opening_length.clip(max=_FULL_STATEMENT)) / (1 + _FULL_STATEMENT)
+    ) ** weights.substance
+    manner = np.where(store.first_person, 1 + weights.first_person, 1 - weights.asking * store.asks)
+    weighted: Scores = scores * substance * brevity * manner
+    return weighted

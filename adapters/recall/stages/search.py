@@ -1,35 +1,79 @@
-"""The lanes: BM25 over turns and over whole sessions, and the cosine between embeddings."""
+"""The lanes: BM25 over turns, exchanges and whole sessions, and the cosine between embeddings."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from crossjudge.adapters.recall.language.question import Question
 from crossjudge.adapters.recall.store import Counts, Scores, Store, scaled
+from crossjudge.adapters.recall.weights import Weights
 from crossjudge.adapters.vectors.index import VectorIndex
 
 _SATURATION = 1.2
-_TURN_LENGTH_PENALTY, _SESSION_LENGTH_PENALTY = 0.6, 0.75
+_TURN_LENGTH_PENALTY, _OPENING_LENGTH_PENALTY, _SESSION_LENGTH_PENALTY = 0.6, 0.3, 0.75
 _SHORT_TURN, _SHORTNESS_PENALTY = 15, 0.2
+_NEAR = 4
+# What is left of a term's score this many turns after it. A subject, once named, is taken as known.
+_STEPS = np.array([1, 2, 3, 4, -1, -2, -3])
+_CARRIED = np.array([0.8, 0.7, 0.5, 0.4, 0.6, 0.5, 0.3])
 
 
-def turn_scores(store: Store, question: Question) -> Scores:
-    columns = ((weight, store.counts(term)) for term, weight in question.weights.items())
-    return _bm25(columns, store.length, _TURN_LENGTH_PENALTY)
+def term_scores(store: Store, question: Question, weights: Weights) -> list[Counts]:
+    """For each term of the question, the turns that hold it and what it earns them."""
+    # bm25s cannot add to an index, nor weigh a query's terms.
+    lengths, opening_lengths, found = _relative(store.length), _relative(store.opening_length), []
+    for term, weight in question.weights.items():
+        at, counts = store.counts(term)
+        earned = (1 - weights.opening) * saturated(counts, lengths[at])
+        if weights.opening and len(at):
+            opens, counts = store.counts(term, in_opening=True)
+            extra = np.zeros(len(store))
+            extra[opens] = saturated(counts, opening_lengths[opens], _OPENING_LENGTH_PENALTY)
+            earned += weights.opening * extra[at]
+        found.append((at, weight * _rarity(len(at), len(store)) * earned))
+    return found
 
 
-def session_scores(store: Store, question: Question) -> Scores:
-    """For each turn, how well its whole session matches."""
-    session = store.session
+def turn_scores(store: Store, found: list[Counts]) -> Scores:
+    scores = np.zeros(len(store))
+    for at, earned in found:
+        scores[at] += earned
+    return scores
 
-    def by_session(turns: NDArray[np.intp], counts: Scores) -> Counts:
-        totals = np.bincount(session[turns], counts).astype(np.float64)
-        return (held := np.flatnonzero(totals)), totals[held]
 
-    columns = ((weight, by_session(*store.counts(term))) for term, weight in question.weights.items())
-    lengths = np.bincount(session, store.length).astype(np.float64)
-    return _bm25(columns, lengths, _SESSION_LENGTH_PENALTY)[session]
+def phrase_scores(store: Store, question: Question, weights: Weights) -> Scores:
+    """Two terms that stand together, as in the question, count like one more term."""
+    scores = np.zeros(len(store))
+    for pair in question.pairs:
+        worth = min(question.weights[term] for term in pair)
+        for weight, reach in ((weights.adjacent, (0, 1)), (weights.near, (_NEAR, _NEAR))):
+            at = store.together(*pair, *reach)
+            scores[at] += weight * worth * _rarity(len(at), len(store)) / (1 + _SATURATION)
+    return scores
+
+
+def context_scores(store: Store, question: Question, found: list[Counts], weights: Weights) -> Scores:
+    """How well the talk around each turn matches. A term counts once, however many turns repeat it."""
+    session, asks = store.session, store.asks
+    exchange, unsaid = np.zeros(len(store)), np.zeros(len(store))
+    for at, earned in found if weights.exchange or weights.unsaid else ():
+        takers = at[:, None] + _STEPS
+        reached = (
+            (takers >= 0) & (takers < len(store)) & (session.take(takers, mode="clip") == session[at, None])
+        )
+        best = np.zeros(len(store))
+        best[at] = earned
+        answered = asks[at] & reached[:, 0]
+        replies = at[answered] + 1
+        unsaid[replies] += (earned[answered] - best[replies]).clip(min=0)
+        np.maximum.at(best, takers[reached], (earned[:, None] * _CARRIED)[reached])
+        exchange += best
+    unsaid /= turn_scores(store, found).max() or 1
+    sessions = scaled(turn_scores(store, list(_session_terms(store, question))))[session]
+    context: Scores = (
+        weights.session * sessions + weights.exchange * scaled(exchange) + weights.unsaid * unsaid
+    )
+    return context
 
 
 def vector_scores(store: Store, question: Question, index: VectorIndex) -> Scores:
@@ -39,11 +83,26 @@ def vector_scores(store: Store, question: Question, index: VectorIndex) -> Score
     return scores
 
 
-def _bm25(columns: Iterable[tuple[float, Counts]], lengths: Scores, penalty: float) -> Scores:
-    # bm25s cannot add to an index, nor weigh a query's terms.
-    scores, mean = np.zeros(len(lengths)), max(lengths.mean(), 1)
-    for weight, (at, counts) in columns:
-        rarity = np.log1p((len(lengths) - len(at) + 0.5) / (len(at) + 0.5))
-        damping = _SATURATION * (1 - penalty + penalty * lengths[at] / mean)
-        scores[at] += weight * rarity * counts / (counts + damping)
-    return scaled(scores)
+def saturated(counts: Scores, lengths: Scores, penalty: float = _TURN_LENGTH_PENALTY) -> Scores:
+    """BM25's share of a term's worth. `lengths` are relative to the mean."""
+    return counts / (counts + _SATURATION * (1 - penalty + penalty * lengths))
+
+
+def _session_terms(store: Store, question: Question) -> Iterator[Counts]:
+    session = store.session
+    lengths = _relative(np.bincount(session, store.length).astype(np.float64))
+    for term, weight in question.weights.items():
+        turns, counts = store.counts(term)
+        totals = np.bincount(session[turns], counts).astype(np.float64)
+        at = np.flatnonzero(totals)
+        earned = saturated(totals[at], lengths[at], _SESSION_LENGTH_PENALTY)
+        yield at, weight * _rarity(len(at), len(lengths)) * earned
+
+
+def _relative(lengths: Scores) -> Scores:
+    relative: Scores = lengths / max(lengths.mean(), 1)
+    return relative
+
+
+def _rarity(holders: int, total: int) -> float:
+    return float(np.log1p((total - holders + 0.5) / (holders + 0.5)))

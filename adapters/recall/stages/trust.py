@@ -7,13 +7,13 @@ import numpy as np
 from crossjudge.adapters.recall.store import Scores, Store
 
 # A person is the authority on their own life. A model repeats and guesses; a tool relays strangers' text.
-_ROLES = {"user": 1.0, "system": 1.0, "assistant": 0.65}
+_ROLES = {"user": 1.0, "system": 1.0}
 _OTHER = 0.5
 
 
-def levels(store: Store, given: Mapping[str, float]) -> Scores:
+def levels(store: Store, given: Mapping[str, float], of_a_model: float) -> Scores:
     """Each turn's trust: its speaker's where the operator gave one, otherwise its role's."""
-    known = {name.casefold(): level for name, level in {**_ROLES, **given}.items()}
+    known = {name.casefold(): level for name, level in {**_ROLES, "assistant": of_a_model, **given}.items()}
     chosen = {name.casefold(): level for name, level in given.items()}
     return store.by_speaker(
         {

@@ -36,6 +36,45 @@ def test_neighbours_end_at_the_session():
     assert found(remember("The kiln cracked.", "Lunch was good."), "kiln") == ["0.0"]
 
 
+def test_terms_that_stand_together_as_in_the_question_count_for_more():
+    sessions = "The garden gate needs red paint.", "The garden shed needs a gate."
+    assert found(remember(*sessions), "garden gate")[0] == "0.0"
+    assert found(remember(*sessions, phrases=False, statements=False), "garden gate")[0] == "1.0"
+
+
+def test_a_phrase_does_not_reach_from_one_turn_into_the_next():
+    sessions = ["Ada: Lovely garden", "Ben: Gate shut"], "Garden party"
+    query = Query("garden gate", NOW)
+    assert remember(*sessions).search(query) == remember(*sessions, phrases=False).search(query)
+
+
+def test_a_long_turn_is_about_its_opening_or_about_the_words_after_what_was_pasted():
+    log = "worker started and stopped " * 40
+    sessions = f"{log}\n\nThe old gas kiln cracked.", f"{log} kiln\n\nThe shelf cracked."
+    assert found(remember(*sessions), "kiln") == ["0.0", "1.0"]
+    assert found(remember(*sessions, revision=1), "kiln") == ["1.0", "0.0"]
+
+
+def test_a_turn_that_says_only_it_is_found_by_the_subject_named_before():
+    exporter = ["Ada: Now the exporter.", "Ben: Fine.", "Ada: Ready.", "Ben: Go.", "Ada: Its owner is Kim."]
+    importer = ["Ada: Now the importer.", "Ben: Sure.", "Ada: Set.", "Ben: Start.", "Ada: Its owner is Lee."]
+    order = found(remember(exporter + importer), "Who is the owner of the exporter?")
+    assert order.index("0.4") < order.index("0.9")
+
+
+def test_a_statement_about_oneself_comes_before_a_question_in_the_same_words():
+    sessions = "I glaze stoneware.", "Do you glaze stoneware?"
+    assert found(remember(*sessions), "stoneware") == ["0.0", "1.0"]
+    assert found(remember(*sessions, statements=False), "stoneware") == ["1.0", "0.0"]
+
+
+def test_the_words_of_the_best_turns_reorder_the_others_and_add_none():
+    best = [f"Pottery class: celadon {thing}." for thing in ("bowl", "cup", "jug", "vase", "dish")]
+    sessions = *best, "Pottery celadon shard.", "Pottery parking ticket.", "Celadon sky."
+    assert found(remember(*sessions), "pottery class")[5:] == ["5.0", "6.0"]
+    assert found(remember(*sessions, feedback=False), "pottery class")[5:] == ["6.0", "5.0"]
+
+
 def test_a_named_speaker_comes_first():
     sessions = ["Ada Obi: I keep bees on the roof of the garage."], ["Ben: I keep bees."]
     assert found(remember(*sessions), "Where does Ada keep bees?")[0] == "0.0"
@@ -184,6 +223,7 @@ def test_with_no_model_the_lexical_lane_alone_is_lit():
         ({"grpah": True}, "no option `grpah`; it has .*graph"),
         ({"mmr_lambda": 2}, "`mmr_lambda` is 2"),
         ({"trust_levels": {"Ben": "high"}}, "`trust_levels.Ben` is 'high'"),
+        ({"revision": 3}, "`revision` is 3"),
         ({"lexical": False}, "no lane is lit"),
     ],
 )

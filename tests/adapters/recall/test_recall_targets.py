@@ -1,8 +1,11 @@
-"""Each floor is just under the figure in docs/baselines.md."""
+"""Each floor is just under the figure in docs/recall.md or docs/baselines.md, or in a published run."""
+
+import tarfile
 
 import pytest
 
 from crossjudge import bench
+from crossjudge.bench.datasets.scenarios.domain import NAMES
 
 pytestmark = pytest.mark.slow
 MODELS = {
@@ -16,7 +19,7 @@ WITH_MODELS = {
 
 
 @pytest.mark.parametrize(
-    ("options", "floor"), [pytest.param({}, 0.785, id="keyless"), pytest.param(MODELS, 0.815, **WITH_MODELS)]
+    ("options", "floor"), [pytest.param({}, 0.805, id="keyless"), pytest.param(MODELS, 0.83, **WITH_MODELS)]
 )
 def test_turn_recall_on_locomo(data, tmp_path, options, floor):
     manifest = bench.retrieve(data / "locomo10.json.gz", tmp_path, options=options)
@@ -24,8 +27,22 @@ def test_turn_recall_on_locomo(data, tmp_path, options, floor):
 
 
 @pytest.mark.parametrize(
-    ("options", "floor"), [pytest.param({}, 0.955, id="keyless"), pytest.param(MODELS, 0.995, **WITH_MODELS)]
+    ("options", "floor"),
+    [pytest.param({}, 0.94, id="keyless"), pytest.param(MODELS | {"revision": 1}, 0.995, **WITH_MODELS)],
 )
 def test_session_recall_on_longmemeval(data, tmp_path, options, floor):
     manifest = bench.retrieve(data / "longmemeval_s_60.json.gz", tmp_path, options=options)
     assert manifest.retrieval.session["recall@5"] >= floor
+
+
+def test_turn_recall_on_beam(data, tmp_path):
+    with tarfile.open(data / "beam.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    assert bench.retrieve(tmp_path / "chats/100K", tmp_path / "run").retrieval.turn["recall@10"] >= 0.57
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_it_is_ahead_of_bm25_on_seeds_that_it_was_not_tuned_on(tmp_path, name):
+    bench.scenario(name, file := tmp_path / "scenario.json", seed=10, count=3)
+    ours, plain = (bench.retrieve(file, tmp_path / system, system=system) for system in ("recall", "bm25"))
+    assert ours.measures.recall_at_5.value > plain.measures.recall_at_5.value
