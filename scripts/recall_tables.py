@@ -1,6 +1,6 @@
 """Prints the tables of docs/baselines.md and docs/recall.md, each row from a `crossjudge retrieve` run.
 
-    python scripts/recall_tables.py LOCOMO LONGMEMEVAL --out DIR [--models] [--only ROW ...]
+    python scripts/recall_tables.py LOCOMO LONGMEMEVAL BEAM_100K --out DIR [--models] [--only ROW ...]
 
 Finished runs under DIR are reused. Give a new DIR, on an idle machine, to take the latencies again.
 """
@@ -23,6 +23,8 @@ from crossjudge.manifests.schemas.records import Record
 EMBEDDER = {"embedder": "sentence-transformers/all-MiniLM-L6-v2"}
 RERANKER = {"reranker": "cross-encoder/ms-marco-MiniLM-L6-v2"}
 TUNED_ON = 5
+# The BEAM chats that took part in tuning, by their folders.
+TUNED_CHATS = ("1", "5", "9", "13", "17")
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ SYSTEMS = (
     Row("recall + embedder + reranker", options=EMBEDDER | RERANKER, against="recall + embedder"),
 )
 CHANGES = (
+    Row("revision 1", options={"revision": 1}),
     *SYSTEMS[-2:],
     *(
         Row(f"recall + embedder, {part} off", options=EMBEDDER | {part: False}, against="recall + embedder")
@@ -49,7 +52,7 @@ CHANGES = (
     ),
     *(
         Row(f"{part} off", options={part: False})
-        for part in ("neighbours", "time", "speakers", "trust", "dedup")
+        for part in ("phrases", "neighbours", "time", "speakers", "feedback", "statements", "trust", "dedup")
     ),
     *(
         Row(f"{part} on", options={part: True})
@@ -64,12 +67,15 @@ class Run:
     # The questions that the overall retrieval scores cover.
     records: list[Record]
 
-    def recall(self, level: Level, k: int, histories: slice = slice(None)) -> float:
-        chosen = list(dict.fromkeys(record.history for record in self.records))[histories]
+    @property
+    def histories(self) -> list[str]:
+        return list(dict.fromkeys(record.history for record in self.records))
+
+    def recall(self, level: Level, k: int, chosen: Sequence[str] = ()) -> float:
         return fmean(
             question_scores(ranked_sources(hits(record), level), wanted, [k])[f"recall@{k}"]
             for record in self.records
-            if record.history in chosen and (wanted := wanted_sources(record.evidence, level))
+            if (not chosen or record.history in chosen) and (wanted := wanted_sources(record.evidence, level))
         )
 
     @property
@@ -103,9 +109,16 @@ def measure(row: Row, dataset: Path, out: Path) -> Run:
     return Run(manifest, [r for r in read_records(folder) if not (r.aside or r.rubric.unanswerable)])
 
 
-def recalls(locomo: Run, longmemeval: Run) -> list[float]:
-    halves = (locomo.recall("turn", 10, half) for half in (slice(TUNED_ON), slice(TUNED_ON, None)))
-    return [*halves, longmemeval.recall("session", 5), longmemeval.recall("turn", 10)]
+def recalls(locomo: Run, longmemeval: Run, beam: Run) -> list[float]:
+    tuned = [chat for chat in beam.histories if re.findall(r"\d+", chat)[-1] in TUNED_CHATS]
+    return [
+        locomo.recall("turn", 10, locomo.histories[:TUNED_ON]),
+        locomo.recall("turn", 10, locomo.histories[TUNED_ON:]),
+        beam.recall("turn", 10, tuned),
+        beam.recall("turn", 10, [chat for chat in beam.histories if chat not in tuned]),
+        longmemeval.recall("session", 5),
+        longmemeval.recall("turn", 10),
+    ]
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -116,7 +129,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 def print_systems(runs: dict[str, list[Run]]) -> None:
     rows = []
-    for place, dataset in enumerate(("LoCoMo", "LongMemEval")):
+    for place, dataset in enumerate(("LoCoMo", "LongMemEval", "BEAM 100K")):
         for row in (row for row in SYSTEMS if row.name in runs):
             run = runs[row.name][place]
             shares = (f"{x:.3f}" for x in (run.recall("turn", 10), run.recall("session", 5), run.delivered))
@@ -139,8 +152,8 @@ def print_changes(runs: dict[str, list[Run]]) -> None:
             pairs = zip(recalls(*runs[row.name]), recalls(*runs[row.against]), strict=True)
             cells = (f"{new:.3f}" + f" ({new - old:+z.3f})" * (row.name != row.against) for new, old in pairs)
             rows.append([row.name, *cells])
-    header = ["LoCoMo, first five", "LoCoMo, last five", "LongMemEval sessions", "LongMemEval turns"]
-    print_table(["Configuration", *header], rows)
+    header = [f"{name}, {part}" for name in ("LoCoMo", "BEAM") for part in ("tuned", "held out")]
+    print_table(["Configuration", *header, "LongMemEval sessions", "LongMemEval turns"], rows)
 
 
 def main() -> None:
@@ -148,7 +161,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("datasets", nargs=2, type=Path, metavar="DATASET")
+    parser.add_argument("datasets", nargs=3, type=Path, metavar="DATASET")
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--models", action="store_true", help="also the rows that download and run models")
     parser.add_argument("--only", nargs="+", choices=rows, metavar="ROW", help="these rows alone")

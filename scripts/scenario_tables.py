@@ -1,14 +1,16 @@
-"""Prints the tables of docs/scenarios.md and docs/sweeps.md, each row from a keyless run.
+"""Prints the tables of docs/scenarios.md and docs/sweeps.md, each figure from a keyless run.
 
     python scripts/scenario_tables.py results --out DIR [--only SYSTEM ...]
+    python scripts/scenario_tables.py seeds --out DIR
     python scripts/scenario_tables.py scaling --out DIR
 
-`results` reuses the finished runs under DIR. `scaling` takes times, so it needs a new DIR.
+`results` and `seeds` reuse the finished runs under DIR. `scaling` takes times, so it needs a new DIR.
 """
 
 import argparse
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from crossjudge import bench
@@ -21,6 +23,9 @@ from crossjudge.manifests.schemas.measures import Retention, Share
 SYSTEMS = ("none", "window", "full-context", "filesystem", "bm25", "rag", "recall")
 OPTIONS = {"rag": {"embedder": "local/sentence-transformers/all-MiniLM-L6-v2"}}
 SIZES = (1, 10, 100)
+TOKENS = 100_000
+# `recall` was tuned on the seeds before this one.
+FIRST_HELD_OUT = 10
 
 
 def results(out: Path, systems: Sequence[str]) -> None:
@@ -38,6 +43,20 @@ def results(out: Path, systems: Sequence[str]) -> None:
         print(f"\nThe best attainable P@5 is {shown(best.precision_at_5.attainable)}.\n")
     header = ["System", "`update`", "`identity`", "`historical`", "Current first", "Right refusals", "Wrong"]
     table(header, ([f"`{system}`", *operations(run)] for system, run in runs.items()))
+
+
+def seeds(out: Path) -> None:
+    def recalls(name: str) -> Iterator[str]:
+        for tokens in (None, TOKENS):
+            folder = out / f"{name}-seeds-{tokens or 'plain'}"
+            scenario(name, file := folder.with_suffix(".json"), seed=FIRST_HELD_OUT, count=10, tokens=tokens)
+            for system in ("bm25", "recall"):
+                measures = bench.retrieve(file, folder / system, system=system).measures
+                assert measures is not None
+                yield shown(measures.recall_at_5.value)
+
+    header = ["Scenario", "`bm25`", "`recall`", "`bm25`, filled", "`recall`, filled"]
+    table(header, ([f"`{name}`", *recalls(name)] for name in NAMES))
 
 
 def six_measures(run: Manifest) -> list[str]:
@@ -84,17 +103,19 @@ def shown(value: float | str | Share | Retention) -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    for row in (header, ["---", *["--:"] * (len(header) - 1)], *rows):
+    for row in chain([header, ["---", *["--:"] * (len(header) - 1)]], rows):
         print(f"| {' | '.join(row)} |", flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("table", choices=["results", "scaling"])
+    parser.add_argument("table", choices=["results", "seeds", "scaling"])
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--only", nargs="+", choices=SYSTEMS, default=SYSTEMS)
     given = parser.parse_args()
     if given.table == "results":
         results(given.out, given.only)
+    elif given.table == "seeds":
+        seeds(given.out)
     else:
         scaling(given.out)

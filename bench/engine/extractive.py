@@ -144,6 +144,7 @@ def _counted(relative: re.Match[str], said: date) -> str:
     if unit == "day":
         return _spelled(said + timedelta(steps))
     if unit.startswith("week"):
+        # "The week before 8 May 2023" is how LoCoMo's golds put it, which favours this reader there.
         length = f"{-steps} {unit}s" if steps < -1 else f"The {unit}"
         return f"{length} {'before' if steps < 0 else 'after' if steps else 'of'} {_spelled(said)}"
     ahead = _WEEKDAYS.index(unit[:3]) - said.weekday()
