@@ -9,6 +9,18 @@ from crossjudge.adapters.hosting.environments import Environment
 from crossjudge.adapters.hosting.system import System
 
 _HERE = Path(__file__).absolute().parent
+# Puts the model where ChromaDB looks for it, the weights last: the adapter takes them for the whole.
+_FETCH_MINILM = """
+from pathlib import Path
+from chromadb.utils.embedding_functions import ONNXMiniLM_L6_V2 as MiniLM
+from huggingface_hub import hf_hub_download
+folder = MiniLM.DOWNLOAD_PATH / MiniLM.EXTRACTED_FOLDER_NAME
+small = "config.json special_tokens_map.json tokenizer_config.json tokenizer.json vocab.txt".split()
+for name in [] if (folder / "model.onnx").exists() else [*small, "onnx/model.onnx"]:
+    revision = "751bff37182d3f1213fa05d7196b954e230abad9"
+    fetched = Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", name, revision=revision, local_dir=folder))
+    fetched.replace(folder / fetched.name)
+"""
 
 
 def _system(
@@ -22,6 +34,7 @@ def _system(
     downloads: dict[str, str] | None = None,
     variables: tuple[str, ...] = (),
     needs: tuple[str, ...] = (),
+    needs_models: bool = True,
 ) -> System:
     environment = Environment(name, _HERE / "pins" / f"{name}.txt", variables, fixed, downloads or {})
     return System(
@@ -30,12 +43,12 @@ def _system(
         summary,
         environment.launch,
         histories=histories,
-        needs_models=True,
+        needs_models=needs_models,
         environment=environment,
         variables=variables,
         needs=needs,
         supports=("dates", *supports),
-        caveat="run only against a scripted model",
+        caveat="run only against a scripted model" if needs_models else "",
     )
 
 
@@ -110,5 +123,16 @@ SYSTEMS = (
             "GRAPH_DATABASE_SUBPROCESS_ENABLED": "false",
             "VECTOR_DB_SUBPROCESS_ENABLED": "false",
         },
+    ),
+    _system(
+        "mempalace",
+        "MemPalace",
+        "MemPalace's verbatim drawers, on embedded ChromaDB; no key",
+        histories=1,
+        supports=("turn sources", "get", "erase", "export"),
+        # It reads its settings in the home folder and keeps locks there, and ChromaDB its model.
+        fixed={"ANONYMIZED_TELEMETRY": "False", "HOME": "{folder}/home"},
+        downloads={"all-MiniLM-L6-v2": _FETCH_MINILM},
+        needs_models=False,
     ),
 )
