@@ -29,6 +29,8 @@ _FOR_EVERY_SYSTEM = {
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "LITELLM_MODE": "PRODUCTION",
+    # ONNX Runtime, which several systems embed or rerank with, does not heed DO_NOT_TRACK.
+    "ORT_DISABLE_TELEMETRY": "1",
     # Several vendors load the nearest .env file on import, which is where operators keep their keys.
     "PYTHON_DOTENV_DISABLED": "1",
     "PYTHONUTF8": "1",
