@@ -1,4 +1,4 @@
-"""Installs the open competitors and takes each through the check, a short judged run and both probes.
+"""Installs the competitors that need a model, and takes each through the check, a judged run and the probes.
 
     python scripts/check_competitors.py locomo10.json --out runs/competitors [NAME...] [--no-downloads]
 
@@ -52,7 +52,7 @@ def observe(name: str, dataset: Path, out: Path, faults: list[str]) -> Iterator[
 
 
 def main() -> int:
-    known = [system.name for system in SYSTEMS]
+    known = [system.name for system in SYSTEMS if system.needs_models]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("locomo", type=Path, help="the official locomo10.json")
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(known)}; all by default")

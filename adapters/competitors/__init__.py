@@ -135,4 +135,13 @@ SYSTEMS = (
         downloads={"all-MiniLM-L6-v2": _FETCH_MINILM},
         needs_models=False,
     ),
+    _system(
+        "openviking",
+        "OpenViking",
+        "OpenViking's server, started on loopback for each history",
+        histories=2,
+        supports=("session sources", "get", "erase", "export"),
+        # Its client would take an address and an identity from the operator's home folder.
+        fixed={"HOME": "{folder}/home", "OTEL_SDK_DISABLED": "true"},
+    ),
 )

@@ -23,6 +23,8 @@ def copier(seen):
     tools = [tool["function"]["name"] for tool in seen.body.get("tools", ())]
     if "Memory" in tools:
         return _langmem(_asked(seen))
+    if "sdk.create_events(" in seen.prompt:
+        return _openviking(seen.prompt)
     schema = seen.body.get("response_format", {}).get("json_schema", {}).get("name")
     for mark, reply in _REPLIES.items():
         if mark == schema or (" " in mark and mark in seen.prompt):
@@ -60,6 +62,18 @@ def _langmem(asked):
     functions = [{"name": "Memory", "arguments": json.dumps({"content": text})} for text in _messages(said)]
     calls = [{"id": f"call_{at}", "type": "function", "function": one} for at, one in enumerate(functions)]
     return Said(finish="tool_calls", message={"tool_calls": calls})
+
+
+def _openviking(prompt):
+    """It asks for a program, whose every call here files one message as an event."""
+    said = _between(prompt, "not today.\n\n", "\n\nAfter exploring, analyze")
+    _, *parts = re.split(r"^\[(\d+)\]\[\w+\]\[\w+\]: ", said, flags=re.MULTILINE)
+    calls = [
+        f"sdk.create_events(event_name={_entities(text)[1].replace(' ', '_')!r}, goal='',"
+        f" summary={text.strip()!r}, ranges={number!r})"
+        for number, text in zip(parts[::2], parts[1::2], strict=True)
+    ]
+    return "\n".join([*calls, "sdk.commit()"])
 
 
 def _graphiti_entities(asked):

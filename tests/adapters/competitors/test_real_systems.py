@@ -23,17 +23,21 @@ pytestmark = pytest.mark.slow
 
 def systems(**marks):
     """A system's tests take turns, since each checks that its server holds no more than before."""
-    marks = {name: [pytest.mark.large_system, *marks.get(name, ())] for name in ("cognee", "hindsight")}
+    large = ("cognee", "hindsight", "openviking")
+    marks = {name: [pytest.mark.large_system, *marks.get(name, ())] for name in large}
     return [
         pytest.param(
             each, id=each.name, marks=[pytest.mark.xdist_group(each.name), *marks.get(each.name, ())]
         )
         for each in SYSTEMS
+        if each.needs_models
     ]
 
 
 heavy = [pytest.mark.too_heavy_for_ci("its probes take minutes")]
-probing = pytest.mark.parametrize("name", systems(cognee=heavy, hindsight=heavy), indirect=True)
+probing = pytest.mark.parametrize(
+    "name", systems(cognee=heavy, hindsight=heavy, openviking=heavy), indirect=True
+)
 
 
 @pytest.fixture(params=systems())
@@ -87,6 +91,9 @@ def test_it_completes_a_judged_run_on_locomo_with_every_call_metered(name, serve
     assert all(record["retrieval"]["hits"] for record in lines(tmp_path / "out" / "records.jsonl"))
 
     told = "\n".join(seen.prompt for seen in own)
+    if name == "openviking":
+        # It cuts a long message into numbered parts.
+        told = re.sub(r"\n\[\d+\]\[user\]\[user\]: ", "", told)
     conversation = json.loads(dataset.read_text())[0]["conversation"]
     for turn in conversation["session_1"] + conversation["session_2"]:
         assert f"{turn['speaker']}: {turn['text']}" in told and turn.get("blip_caption", "") in told
@@ -117,7 +124,7 @@ def test_the_erasure_probe_sees_its_canaries_and_search_loses_the_erased_ones(na
 @probing
 def test_the_portability_probe_measures_what_it_has_calls_for(name, tmp_path):
     results = competitors.ported(name, tmp_path / "out").results
-    passed = {"hindsight": {"P4"}, "cognee": {"P1", "P2", "P3", "P4"}}.get(name, ())
+    passed = {"hindsight": {"P4"}, "openviking": {"P4"}, "cognee": {"P1", "P2", "P3", "P4"}}.get(name, ())
     assert {key: result.status for key, result in results.items()} == {
         key: "pass" if key in passed else "unsupported" for key in ("P1", "P2", "P3", "P4")
     }
@@ -125,7 +132,7 @@ def test_the_portability_probe_measures_what_it_has_calls_for(name, tmp_path):
 
 def test_a_wrong_option_is_refused_before_anything_is_spent(name, server, tmp_path):
     wrong = {"mem0": "turns", "graphiti": "recipe", "hindsight": "budget", "cognee": "chunk_tokens"}
-    option = wrong.get(name, "unknown")
+    option = (wrong | {"openviking": "turns"}).get(name, "unknown")
     dataset = write_json(tmp_path / "locomo.json", [locomo_item()])
     with pytest.raises(BadInputError, match=option):
         competitors.judged(name, dataset, tmp_path / "out", options={option: 0})

@@ -1,0 +1,187 @@
+"""OpenViking: for each store a server on loopback, whose files and vectors lie in the store's folder."""
+# mypy: disable-error-code="import-not-found"
+
+import hashlib
+import json
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from importlib.metadata import version
+from typing import Any
+
+import httpx
+from openviking_sdk import SyncHTTPClient
+from openviking_sdk.errors import NotFoundError
+
+from crossjudge.adapters.protocol import About, Export, Hit, Models, Query, Scope, Session, Turn
+
+_USER = "history"
+_MEMORIES = f"viking://user/{_USER}/memories"
+# Its level of whole files. Those below are the abstracts and overviews of folders.
+_FILES = 2
+_MESSAGES_A_CALL = 100
+_POLL_SECONDS = 0.2
+# The harness may keep a call waiting, and has a time limit of its own.
+_PATIENCE = 86400
+
+
+class OpenViking:
+    def __init__(self, turns: int | None = None) -> None:
+        """`turns` go into each commit, and by default a whole session does."""
+        if turns is not None and (type(turns) is not int or turns < 1):
+            raise ValueError("`turns` must be a whole number above 0")
+        self._turns = turns
+        self._server: subprocess.Popen[bytes] | None = None
+
+    @classmethod
+    def describe(cls, options: Mapping[str, Any], models: Models) -> About:
+        turns = str(cls(**options)._turns or "a session")
+        return About(version("openviking"), {"turns a commit": turns, "search": "find, with no reranker"})
+
+    def open(self, scope: Scope) -> None:
+        self._scope = scope
+        self._folder = scope.folder / hashlib.sha256(scope.namespace.encode()).hexdigest()[:16]
+        self._folder.mkdir(parents=True, exist_ok=True)
+        self._index = self._folder / "sessions.json"
+        # For each session, OpenViking's ids of its `commits` and the addresses of the `memories` they wrote.
+        self._sessions: dict[str, dict[str, list[str]]] = (
+            json.loads(self._index.read_bytes()) if self._index.exists() else {}
+        )
+        self._serve()
+
+    def add(self, session: Session) -> None:
+        turns = [turn for turn in session.turns if turn.text.strip()]
+        size = self._turns or len(turns) or 1
+        for start in range(0, len(turns), size):
+            self._commit(session, turns[start : start + size])
+        if self._scope.lasting:
+            self._index.write_text(json.dumps(self._sessions), encoding="utf-8")
+
+    def settle(self) -> None:
+        for name, queue in self._client.wait_processed().items():
+            if queue["error_count"]:
+                raise RuntimeError(f"its {name} queue failed: {str(queue['errors'])[:500]}")
+
+    def search(self, query: Query) -> list[Hit]:
+        options = {"level": _FILES, "read_content": True}
+        found = self._client.find(query.text, _MEMORIES, limit=query.k, options=options)
+        return [
+            Hit(
+                memory.get("content") or memory["abstract"],
+                self._writers(memory["uri"]),
+                score=memory["score"],
+            )
+            for memory in found["memories"]
+        ]
+
+    def close(self) -> None:
+        if self._server:
+            self._server.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                self._server.wait(10)
+            self._server.kill()
+            self._server.wait()
+
+    def get(self, id: str) -> str | None:
+        texts = []
+        for memory in self._sessions[id]["memories"]:
+            with suppress(NotFoundError):
+                texts.append(self._client.read(memory))
+        return "\n".join(texts) or None
+
+    def erase(self, id: str) -> None:
+        """Deleting a session leaves the memories that were drawn from it."""
+        for memory in self._sessions[id]["memories"]:
+            with suppress(NotFoundError):
+                self._client.rm(memory, wait=True)
+        for commit in self._sessions[id]["commits"]:
+            self._client.delete_session(commit)
+
+    def export(self) -> Export:
+        path = self._folder / "export.ovpack"
+        self._client.export_ovpack(_MEMORIES, str(path))
+        return Export("OVPack", "OpenViking API: export_ovpack", path=path)
+
+    def _commit(self, session: Session, turns: list[Turn]) -> None:
+        """It waits for the extraction, so that the next one finds these memories."""
+        said = f"{session.time.isoformat()}Z"
+        messages = [
+            {"role": turn.role, "content": f"{turn.speaker}: {turn.text}", "created_at": said}
+            for turn in turns
+        ]
+        commit = self._client.create_session()["session_id"]
+        made = self._sessions.setdefault(session.id, {"commits": [], "memories": []})
+        made["commits"].append(commit)
+        for start in range(0, len(messages), _MESSAGES_A_CALL):
+            self._client.batch_add_messages(commit, messages[start : start + _MESSAGES_A_CALL])
+        started = self._client.commit_session(commit)["task_id"]
+        while (task := self._client.get_task(started))["status"] in ("pending", "running"):
+            time.sleep(_POLL_SECONDS)
+        if task["status"] != "completed":
+            raise RuntimeError(f"its extraction ended as {task['status']}: {task.get('error')}")
+        if changes := task["result"].get("memory_diff_uri"):
+            operations = json.loads(self._client.read(changes))["operations"]
+            made["memories"] += [change["uri"] for change in operations["adds"] + operations["updates"]]
+
+    def _writers(self, memory: str) -> list[str]:
+        return [id for id, made in self._sessions.items() if memory in made["memories"]]
+
+    def _serve(self) -> None:
+        endpoint = self._scope.endpoint
+        assert endpoint is not None
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        key, settings = secrets.token_hex(16), self._folder / "ov.conf"
+        settings.write_text(json.dumps(self._settings(port)), encoding="utf-8")
+        variables = {"OPENVIKING_CONFIG_FILE": str(settings), "SERVER_KEY": key, "METER_KEY": endpoint.token}
+        command = [sys.executable, "-c", "from openviking_cli.server_bootstrap import main; main()"]
+        self._server = subprocess.Popen(command, env={**os.environ, **variables})
+        url = f"http://127.0.0.1:{port}"
+        while not _is_up(url):
+            if self._server.poll() is not None:
+                raise RuntimeError(
+                    f"its server ended with status {self._server.returncode}; see the system's log"
+                )
+            time.sleep(_POLL_SECONDS)
+        self._client = SyncHTTPClient(
+            url=url, api_key=key, account="crossjudge", user=_USER, timeout=_PATIENCE
+        )
+        self._client.initialize()
+
+    def _settings(self, port: int) -> dict[str, Any]:
+        """It expands the two variables itself, so no key is written to a file."""
+        endpoint = self._scope.endpoint
+        assert endpoint is not None
+        sample = httpx.post(
+            f"{endpoint.url}/embeddings",
+            json={"model": "embedder", "input": "size"},
+            headers={"Authorization": f"Bearer {endpoint.token}"},
+            timeout=None,
+        )
+        size = len(sample.raise_for_status().json()["data"][0]["embedding"])
+        reach = {"provider": "openai", "api_base": endpoint.url, "api_key": "${METER_KEY}"}
+        return {
+            "server": {
+                "host": "127.0.0.1",
+                "port": port,
+                "auth_mode": "trusted",
+                "root_api_key": "${SERVER_KEY}",
+            },
+            "storage": {"workspace": str(self._folder / "workspace")},
+            # It chooses its parameters by the model's name.
+            "vlm": {**reach, "model": str(endpoint.models.chat).rpartition("/")[2], "timeout": _PATIENCE},
+            "embedding": {"dense": {**reach, "model": "embedder", "dimension": size, "input": "text"}},
+            "telemetry": {"tracer": {"enabled": False}},
+        }
+
+
+def _is_up(url: str) -> bool:
+    try:
+        return httpx.get(f"{url}/health").is_success
+    except httpx.TransportError:
+        return False
