@@ -49,4 +49,12 @@ SYSTEMS = (
         MEM0_TELEMETRY="False",
         MEM0_DIR="{folder}/state",
     ),
+    _hosted(
+        "honcho",
+        "honcho.Honcho",
+        "Honcho's conclusions and messages, not its chat",
+        "HONCHO_API_KEY",
+        "session sources",
+        *_PROBED,
+    ),
 )

@@ -57,8 +57,9 @@ def status_of(error: BaseException) -> int | None:
     """Each client has errors of its own, and each of them carries or wraps the HTTP status."""
     for cause in _causes(error):
         for holder in (cause, getattr(cause, "response", None)):
-            if isinstance(status := getattr(holder, "status_code", None), int):
-                return status
+            for name in ("status_code", "status"):
+                if isinstance(status := getattr(holder, name, None), int) and status:
+                    return status
     return None
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -9,6 +10,7 @@ from crossjudge import bench
 from crossjudge.adapters.catalog import find_system
 from crossjudge.adapters.hosting.faults import SystemFaultError
 from crossjudge.adapters.hosting.store import Stores
+from crossjudge.adapters.protocol import Turn
 from crossjudge.bench.api.probe import probe_erasure
 from crossjudge.bench.api.systems import check_system
 from crossjudge.manifests import BadInputError
@@ -18,7 +20,7 @@ from support.hosted_services import KEY, SERVICES
 from support.loopback import Loopback
 from support.remote import query, session
 
-POLLED = ["zep", "supermemory", "mem0-platform"]
+POLLED = ["zep", "supermemory", "mem0-platform", "honcho"]
 SEARCH_PATHS = {"zep": "/edges", "mem0-platform": "/search/"}
 
 
@@ -114,7 +116,7 @@ def test_the_erasure_probe_reaches_the_services_own_deletion(service, tmp_path):
     assert service.stores == {}
 
 
-@each(*POLLED)
+@each("zep", "supermemory", "mem0-platform")
 def test_work_that_fails_is_an_error_and_is_cleaned_up(service):
     service.ending = "failed"
     with pytest.raises(SystemFaultError, match="failed"):
@@ -128,6 +130,21 @@ def test_a_partial_task_is_an_error_unless_it_is_accepted(service):
     with pytest.raises(SystemFaultError, match="partial"):
         in_a_store(service, lambda store: store.ingest([session("a")]))
     assert in_a_store(service, lambda store: store.ingest([session("a")]), accept_partial=True) > 0
+
+
+@each("honcho")
+def test_conclusions_are_awaited_for_every_speaker_whatever_the_name(service):
+    speakers = ("Ann Lee", "Ann_Lee", "李")
+    turns = tuple(Turn(f"t{at}", "user", name, f"kite number{at}") for at, name in enumerate(speakers))
+
+    async def work(store):
+        await store.ingest([replace(session("a"), id="day 1/2", turns=turns)])
+        return (await store.ask("search", query=query("kite")))[0]
+
+    assert [(hit["text"], hit["sources"]) for hit in in_a_store(service, work, messages=False)] == [
+        (f"Concluded: {text}", ("day 1/2",))
+        for text in ("Ann Lee: kite number0", "kite number1", "李: kite number2")
+    ]
 
 
 @each()

@@ -300,4 +300,89 @@ class Mem0(Service):
         return MISSING if self.stores.pop(user, None) is None else {}
 
 
-SERVICES = {"zep": Zep, "supermemory": Supermemory, "letta": Letta, "mem0-platform": Mem0}
+class Honcho(Service):
+    """As its server does, it refuses an id with other characters, and to delete a workspace in use."""
+
+    def __init__(self):
+        super().__init__()
+        self.sessions = {}
+
+    def page(self, request, items):
+        number, pages = int(request.params.get("page", 1)), -(-len(items) // PAGE)
+        shown = items[(number - 1) * PAGE : number * PAGE]
+        return {"items": shown, "total": len(items), "page": number, "size": PAGE, "pages": pages}
+
+    def session(self, workspace, id):
+        return {"id": id, "workspace_id": workspace, "is_active": True, "created_at": NOW}
+
+    def message(self, workspace, item):
+        return item | {"workspace_id": workspace, "token_count": 1}
+
+    @route("POST /v3/workspaces/list")
+    def workspaces(self, request):
+        return self.page(request, [])
+
+    @route("POST /v3/workspaces")
+    def create_workspace(self, request):
+        self.stores.setdefault(request.body["id"], {})
+        self.sessions.setdefault(request.body["id"], [])
+        return {"id": request.body["id"], "created_at": NOW}
+
+    @route("DELETE /v3/workspaces/*")
+    def delete_workspace(self, request, workspace):
+        if self.sessions[workspace]:
+            return 409, {"detail": "active session(s) remain"}
+        del self.stores[workspace]
+        return 202, {}
+
+    @route("POST /v3/workspaces/*/sessions")
+    def create_session(self, request, workspace):
+        if not all(re.fullmatch("[a-zA-Z0-9_-]+", id) for id in (request.body["id"], *request.body["peers"])):
+            return 422, {"detail": "an id does not match the pattern"}
+        self.sessions[workspace].append(request.body["id"])
+        return self.session(workspace, request.body["id"])
+
+    @route("POST /v3/workspaces/*/sessions/list")
+    def list_sessions(self, request, workspace):
+        return self.page(request, [self.session(workspace, id) for id in self.sessions[workspace]])
+
+    @route("DELETE /v3/workspaces/*/sessions/*")
+    def delete_session(self, request, workspace, session):
+        self.sessions[workspace].remove(session)
+        items = self.stores[workspace].items()
+        self.stores[workspace] = {id: item for id, item in items if item["session_id"] != session}
+        return 202, {}
+
+    @route("POST /v3/workspaces/*/sessions/*/messages")
+    def add_messages(self, request, workspace, session):
+        if len(messages := request.body["messages"]) > 100:
+            return 422, {"detail": "too many messages"}
+        items = [self.keep(workspace, each["content"], session_id=session, **each) for each in messages]
+        self.start(list(self.stores[workspace].values()), workspace)
+        return [self.message(workspace, item) for item in items]
+
+    @route("POST /v3/workspaces/*/sessions/*/messages/list")
+    def list_messages(self, request, workspace, session):
+        items = [item for item in self.stores[workspace].values() if item["session_id"] == session]
+        return self.page(request, [self.message(workspace, item) for item in items])
+
+    @route("GET /v3/workspaces/*/queue/status")
+    def queue(self, request, workspace):
+        left = int(workspace in self.work and not self.has_ended(workspace))
+        counts = {"total": 1, "completed": 1 - left, "in_progress": 0, "pending": left}
+        return {f"{name}_work_units": count for name, count in counts.items()}
+
+    @route("POST /v3/workspaces/*/search")
+    def search(self, request, workspace):
+        found = ranked(self.stores[workspace], request.body["query"])[: request.body["limit"]]
+        return [self.message(workspace, item) for item in found]
+
+    @route("POST /v3/workspaces/*/conclusions/query")
+    def conclusions(self, request, workspace):
+        about = request.body["filters"]
+        found = ranked(self.stores[workspace], request.body["query"])
+        theirs = [item for item in found if item["peer_id"] == about["observed_id"]][: request.body["top_k"]]
+        return [item | about | {"content": f"Concluded: {item['text']}"} for item in theirs]
+
+
+SERVICES = {"zep": Zep, "supermemory": Supermemory, "letta": Letta, "mem0-platform": Mem0, "honcho": Honcho}

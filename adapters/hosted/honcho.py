@@ -1,0 +1,111 @@
+"""Honcho: a workspace for each history, a peer for each speaker, and its conclusions and messages as hits."""
+
+import hashlib
+import re
+import time
+from itertools import chain, islice, zip_longest
+from typing import Any
+
+import honcho
+
+from crossjudge.adapters.hosted.service import Service, batches, check, unless_absent, utc
+from crossjudge.adapters.passages import split
+from crossjudge.adapters.protocol import Hit, Query, Session, Turn
+
+_MESSAGES_A_CALL = 100
+_MESSAGE_CHARACTERS = 8000
+_MOST_HITS = 100
+_PEER = "peer "
+
+
+class Honcho(Service):
+    package, variable, client_class = "honcho-ai", "HONCHO_API_KEY", honcho.Honcho
+
+    def __init__(self, url: str | None = None, poll_seconds: float = 2, messages: bool = True) -> None:
+        check("messages", messages, isinstance(messages, bool), "true or false")
+        self._messages = messages
+        super().__init__(url, poll_seconds)
+
+    def add(self, session: Session) -> None:
+        pieces = [(turn, piece) for turn in session.turns for piece in split(turn.text, _MESSAGE_CHARACTERS)]
+        if not pieces:
+            return
+        peers = {turn.speaker: _name(turn.speaker) for turn, _ in pieces}
+        self._minted.store |= {_PEER + peer: peer for peer in peers.values()}
+        self._minted.note(_name(session.id), session.id, session.id)
+        made = self._client.session(_name(session.id), peers=list(peers.values()))
+        for batch in batches(pieces, _MESSAGES_A_CALL):
+            made.add_messages([_message(session, turn, piece) for turn, piece in batch])
+        self._remember()
+
+    def settle(self) -> None:
+        def ended() -> bool:
+            queue = self._client.queue_status()
+            return not (queue.pending_work_units or queue.in_progress_work_units)
+
+        # It queues a message's work only after it has answered the add.
+        time.sleep(self._poll_seconds)
+        self._wait(ended)
+
+    def search(self, query: Query) -> list[Hit]:
+        """No score comes with a conclusion or a message, so the rankings take turns."""
+        most = min(query.k, _MOST_HITS)
+        peers = [peer for key, peer in self._minted.store.items() if key.startswith(_PEER)]
+        ranked = [self._conclusions(peer, query.text, most) for peer in peers]
+        if self._messages:
+            ranked.append(list(map(self._said, self._client.search(query.text, limit=most))))
+        return list(islice(filter(None, chain.from_iterable(zip_longest(*ranked))), query.k))
+
+    def get(self, id: str) -> str | None:
+        def read(item: str) -> str:
+            return "\n".join(message.content for message in self._session(item).messages())
+
+        return self._texts(id, read) or None
+
+    def erase(self, id: str) -> None:
+        """The deletion goes on after its answer, and has no status to ask for."""
+        for item in self._items(id):
+            self._session(item).delete()
+        self._wait(lambda: self.get(id) is None)
+
+    def inventory(self) -> list[str]:
+        return self._minted.owners(session.id for session in self._client.sessions())
+
+    def _conclusions(self, peer: str, question: str, most: int) -> list[Hit]:
+        found = honcho.Peer(peer, self._client).conclusions.query(question, top_k=most)
+        return [Hit(item.content, self._minted.sources_of([item.session_id])) for item in found]
+
+    def _said(self, message: Any) -> Hit:
+        return Hit(f"{message.peer_id}: {message.content}", self._minted.sources_of([message.session_id]))
+
+    def _session(self, name: str) -> Any:
+        """The client's own `session()` would create one that is not there."""
+        return honcho.Session(name, self._client)
+
+    def _connect(self, retries: int) -> Any:
+        workspace = _name(self._namespace) if hasattr(self, "_namespace") else None
+        return honcho.Honcho(
+            api_key=self._key, base_url=self._url, workspace_id=workspace, max_retries=retries
+        )
+
+    def _greet(self) -> None:
+        self._client.workspaces(size=1)
+
+    def _remove(self) -> None:
+        """It refuses to delete a workspace that has sessions."""
+        for session in list(self._client.sessions()):
+            with unless_absent():
+                session.delete()
+        self._client.delete_workspace(self._client.workspace_id)
+
+
+def _message(session: Session, turn: Turn, text: str) -> Any:
+    peer = _name(turn.speaker)
+    content = text if peer == turn.speaker else f"{turn.speaker}: {text}"
+    return honcho.MessageCreateParams(peer_id=peer, content=content, created_at=utc(session.time))
+
+
+def _name(text: str) -> str:
+    """Its ids take only these characters. A hash keeps apart two names that differ in others."""
+    plain = re.sub(r"[^a-zA-Z0-9_-]", "_", text)[:100]
+    return text if text and plain == text else f"{plain}-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
