@@ -21,7 +21,8 @@ from openviking_sdk.errors import NotFoundError
 from crossjudge.adapters.protocol import About, Export, Hit, Models, Query, Scope, Session, Turn
 
 _USER = "history"
-_MEMORIES = f"viking://user/{_USER}/memories"
+# It holds the sessions as well as the memories.
+_SPACE = f"viking://user/{_USER}"
 # Its level of whole files. Those below are the abstracts and overviews of folders.
 _FILES = 2
 _MESSAGES_A_CALL = 100
@@ -69,7 +70,7 @@ class OpenViking:
 
     def search(self, query: Query) -> list[Hit]:
         options = {"level": _FILES, "read_content": True}
-        found = self._client.find(query.text, _MEMORIES, limit=query.k, options=options)
+        found = self._client.find(query.text, f"{_SPACE}/memories", limit=query.k, options=options)
         return [
             Hit(
                 memory.get("content") or memory["abstract"],
@@ -104,7 +105,7 @@ class OpenViking:
 
     def export(self) -> Export:
         path = self._folder / "export.ovpack"
-        self._client.export_ovpack(_MEMORIES, str(path))
+        self._client.export_ovpack(_SPACE, str(path))
         return Export("OVPack", "OpenViking API: export_ovpack", path=path)
 
     def _commit(self, session: Session, turns: list[Turn]) -> None:
