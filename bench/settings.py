@@ -114,6 +114,7 @@ class Settings(BaseModel):
     concurrency: PositiveInt = 16
     max_cost: NonNegativeFloat | None = None
     no_cache: bool = False
+    batch: bool = False
     no_audit: bool = False
     strict: bool = False
     fail_pending: bool = False

@@ -10,6 +10,7 @@ from crossjudge.judges.item import Item, MarkedItem
 from crossjudge.judges.judge import Judging, judge_request, replies_of, ruled
 from crossjudge.judges.marks import bare, in_order, order_by_words, parse_mark, parse_order, shuffled
 from crossjudge.judges.templates import Templates
+from crossjudge.manifests.ledger import PendingError
 from crossjudge.manifests.schemas.base import Rubric, Verdict
 from crossjudge.manifests.schemas.entries import Entry, Graded
 from crossjudge.manifests.schemas.events import Outcome, Purpose
@@ -57,10 +58,19 @@ class Marking:
 
     async def _marks(self) -> tuple[_Read, str]:
         marks: list[float] = []
+        pending: PendingError | None = None
         for at in range(len(self.item.criteria)):
-            if (mark := await self._mark(at)) is None:
+            try:
+                mark = await self._mark(at)
+            except PendingError as error:
+                # The others go on, so that all of them go in one batch and come back from it together.
+                pending = pending or error
+                continue
+            if mark is None and not pending:
                 return None, f"There is no readable mark for criterion {at + 1}."
-            marks += mark
+            marks += mark or ()
+        if pending:
+            raise pending
         said = f"The criteria in turn: {', '.join(_WORDS[mark] for mark in marks)}."
         if not self.item.ordered or len(shown := shuffled(self.item.criteria, marks)) < 2:
             return tuple(marks), said

@@ -58,6 +58,10 @@ class Journal:
             self._written[offset] = entries
         return offset
 
+    def sync(self) -> None:
+        """For a line that must be on the disk before the next step."""
+        os.fsync(self._file.fileno())
+
     def read(self, offset: int) -> list[Entry]:
         if offset in self._written:
             return [*self._written[offset]]

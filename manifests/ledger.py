@@ -10,6 +10,10 @@ class PendingError(Exception):
     """An outage, an empty quota or the cap stopped this work. It is not failed: it waits for a resume."""
 
 
+class WaitingError(PendingError):
+    """This work goes on when a batch has ended, which holds its reply or the money that it needs."""
+
+
 class Ledger(Protocol):
     async def lookup(self, subjects: Sequence[str]) -> dict[str, list[Entry]]:
         """What is already stored for each of these questions or probes."""

@@ -23,5 +23,5 @@ def brief(value: object, limit: int = 60) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    plural = "histories" if noun == "history" else f"{noun}s"
+    plural = {"history": "histories", "batch": "batches"}.get(noun, f"{noun}s")
     return f"{number:,} {noun if number == 1 else plural}"

@@ -60,6 +60,9 @@ class ModelSettings(BaseModel):
     tokens_per_minute: PositiveFloat | None = None
     timeout: PositiveFloat = 120
     retries: NonNegativeInt = 6
+    # The share of its price that a request in a batch costs, and the most input tokens in its open batches.
+    batch_rate: float = Field(default=0.5, gt=0, le=1)
+    batch_tokens: PositiveInt | None = None
 
     @field_validator("endpoint")
     @classmethod
@@ -207,6 +210,10 @@ class Backend(Protocol):
     @property
     def unbounded(self) -> bool:
         """Whether it is known to bill for reasoning outside its output limit."""
+
+    @property
+    def has_batches(self) -> bool:
+        """If so, it is `Batchable` too."""
 
     @property
     def modest(self) -> "Backend | None":

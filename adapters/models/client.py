@@ -1,24 +1,26 @@
 """The one way to call a model: cache, reserve, send, record, and try again where that can help."""
 
+import hashlib
+import json
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_result, wait_random_exponential
 
 from crossjudge.adapters.models.backend import LOCAL, YES_OR_NO, Backend, Reply, Request
 from crossjudge.adapters.models.cache import ResponseCache, cache_key
+from crossjudge.adapters.models.calls import call_of, claim_of
 from crossjudge.adapters.models.faults import blames_the_limit, in_words
 from crossjudge.adapters.models.sent import SentSoFar
 from crossjudge.adapters.models.traces import is_opened_by_the_template, without_trace
 from crossjudge.adapters.models.window import Window
-from crossjudge.adapters.tokens import count_tokens
 from crossjudge.manifests.errors import log
 from crossjudge.manifests.ledger import Ledger, PendingError
-from crossjudge.manifests.schemas.base import Stage, figure
+from crossjudge.manifests.schemas.base import Stage
 from crossjudge.manifests.schemas.entries import Claim, Entry
 from crossjudge.manifests.schemas.events import Call, Outcome, Purpose
-from crossjudge.manifests.schemas.records import Tokens
 
 # A provider that asks for a longer wait than this is out of service, as far as this run goes.
 LONGEST_PAUSE = 300
@@ -57,6 +59,23 @@ class Order:
     dropped: Sequence[str] = ()
 
 
+class Batching(Protocol):
+    """Another way to get a reply. A `key` stands for one request about one question."""
+
+    def holds(self, key: str) -> bool:
+        """Whether it has gone in a batch, and its reply has not been taken."""
+
+    async def reply(
+        self, key: str, backend: Backend, request: Request, purpose: Purpose
+    ) -> tuple[Reply, int, Claim] | None:
+        """With its ticket, or None if it is to go by itself. Raises WaitingError until its batch ends."""
+
+    def give_up(self, key: str, fault: PendingError) -> None:
+        """It is not to be tried again in a later round."""
+
+    async def close(self) -> None: ...
+
+
 class ModelClient:
     def __init__(
         self,
@@ -65,12 +84,13 @@ class ModelClient:
         cache: bool = True,
         last_try: bool = False,
         afresh: bool = False,
+        batches: Batching | None = None,
     ) -> None:
         """On a run's `last_try`, every question is tried, whatever came of the ones before it.
 
         When replies are to be drawn `afresh`, the cache serves only embeddings and the judges' audit.
         """
-        self._last_try, self._afresh = last_try, afresh
+        self._last_try, self._afresh, self._batches = last_try, afresh, batches
         self.backends = backends
         self._ledger = ledger
         self._cache = ResponseCache() if cache else None
@@ -85,9 +105,10 @@ class ModelClient:
         backend = self._in_use[order.model]
         is_a_draw = self._afresh and order.request.kind == "chat" and order.purpose.stage is not Stage.AUDIT
         cache = None if is_a_draw or order.purpose.stage is Stage.PREFLIGHT else self._cache
-        known = _too_long(backend, order.request) or (cache and self._cached(cache, order))
+        is_paid = self._batches and self._batches.holds(_batch_key(order))
+        known = not is_paid and (_too_long(backend, order.request) or (cache and self._cached(cache, order)))
         if known and (known.outcome.answered or known.outcome.blames_the_prompt):
-            call = _call(backend, order, known, cached=known.billed)
+            call = call_of(backend, order.request, order.purpose, known, cached=known.billed)
             await self._ledger.store([call, *self._kept(backend, order, known)])
             return known, call
 
@@ -105,12 +126,13 @@ class ModelClient:
                 await self._ledger.store(order.keep(reply))
                 return reply, call
             reply = other
-        raise await self._left_pending(order, reply)
+        raise await self._left_pending(order, reply, call)
 
     async def count_as_cached(self, order: Order) -> None:
         """For a request that a system's own cache spared it. Its tokens are counted here."""
         spared = Reply(outcome=Outcome.OK)
-        await self._ledger.store([_call(self.backends[order.model], order, spared, cached=True)])
+        call = call_of(self.backends[order.model], order.request, order.purpose, spared, cached=True)
+        await self._ledger.store([call])
 
     def _cached(self, cache: ResponseCache, order: Order) -> Reply | None:
         """A whole reply under a lower limit is as good, and those of format 1 had the modest one."""
@@ -127,7 +149,7 @@ class ModelClient:
 
     async def _with_the_right_limit(self, backend: Backend, order: Order) -> tuple[Reply, Call]:
         """An output limit that the operator did not choose gives way, where it alone is the trouble."""
-        reply, call = await self._tried(backend, order)
+        reply, call = await self._first(backend, order)
         body, limit = order.request.body, backend.output_limit(order.request)
         if reply.outcome is Outcome.OUTPUT_LIMIT and "max_tokens" in body:
             usual = replace(order.request, body={key: body[key] for key in body if key != "max_tokens"})
@@ -149,29 +171,47 @@ class ModelClient:
     async def close(self) -> None:
         for backend in self.backends.values():
             await backend.close()
+        if self._batches:
+            await self._batches.close()
         if self._cache:
             self._cache.close()
 
+    async def _first(self, backend: Backend, order: Order) -> tuple[Reply, Call]:
+        """Only the first try goes in a batch, and what fails there waits for a resume."""
+        held = None
+        if self._batches and (key := _batch_key(order)):
+            held = await self._batches.reply(key, backend, order.request, order.purpose)
+        return await (self._taken(backend, order, *held) if held else self._tried(backend, order))
+
     async def _attempt(self, backend: Backend, order: Order) -> tuple[Reply, Call]:
-        request = order.request
-        most = Tokens(input=request.most_input_tokens(), output=backend.output_limit(request))
-        dollars = backend.price.most(most) if backend.price else None
-        # Providers count a request's output limit against the token rate, whatever is then written.
-        rated = request.input_tokens() + most.output if backend.settings.tokens_per_minute else 0
-        claim = Claim(
-            **dict(order.purpose),
-            model=order.model,
-            tokens=rated,
-            dollars=dollars,
-            output_limit=most.output,
-            unbounded=backend.unbounded or any(kind != "image_url" for kind in request.attachments()),
-        )
+        claim = claim_of(backend, order.request, order.purpose)
         ticket = await self._ledger.reserve(claim)
         started = time.perf_counter()
-        reply = await backend.send(request)
+        reply = await backend.send(order.request)
+        return await self._taken(backend, order, reply, ticket, claim, time.perf_counter() - started)
+
+    async def _taken(
+        self,
+        backend: Backend,
+        order: Order,
+        reply: Reply,
+        ticket: int,
+        claim: Claim,
+        seconds: float | None = None,
+    ) -> tuple[Reply, Call]:
+        """Settles the ticket, and keeps what the reply gives. One from a batch has no `seconds`."""
+        request = order.request
         self._always_reason.update([order.model] * is_opened_by_the_template(reply.text))
         reply = _as_said(reply, request, order.model in self._always_reason)
-        call = _call(backend, order, reply, seconds=time.perf_counter() - started, reserved=dollars)
+        call = call_of(
+            backend,
+            request,
+            order.purpose,
+            reply,
+            seconds=seconds,
+            reserved=claim.dollars,
+            batched=seconds is None,
+        )
         window, prose = self._windows[order.model], request.as_prose()
         is_trial = order.purpose.stage is Stage.PREFLIGHT or order.model.startswith(LOCAL)
         suspect = not is_trial and window.is_suspect(prose, reply)
@@ -199,16 +239,27 @@ class ModelClient:
         )
         return await retrying(self._attempt, backend, order)
 
-    async def _left_pending(self, order: Order, reply: Reply) -> ModelFaultError:
+    async def _left_pending(self, order: Order, reply: Reply, last: Call) -> ModelFaultError:
         # Questions that failed before come first in a resume, and must not keep the others from being tried.
         earlier = (entry for entry in order.stored if isinstance(entry, Call) and entry.model == order.model)
         # A system's calls are counted by the history, in the ledger.
-        if reply.outcome.transient if self._last_try else not order.request.raw:
+        # What a batch lacks says nothing of its next request.
+        if not last.batch_rate and (reply.outcome.transient if self._last_try else not order.request.raw):
             self._streaks[order.model] += all(call.outcome.answered for call in earlier)
         fault = ModelFaultError(in_words(order.model, reply), reply.outcome)
         if reply.outcome in (Outcome.QUOTA, Outcome.DENIED) or self._streaks[order.model] >= _STREAK:
             await self._ledger.halt(str(fault))
+        if self._batches:
+            self._batches.give_up(_batch_key(order), fault)
         return fault
+
+
+def _batch_key(order: Order) -> str:
+    """Empty for what is never batched. The model's limits are no part of it, as they may give way."""
+    if order.purpose.stage not in (Stage.AUDIT, Stage.READ, Stage.JUDGE):
+        return ""
+    whole = json.dumps([order.model, order.purpose.stage, order.purpose.question, order.request.body])
+    return hashlib.sha256(whole.encode()).hexdigest()[:32]
 
 
 def _trial(model: str, request: Request) -> Order:
@@ -246,31 +297,3 @@ def _too_long(backend: Backend, request: Request) -> Reply | None:
     if window and request.kind == "chat" and (tokens := request.input_tokens()) > window:
         return Reply.fault(Outcome.OVERFLOW, f"about {tokens} tokens do not fit a context window of {window}")
     return None
-
-
-def _call(
-    backend: Backend,
-    order: Order,
-    reply: Reply,
-    cached: bool = False,
-    seconds: float | None = None,
-    reserved: float | None = None,
-) -> Call:
-    tokens = Tokens()
-    cost: float | None = 0.0
-    if reply.billed:
-        tokens = reply.tokens or Tokens(input=order.request.input_tokens(), output=count_tokens(reply.text))
-        cost = figure(backend.price.of(tokens, reply.cached), 12) if backend.price else None
-        cost = reply.stated_cost or cost
-    return Call(
-        **dict(order.purpose),
-        model=order.model,
-        outcome=reply.outcome,
-        cached=cached,
-        tokens=tokens,
-        estimated=reply.billed and reply.tokens is None,
-        cost=cost,
-        unconfirmed=reserved if reply.unconfirmed else None,
-        seconds=None if seconds is None else figure(seconds),
-        served=reply.served if order.purpose.stage is Stage.PREFLIGHT else None,
-    )

@@ -46,6 +46,7 @@ _FAULTS = {
         "gave an error that is not known to be the prompt's",
         "check its account and parameters",
     ),
+    Outcome.UNANSWERED: ("left a request unanswered", "a resume sends it again"),
     Outcome.EMPTY: ("gave an empty reply", "check its server"),
     Outcome.OUTPUT_LIMIT: ("used up its output limit before it answered", "raise `max_tokens` under {table}"),
     Outcome.TIMED_OUT: (

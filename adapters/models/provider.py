@@ -7,7 +7,7 @@ import logging
 import math
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from contextlib import nullcontext
 from copy import deepcopy
 from datetime import date, datetime
@@ -17,10 +17,17 @@ from typing import Any
 from pydantic import JsonValue
 
 from crossjudge.adapters.models.backend import OMIT, ModelSettings, Reply, Request
+from crossjudge.adapters.models.batch.api import BatchApi, Line
 from crossjudge.adapters.models.claude import refused_by_claude
 from crossjudge.adapters.models.inline import first_job_inline
 from crossjudge.adapters.models.prices import price_of
-from crossjudge.adapters.models.replies import account, chat_reply, embedding_reply, fault_reply
+from crossjudge.adapters.models.replies import (
+    account,
+    chat_reply,
+    embedding_reply,
+    fault_reply,
+    refused_in_a_batch,
+)
 from crossjudge.adapters.models.sent import outline
 from crossjudge.adapters.models.wire import Wire
 from crossjudge.manifests import secrets
@@ -119,8 +126,12 @@ class ProviderBackend:
         room = min(_REASONING_OUTPUT_LIMIT, (settings.context_window or 2**30) // 4) * self._guessed
         self._reasoning_room = _REASONING_OUTPUT_LIMIT if reasons else room
         self.unbounded = "grok" in name.lower() and (reasons or unknown)
+        is_chat = not (embedding or model.startswith("responses/")) and listed.get("mode", "chat") == "chat"
+        self.has_batches = is_chat and self._provider in ("openai", "anthropic")
         self._model, self._window = model, _SMALLEST_WINDOW
         self._sent: dict[str, Sent] = {}
+        # By output limit, the parameters of a request in a batch.
+        self._batched: dict[int, dict[str, Any]] = {}
         self._most_output = listed.get("max_output_tokens") or math.inf
         self._limit = settings.max_tokens or usual_limit or self._default_limit(_OUTPUT_LIMIT)
         self._parameters: dict[str, Any] = {} if embedding else self._chat_parameters()
@@ -206,13 +217,10 @@ class ProviderBackend:
         return self._sent[shape]
 
     async def send(self, request: Request) -> Reply:
-        wanted = self._wanted(request.body)
-        arguments = wanted | self._extra
+        arguments = self._with_extra(self._wanted(request.body))
         if self._provider.startswith("ollama") and request.kind == "chat":
             arguments.setdefault("num_ctx", self._window_for(request))
         arguments |= {"model": self._name, "drop_params": True}
-        if self._extra:
-            arguments["allowed_openai_params"] = [*wanted.get("allowed_openai_params", ()), *self._extra]
         arguments |= {"num_retries": 0, "max_retries": 0, "timeout": self.settings.timeout}
         arguments |= self._reached
         arguments["litellm_logging_obj"] = call = _Unlogged(self._name, request)
@@ -238,6 +246,37 @@ class ProviderBackend:
             update=call.wire.charges
         )
 
+    def batch_api(self) -> BatchApi:
+        # Each client takes a while to import, and most runs need neither.
+        if self._provider == "openai":
+            from crossjudge.adapters.models.batch.openai_api import OpenAIBatches
+
+            return OpenAIBatches(self._reached["api_base"], self._reached["api_key"])
+        from crossjudge.adapters.models.batch.anthropic_api import AnthropicBatches
+
+        return AnthropicBatches(self.address, self._key)
+
+    def as_batched(self, request: Request) -> dict[str, Any]:
+        limit, messages = self.output_limit(request), request.body["messages"]
+        if limit not in self._batched:
+            sent = self._translated(self._with_extra(self._wanted({})) | {"max_tokens": limit}, ("stream",))
+            self._batched[limit] = {**sent.pop("extra_body", {}), **sent}
+        parameters = {key: value for key, value in self._batched[limit].items() if key not in _NOT_PARAMETERS}
+        if self._provider == "openai":
+            return {"model": self._model, "messages": messages, **parameters}
+        translating = litellm.AnthropicConfig().transform_request
+        return dict(translating(self._model, deepcopy(messages), parameters, {}, {}))
+
+    def from_batch(self, line: Line, request: Request) -> Reply:
+        wire = Wire(line.body)
+        if line.status != 200:
+            return refused_in_a_batch(line.status, line.body)
+        try:
+            response = litellm.ModelResponse(**wire.as_a_chat())
+        except Exception as error:  # litellm's errors share no base class
+            return fault_reply(error, wire).model_copy(update=wire.charges)
+        return chat_reply(response, wire, request, True, self._own_secrets).model_copy(update=wire.charges)
+
     async def close(self) -> None:
         # litellm keeps its connections, and its logging task, on the event loop that is about to end.
         await litellm.close_litellm_async_clients()
@@ -250,13 +289,19 @@ class ProviderBackend:
             refused |= refused_by_claude(wanted.keys() - refused, body.keys() - refused, self.settings)
         return {key: value for key, value in wanted.items() if key not in refused}
 
+    def _with_extra(self, wanted: dict[str, Any]) -> dict[str, Any]:
+        allowed = {"allowed_openai_params": [*wanted.get("allowed_openai_params", ()), *self._extra]}
+        return wanted | self._extra | (allowed if self._extra else {})
+
     def _changes_anything(self, key: str, wanted: dict[str, Any]) -> bool:
         try:
             return self._translated({k: wanted[k] for k in wanted if k != key}) != self._translated(wanted)
         except BadInputError:
             return True
 
-    def _translated(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
+    def _translated(
+        self, parameters: Mapping[str, Any], less: Container[str] = _NOT_PARAMETERS
+    ) -> dict[str, Any]:
         """As litellm renames and drops them for this provider."""
         if not parameters:
             return {}
@@ -271,7 +316,7 @@ class ProviderBackend:
             cause = f"litellm refuses its parameters ({account(str(error))})"
             remedy = f'Mend them under [models."{self._name}"] in the config.'
             raise BadInputError(self._name, cause, remedy) from None
-        return {key: value for key, value in sorted(sent.items()) if key not in _NOT_PARAMETERS}
+        return {key: value for key, value in sorted(sent.items()) if key not in less}
 
     def _window_for(self, request: Request) -> int:
         """Ollama's own is 4,096 tokens. It loads the model anew for each size, so this only doubles."""

@@ -74,6 +74,14 @@ def fault_reply(error: Exception, wire: Wire) -> Reply:
     return Reply.fault(outcome, account(str(error)), unconfirmed=outcome is Outcome.CLIENT_FAULT)
 
 
+def refused_in_a_batch(status: int | None, body: object) -> Reply:
+    """With no status, the request was never tried, as when its batch expired."""
+    text = json.dumps(body)
+    if status is None:
+        return Reply.fault(Outcome.UNANSWERED, account(text))
+    return Reply.fault(classify(status, text), account(f"HTTP {status}: {text}"))
+
+
 def account(text: str) -> str:
     # Scrubbed before it is cut, so that no part of an echoed key is left.
     return " ".join(scrub(text).replace("litellm.", "").split())[:400]

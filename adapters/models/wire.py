@@ -43,6 +43,7 @@ _CACHED = jmespath.compile(
 # With the operator's own key at OpenRouter, `cost` is only its fee.
 _COST = jmespath.compile("[usage.cost, usage.is_byok && usage.cost_details.upstream_inference_cost]")
 _PARTS = jmespath.compile("choices[0].message.content[?type == 'text'].text")
+_BLOCKS = jmespath.compile("content[?type == 'text'].text")
 _ENDINGS = {
     **dict.fromkeys(
         ("stop", "end_turn", "stop_sequence", "eos", "eos_token", "complete", "completed"), Outcome.OK
@@ -112,6 +113,13 @@ class Wire:
         choice = self.body["choices"][0]
         message = {**choice["message"], "content": "".join(map(str, parts))}
         return {**self.body, "choices": [{**choice, "message": message}]}
+
+    def as_a_chat(self) -> dict[str, Any]:
+        """In OpenAI's form, for a reply in that or in Anthropic's which did not come through litellm."""
+        if "stop_reason" not in self.body:
+            return self.with_parts_joined() or {**self.body, "choices": self.body["choices"]}
+        message = {"role": "assistant", "content": "".join(_BLOCKS.search(self.body))}
+        return {"model": self.body.get("model"), "choices": [{"message": message}]}
 
 
 def _is_amount(value: object) -> TypeGuard[float]:

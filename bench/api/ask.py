@@ -19,7 +19,7 @@ from crossjudge.manifests.text import brief
 # Whatever a shared config says, one question is asked once, here, and may wait at a breakpoint for days.
 _ONE_QUESTION = {
     **dict.fromkeys(("sample", "per_category", "hits_from", "errata", "scheduler", "histories")),
-    **{"workers": 0, "no_audit": True, "fail_pending": False, "system_timeout": 10**6},
+    **{"workers": 0, "batch": False, "no_audit": True, "fail_pending": False, "system_timeout": 10**6},
 }
 
 

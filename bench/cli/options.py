@@ -130,6 +130,7 @@ WORKERS = stacked(
     click.option("--scheduler", metavar="ADDRESS", help="Use the Dask cluster at this address."),
 )
 FAIL_PENDING = _flag("--fail-pending", "Finish: count what is still pending as failed. It is disclosed.")
+BATCH = _flag("--batch", "Read and judge through the providers' batch APIs: half the price, and up to days.")
 HITS_FROM = click.option(
     "--hits-from", type=FOLDER, metavar="DIR", help="Reuse that run's hits; ingest nothing."
 )
@@ -142,4 +143,4 @@ SEVERAL = stacked(
 )
 
 RETRIEVAL = stacked(SYSTEM, BUDGETS, SAMPLING, SPENDING, FAIL_PENDING, WORKERS, CONFLICT, CONFIG)
-JUDGED_RUN = stacked(READER, JUDGES, ERRATA, RETRIEVAL)
+JUDGED_RUN = stacked(READER, JUDGES, ERRATA, RETRIEVAL, BATCH)

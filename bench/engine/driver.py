@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Collection, Coroutine, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from crossjudge.bench.engine.audit import (
     failure_notice,
     unreadable_notice,
 )
+from crossjudge.bench.engine.batches import Batches
 from crossjudge.bench.engine.cluster.coordinator import open_cluster
 from crossjudge.bench.engine.jobs import Job
 from crossjudge.bench.engine.ledger.assembly import write_results
@@ -23,13 +25,13 @@ from crossjudge.bench.engine.ledger.local import LocalLedger
 from crossjudge.bench.engine.preflight import preflight
 from crossjudge.bench.engine.progress import Forecast, Progress, Watcher
 from crossjudge.bench.engine.resume import open_ledger
-from crossjudge.bench.engine.runner import Worker, open_worker, run_case
+from crossjudge.bench.engine.runner import Worker, finish, open_worker, run_case
 from crossjudge.bench.engine.specification import (
     check_ready,
     moves,
     warn_of_deprecation,
 )
-from crossjudge.bench.engine.tasks import task_group
+from crossjudge.bench.engine.tasks import task_group, together
 from crossjudge.bench.results.records import searched
 from crossjudge.judges.audit.scoring import score_audits
 from crossjudge.judges.gradings import Seat
@@ -42,6 +44,7 @@ from crossjudge.manifests.errors import (
     log,
 )
 from crossjudge.manifests.ledger import PendingError
+from crossjudge.manifests.schemas.base import Stage
 from crossjudge.manifests.schemas.entries import Abandoned, Found, probe_subject, question_subject, subject_of
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.records import Failure
@@ -101,6 +104,11 @@ class _Attempt:
 
     def __init__(self, job: Job, ledger: LocalLedger, watch: Watcher) -> None:
         self._job, self._ledger, self._watch = job, ledger, watch
+        self._batches = None
+        # A batch that is open is collected, with or without `--batch`, as it is paid for either way.
+        if job.spec.protocol.judges and (job.spec.settings.batch or ledger.batches):
+            self._batches = Batches(job.backends, ledger, watch, job.spec.settings.batch)
+            self._job = replace(job, spec=replace(job.spec, in_rounds=True))
 
     @property
     def is_done(self) -> bool:
@@ -111,7 +119,8 @@ class _Attempt:
     async def work(self) -> None:
         job, ledger = self._job, self._ledger
         subjects = [question_subject(question) for question in job.questions]
-        async with open_worker(job.spec, ledger, job.backends, ledger.log, ledger.left_pending) as worker:
+        opening = open_worker(job.spec, ledger, job.backends, ledger.log, ledger.left_pending, self._batches)
+        async with opening as worker:
             try:
                 if not (subjects and self.is_done):
                     await preflight(
@@ -134,6 +143,24 @@ class _Attempt:
                 await self._run_cases(worker)
                 if ledger.finished.issuperset(subjects) or not ledger.halted:
                     await self._remove_left_stores(worker)
+            if self._batches:
+                with suppress(PendingError):
+                    await self._batches.in_rounds((Stage.READ, Stage.JUDGE), lambda: self._round(worker))
+
+    async def _round(self, worker: Worker) -> None:
+        """Takes every question that has its hits as far as it can go."""
+        subjects = [question_subject(question) for question in self._job.questions]
+        self._show("Questions", subjects)
+        left = (subject for subject in subjects if subject not in self._ledger.finished)
+
+        async def take_some() -> None:
+            for stored in map(self._ledger.entries, left):
+                if found := next((entry for entry in stored if isinstance(entry, Found)), None):
+                    await finish(found, stored, worker)
+                # Nothing above need wait, and a signal has to be heard.
+                await asyncio.sleep(0)
+
+        await together(take_some() for _ in range(self._job.spec.settings.concurrency))
 
     def _characters_left(self) -> float:
         job, size = self._job, self._job.spec.protocol.dataset.size
@@ -189,6 +216,8 @@ class _Attempt:
         left = counted(manifest.pending, "question") if manifest.pending else "the audit"
         why = self._ledger.halted or self._ledger.why_pending
         traceback = f"\n\n{self._ledger.traceback.strip()}" if self._ledger.traceback else ""
+        if batches := sum(bool(batch.waiting) for batch in self._ledger.batches):
+            why = f"{why}. The provider goes on with {counted(batches, 'batch')}, which a resume collects"
         return IncompleteError(
             f"Stopped with {left} pending: {why}. Run the same command again to resume.{traceback}"
         )
@@ -197,8 +226,12 @@ class _Attempt:
         job, probes = self._job, self._job.spec.protocol.audit_set
         if probes is None:
             return
-        self._show("Audit", [probe_subject(probe.id) for probe in job.probes])
-        await audit_judges(worker.judging, audited_seats(job.spec.protocol), job.probes)
+
+        async def put_the_probes() -> None:
+            self._show("Audit", [probe_subject(probe.id) for probe in job.probes])
+            await audit_judges(worker.judging, audited_seats(job.spec.protocol), job.probes)
+
+        await (self._batches.in_rounds([Stage.AUDIT], put_the_probes) if self._batches else put_the_probes())
         if job.spec.protocol.label_set:
             return
         audits = score_audits(self._ledger.probed, probes.probes, self._ledger.rules.most_audit_errors)

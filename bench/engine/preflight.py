@@ -3,6 +3,7 @@
 from crossjudge.adapters.models.client import ModelClient, ModelFaultError, Order, harmless_request
 from crossjudge.bench.engine.tasks import together
 from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.ledger import WaitingError
 from crossjudge.manifests.schemas.base import Stage
 from crossjudge.manifests.schemas.events import Outcome, Purpose
 
@@ -18,6 +19,8 @@ async def preflight(client: ModelClient, embedder: str | None, resuming: bool = 
             await client.call(
                 Order(model, harmless_request(model, model == embedder), Purpose(stage=Stage.PREFLIGHT))
             )
+        except WaitingError:
+            return
         except ModelFaultError as fault:
             # Some models have nothing to say to so short a prompt.
             if fault.outcome is Outcome.EMPTY:

@@ -1,13 +1,13 @@
 """The one function that runs one Case, and what it needs in the process that it runs in."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 
 from crossjudge.adapters.hosting.store import Stores
 from crossjudge.adapters.models.backend import Backend
-from crossjudge.adapters.models.client import ModelClient
+from crossjudge.adapters.models.client import Batching, ModelClient
 from crossjudge.bench.datasets.case import Case
 from crossjudge.bench.engine.answer import answer_and_judge
 from crossjudge.bench.engine.progress import Forecast
@@ -16,7 +16,7 @@ from crossjudge.bench.engine.specification import Specification, open_stores
 from crossjudge.bench.engine.tasks import task_group
 from crossjudge.bench.scoring.differences import rule_version
 from crossjudge.judges.judge import Judging
-from crossjudge.manifests.ledger import Ledger, PendingError
+from crossjudge.manifests.ledger import Ledger, PendingError, WaitingError
 from crossjudge.manifests.schemas.entries import Entry, Found, question_subject
 
 
@@ -40,12 +40,18 @@ async def open_worker(
     backends: Mapping[str, Backend],
     log: Callable[[str], None],
     left_pending: Callable[[str], None],
+    batches: Batching | None = None,
 ) -> AsyncIterator[Worker]:
     """`log` takes what the system prints."""
     settings = spec.settings
     async with AsyncExitStack() as stack:
         client = ModelClient(
-            backends, ledger, not settings.no_cache, settings.fail_pending, afresh=bool(spec.protocol.repeat)
+            backends,
+            ledger,
+            not settings.no_cache,
+            settings.fail_pending,
+            bool(spec.protocol.repeat),
+            batches,
         )
         stack.push_async_callback(client.close)
         stores = (
@@ -61,6 +67,16 @@ async def open_worker(
         yield Worker(spec, judging, stores, open_questions, left_pending)
 
 
+async def finish(found: Found, stored: Sequence[Entry], worker: Worker) -> None:
+    """Reads and judges one question, as far as that can go."""
+    try:
+        await answer_and_judge(found, stored, worker.spec.protocol, worker.judging)
+    except WaitingError:
+        pass
+    except PendingError as error:
+        worker.left_pending(str(error))
+
+
 async def run_case(case: Case, worker: Worker, searched: Callable[[], None] = lambda: None) -> None:
     """Takes a Case as far as it can go, from wherever the ledger says that it stands.
 
@@ -69,21 +85,15 @@ async def run_case(case: Case, worker: Worker, searched: Callable[[], None] = la
     protocol, ledger = worker.spec.protocol, worker.judging.ledger
     stored = await ledger.lookup([question_subject(question.id) for question in case.questions])
 
-    async def unless_pending(work: Awaitable[None]) -> None:
-        try:
-            await work
-        except PendingError as error:
-            worker.left_pending(str(error))
-
-    async def finish(found: Found, entries: Sequence[Entry]) -> None:
+    async def in_its_turn(found: Found, entries: Sequence[Entry]) -> None:
         async with worker.open_questions:
-            await unless_pending(answer_and_judge(found, entries, protocol, worker.judging))
+            await finish(found, entries, worker)
 
     async with task_group() as answers:
 
         async def go_on(found: Found, entries: Sequence[Entry] = ()) -> None:
-            if protocol.judges:
-                answers.create_task(finish(found, entries))
+            if protocol.judges and not worker.spec.in_rounds:
+                answers.create_task(in_its_turn(found, entries))
 
         to_search = []
         for question in case.questions:
@@ -95,7 +105,10 @@ async def run_case(case: Case, worker: Worker, searched: Callable[[], None] = la
         if to_search:
             assert worker.stores is not None
             search = Search(case, to_search, protocol, ledger, go_on, worker.forecast, worker.spec.varied)
-            await unless_pending(search.run(worker.stores, worker.spec.settings.fail_pending))
+            try:
+                await search.run(worker.stores, worker.spec.settings.fail_pending)
+            except PendingError as error:
+                worker.left_pending(str(error))
             del search
         del case
         searched()

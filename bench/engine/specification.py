@@ -60,6 +60,8 @@ class Specification:
     callable: tuple[str, ...] = ()
     # The field of a Query whose smaller values will be cut from this run's hits, if the system ignores it.
     varied: str | None = None
+    # Whether reading and judging wait until every search is done, to go in batches.
+    in_rounds: bool = False
 
     @property
     def searches(self) -> bool:

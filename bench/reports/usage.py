@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from crossjudge.bench.reports.blocks import Block, Detail, Folded, Table, Text
 from crossjudge.bench.reports.charts import Bar, Bars
 from crossjudge.bench.reports.words import dollars, latency_text, requests_line, seconds
+from crossjudge.manifests.schemas.events import Outcome
 from crossjudge.manifests.schemas.manifest import StageUsage, Usage
+from crossjudge.manifests.text import counted
 
 _COUNTS = ("Stage", "calls", "cached", "tokens in", "out")
 
@@ -17,7 +19,7 @@ def stages(usage: Usage) -> Iterator[Block]:
         costs.append(Bar(stage, None if isinstance(cost, str) else cost, dollars(cost)))
         p50, p95 = (None, None) if isinstance(time, str) else (time.p50, time.p95)
         times.append(Bar(stage, p50, latency_text(time), p95))
-    yield Bars("Cost by stage, without the cache", costs)
+    yield Bars(f"Cost by stage, without the cache{' or batches' * bool(usage.batched)}", costs)
     yield Bars("Latency by stage: p50 filled, p95 in outline", times)
     rows = [_row(stage, used, used.spent) for stage, used in usage.stages.items()]
     yield Table([*_COUNTS, "spent", "p50", "p95"], rows)
@@ -33,9 +35,12 @@ def stages(usage: Usage) -> Iterator[Block]:
 def spending(usage: Usage) -> Iterator[Block]:
     line = f"Spent: {dollars(usage.spent)}"
     if usage.uncached != usage.spent:
-        line += f" ({dollars(usage.uncached)} without the cache)"
+        line += f" ({dollars(usage.uncached)} without the cache{' or batches' * bool(usage.batched)})"
     if usage.unconfirmed:
-        line += f", and up to {dollars(usage.unconfirmed)} on calls whose reply never came"
+        reply = "has not come" if Outcome.WAITING in usage.requests.outcomes else "never came"
+        line += f", and up to {dollars(usage.unconfirmed)} on calls whose reply {reply}"
+    if usage.batched:
+        line += f". {counted(usage.batched, 'call')} went in batches, whose time is no latency"
     if usage.unmetered:
         line += f". Not measured in this run: {', '.join(usage.unmetered)}"
     yield Text(f"{line}.")

@@ -22,6 +22,7 @@ from crossjudge.manifests.schemas.records import Failure, Record
 
 _SYSTEM_STAGES = (Stage.INGEST, Stage.SEARCH)
 _ANSWERED = (Outcome.OK, Outcome.CUT_OFF, Outcome.EMPTY)
+_NOT_FAILED = (*_ANSWERED, Outcome.TIMED_OUT, Outcome.WAITING)
 
 
 def latency(seconds: Sequence[float]) -> Latency | NotMeasured:
@@ -35,6 +36,7 @@ def latency(seconds: Sequence[float]) -> Latency | NotMeasured:
 class _Tally:
     calls: float = 0
     cached: float = 0
+    batched: int = 0
     input_tokens: float = 0
     output_tokens: float = 0
     spent: float | None = 0
@@ -47,7 +49,8 @@ class _Tally:
         self.input_tokens += share * call.tokens.input
         self.output_tokens += share * call.tokens.output
         cost = None if call.cost is None else share * call.cost
-        self.uncached = _plus(self.uncached, cost)
+        self.batched += call.batch_rate is not None
+        self.uncached = _plus(self.uncached, cost and cost / (call.batch_rate or 1))
         self.spent = _plus(self.spent, 0 if call.cached else cost)
         # A system's stage takes the time of its whole step, not that of the calls within it.
         if call.stage not in _SYSTEM_STAGES and call.outcome in _ANSWERED and call.seconds is not None:
@@ -62,6 +65,7 @@ class _Tally:
                 name: figure(d, 9) if measured and d is not None else NOT_MEASURED
                 for name, d in money.items()
             },
+            "batched": self.batched or None,
         }
 
 
@@ -123,9 +127,7 @@ class UsageTally:
         outcomes = self._outcomes
         requests = Requests(
             sent=outcomes.total(),
-            failed=sum(
-                n for outcome, n in outcomes.items() if outcome not in (*_ANSWERED, Outcome.TIMED_OUT)
-            ),
+            failed=sum(n for outcome, n in outcomes.items() if outcome not in _NOT_FAILED),
             timed_out=outcomes[Outcome.TIMED_OUT],
             degraded=sum(n for outcome, n in outcomes.items() if outcome.degraded),
             estimated=self._estimated,

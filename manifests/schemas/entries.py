@@ -34,6 +34,36 @@ class Settled(Schema):
     ticket: int
 
 
+class Batched(Schema):
+    ticket: int
+    # A hash of the request, by which its reply finds its way back.
+    key: str
+    claim: Claim
+
+
+class Submitting(Schema):
+    """Written before a batch is sent. It reserves each request, until that is settled or it is closed."""
+
+    event: Literal["submitting"] = "submitting"
+    name: str = Field(pattern=r"^crossjudge_[0-9a-f]{32}$")
+    time: datetime
+    requests: tuple[Batched, ...] = Field(min_length=1)
+
+
+class Submitted(Schema):
+    event: Literal["submitted"] = "submitted"
+    name: str
+    # The provider's.
+    id: str
+
+
+class BatchClosed(Schema):
+    """The provider holds nothing of it any more, or never had it."""
+
+    event: Literal["batch-closed"] = "batch-closed"
+    name: str
+
+
 class KeptHit(Schema):
     text: str
     sources: tuple[str, ...] = ()
@@ -114,6 +144,9 @@ Entry = Annotated[
     Event
     | Reserved
     | Settled
+    | Submitting
+    | Submitted
+    | BatchClosed
     | Found
     | Answered
     | Abandoned

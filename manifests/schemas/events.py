@@ -4,7 +4,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Literal
 
-from pydantic import Field, JsonValue, NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import Field, JsonValue, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from crossjudge.manifests.schemas.base import Omitted, Schema, Stage, Verdict
 from crossjudge.manifests.schemas.protocol import ModelInfo, Protocol
@@ -31,6 +31,8 @@ class Outcome(StrEnum):
     OUTPUT_LIMIT = "output-limit"
     # The server read only a part of the prompt, and answered all the same. That is known only afterwards.
     PROMPT_CUT = "prompt-cut"
+    # Its batch failed, expired or was cancelled first, or came back without it.
+    UNANSWERED = "unanswered"
     # No request will be answered until the operator acts.
     QUOTA = "quota"
     DENIED = "denied"
@@ -38,6 +40,8 @@ class Outcome(StrEnum):
     CLIENT_FAULT = "client-fault"
     # In flight when the process died.
     LOST = "lost"
+    # In a batch that was still open when the run stopped. The journal has no such call.
+    WAITING = "waiting"
 
     @property
     def answered(self) -> bool:
@@ -115,6 +119,8 @@ class Call(Purpose):
     seconds: Omitted[NonNegativeFloat] = None
     # The name that the provider gave for the model, noted at the preflight.
     served: Omitted[str] = None
+    # If it went in a batch: the share of the plain price that `cost` is.
+    batch_rate: Omitted[PositiveFloat] = None
 
 
 class Ingested(Schema):

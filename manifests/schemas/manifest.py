@@ -45,8 +45,9 @@ class Spend(Schema):
     input_tokens: int | float
     output_tokens: int | float
     spent: Dollars
-    # What the same calls cost with an empty cache.
+    # What the same calls cost with an empty cache, and with no batch's discount.
     uncached: Dollars
+    batched: Omitted[int] = None
 
 
 class StageUsage(Spend):

@@ -98,7 +98,7 @@ class Providers(Loopback):
             return {}
         body = request.body
         turns = body.get("messages") or body.get("contents") or body["input"]
-        seen = Seen({**body, "messages": [{"content": _text(turn)} for turn in turns]}, "")
+        seen = Seen({**body, "messages": [{"content": text_of(turn)} for turn in turns]}, "")
         self.asked.append(seen)
         reply, read = REPLY[request.path.split("/")[1]], len(seen.prompt) // 4 + 1
         fault = self.fault(seen)
@@ -108,6 +108,6 @@ class Providers(Loopback):
         return reply(fault.text, read, fault.reason) if fault else reply(sensible(seen), read)
 
 
-def _text(turn):
+def text_of(turn):
     content = turn.get("content") or turn["parts"]
     return content if isinstance(content, str) else "".join(part["text"] for part in content)

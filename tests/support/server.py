@@ -116,8 +116,7 @@ class ScriptedServer:
 
     def __enter__(self):
         app = web.Application(client_max_size=2**28)
-        app.router.add_post("/v1/chat/completions", self._handle)
-        app.router.add_post("/v1/embeddings", self._handle)
+        self.route(app.router)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True)
         self._thread.start()
         self._wait(self._runner.setup())
@@ -130,6 +129,10 @@ class ScriptedServer:
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
+
+    def route(self, router):
+        router.add_post("/v1/chat/completions", self._handle)
+        router.add_post("/v1/embeddings", self._handle)
 
     def asked(self, stage):
         return [seen for seen in self.seen if seen.stage == stage]

@@ -44,7 +44,7 @@ class LocalBackend:
 
     price = FREE
     deprecation = modest = None
-    unbounded = False
+    unbounded = has_batches = False
 
     def __init__(self, name: str, settings: ModelSettings, usual_limit: int | None = None) -> None:
         if settings.extra:

@@ -30,6 +30,7 @@ from crossjudge.bench.cli.output import Output, subcommand
     options.ERRATA,
     options.SAMPLING,
     options.SPENDING,
+    options.BATCH,
     options.FAIL_PENDING,
     options.CONFLICT,
     options.CONFIG,

@@ -27,7 +27,9 @@ _AGAIN = "The manifest's, where it has to be given again."
 @click.option("--reader", metavar="MODEL", help=_AGAIN)
 @click.option("--judge", "judges", multiple=True, metavar="MODEL", help=_AGAIN)
 @click.option("--strict", is_flag=True, default=None, help="Exit 1 if a judge fails the audit.")
-@options.stacked(options.SPENDING, options.FAIL_PENDING, options.WORKERS, options.CONFLICT, options.CONFIG)
+@options.stacked(
+    options.SPENDING, options.BATCH, options.FAIL_PENDING, options.WORKERS, options.CONFLICT, options.CONFIG
+)
 def command(output: Output, folder: Path, dataset: Path, out: Path, **settings: Any) -> None:
     """Repeat a published run, and compare the two.
 

@@ -22,7 +22,7 @@ def write_results(folder: Path, ledger: LocalLedger, questions: Iterable[Listing
     rows = (_row(each, ledger.entries(question_subject(each.id)), ledger.seats) for each in questions)
     events = (entry for _, line in ledger.journal for entry in line if isinstance(entry, EVENTS))
     opened = in_latest_format(next(events)) if ledger.rules is LATEST else next(events)
-    return write_run(folder, rows, chain([opened], events))
+    return write_run(folder, rows, chain([opened], events, ledger.batches.as_calls()))
 
 
 def _row(listing: Listing, entries: Sequence[Entry], seats: Sequence[Seat]) -> Row:

@@ -1,6 +1,9 @@
 """The hard cap on what a run may spend."""
 
+import math
 from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
 
 from crossjudge.manifests.errors import log
 from crossjudge.manifests.schemas.base import Stage
@@ -18,6 +21,8 @@ class Cap:
         self.limit = limit
         self.spent = 0.0
         self.unconfirmed = 0.0
+        # Set aside for the requests in open batches.
+        self.held = 0.0
         # Whether any call so far had no price, so that `spent` is not the whole of it.
         self.unpriced = False
         # How far a model has ever billed past the worst case, as a gateway that adds its own prompt can.
@@ -40,7 +45,15 @@ class Cap:
                     "%s can bill past its limit, so under a cap its calls go one at a time.", claim.model
                 )
             return False
-        return self.spent + self.unconfirmed + sum(map(self.most, [claim, *in_flight])) <= self.limit
+        return self.committed([claim, *in_flight]) <= self.limit
+
+    def committed(self, in_flight: Iterable[Claim]) -> float:
+        return self.spent + self.unconfirmed + self.held + sum(map(self.most, in_flight))
+
+    def fitting(self, claims: Sequence[Claim], in_flight: Iterable[Claim]) -> int:
+        """How many of these, from the first, can go in one batch."""
+        room = math.inf if self.limit is None else max(self.limit - self.committed(in_flight), 0)
+        return sum(total <= room for total in accumulate(map(self.most, claims)))
 
     def charge(self, call: Call, claim: Claim | None) -> None:
         if call.cached:

@@ -2,12 +2,15 @@
 
 import asyncio
 import time
+import uuid
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from crossjudge.bench.engine.audit import audited_seats
+from crossjudge.bench.engine.ledger.batches import OpenBatch, OpenBatches
 from crossjudge.bench.engine.ledger.cap import Cap
 from crossjudge.bench.engine.ledger.health import Health
 from crossjudge.bench.engine.ledger.pace import Pace
@@ -17,11 +20,13 @@ from crossjudge.judges.gradings import Seat, seats
 from crossjudge.manifests.errors import BadInputError, IncompleteError
 from crossjudge.manifests.folder import SYSTEM_LOG, unwritable
 from crossjudge.manifests.journal import Journal
-from crossjudge.manifests.ledger import PendingError
+from crossjudge.manifests.ledger import PendingError, WaitingError
 from crossjudge.manifests.schemas.base import Stage
 from crossjudge.manifests.schemas.entries import (
     Abandoned,
     Answered,
+    BatchClosed,
+    Batched,
     Claim,
     Entry,
     Found,
@@ -32,6 +37,8 @@ from crossjudge.manifests.schemas.entries import (
     Settled,
     StoreOpened,
     StoreRemoved,
+    Submitted,
+    Submitting,
     probe_subject,
     question_subject,
     subject_of,
@@ -74,6 +81,7 @@ class LocalLedger:
         except OSError as error:
             raise unwritable(path, error) from None
         self.cap = Cap(settings.max_cost)
+        self.batches = OpenBatches()
         self.halted: str | None = None
         self.why_pending: str | None = None
         # None until the journal has its first line.
@@ -121,7 +129,7 @@ class LocalLedger:
     @property
     def committed(self) -> float:
         """What was spent, and the most that may have been."""
-        return self.cap.spent + self.cap.unconfirmed + sum(map(self.cap.most, self._in_flight.values()))
+        return self.cap.committed(self._in_flight.values())
 
     def check_priced(self) -> None:
         if self.cap.limit is not None and self.cap.unpriced:
@@ -171,6 +179,20 @@ class LocalLedger:
                 self.write_off([granted.result()])
             raise
 
+    def reserve_batch(self, requests: Sequence[tuple[str, Claim]]) -> OpenBatch | None:
+        """For as many of these keys and claims as fit the cap, if any does."""
+        fitting = requests[: self.cap.fitting([claim for _, claim in requests], self._in_flight.values())]
+        if not fitting:
+            return None
+        numbered = enumerate(fitting, self._tickets + 1)
+        batched = tuple(Batched(ticket=ticket, key=key, claim=claim) for ticket, (key, claim) in numbered)
+        name = f"crossjudge_{uuid.uuid4().hex}"
+        self._append([Submitting(name=name, time=datetime.now(UTC), requests=batched)])
+        # A machine that went down and lost this line would pay for the batch again.
+        with suppress(OSError):  # Not every file system can.
+            self.journal.sync()
+        return self.batches[name]
+
     async def store(self, entries: Sequence[Entry], ticket: int | None = None, pause: float = 0) -> None:
         if entries:
             self.write(entries, ticket, pause)
@@ -188,6 +210,8 @@ class LocalLedger:
             entries = [call, *entries[1:], Settled(ticket=ticket)]
             if pace := self._paces.get(call.model):
                 pace.end(ticket, call.outcome, time.monotonic() + pause)
+        elif ticket and self.batches.holds(ticket):
+            entries = [*entries, Settled(ticket=ticket)]
         self._append(entries)
         # Given results say nothing of how the system is now, and `--fail-pending` tries every question.
         reasons = [*filter(None, map(self._health.reason_to_stop, entries))]
@@ -223,16 +247,13 @@ class LocalLedger:
             self.has_results |= not isinstance(entry, _NO_RESULTS)
             self.rules = LATEST if _is_past_format_1(entry) else self.rules
             match entry:
-                case Reserved():
-                    self._in_flight[entry.ticket] = entry.claim
-                    self._tickets = entry.ticket
+                case Reserved() | Submitting() | Submitted() | BatchClosed():
+                    self._note_reservation(entry)
                 case Call():
                     last = entries[-1]
                     self.out_of_room.update([entry.model] * (entry.outcome is Outcome.OUTPUT_LIMIT))
                     self.has_results |= entry.stage is not Stage.PREFLIGHT
-                    self.cap.charge(
-                        entry, self._in_flight.pop(last.ticket) if isinstance(last, Settled) else None
-                    )
+                    self.cap.charge(entry, self._settled(last.ticket) if isinstance(last, Settled) else None)
                 case Opened():
                     self.protocol, self.rules = entry.protocol, BY_VERSION[entry.format_version]
                     self.seats, self._audited = seats(entry.protocol), audited_seats(entry.protocol)
@@ -248,6 +269,19 @@ class LocalLedger:
                     self.statement = entry.statement
                 case Found() | Answered() | Graded():
                     self._note_step(entry, str(subject_of(entry)))
+
+    def _note_reservation(self, entry: Reserved | Submitting | Submitted | BatchClosed) -> None:
+        if isinstance(entry, Reserved):
+            self._in_flight[entry.ticket], self._tickets = entry.claim, entry.ticket
+            return
+        self.batches.note(entry)
+        self.cap.held = self.batches.held
+        self._tickets = entry.requests[-1].ticket if isinstance(entry, Submitting) else self._tickets
+
+    def _settled(self, ticket: int) -> Claim:
+        claim = self._in_flight.pop(ticket, None) or self.batches.settle(ticket)
+        self.cap.held = self.batches.held
+        return claim
 
     def _note_change(self, change: Raised | Moved, offset: int) -> None:
         assert self.protocol is not None
@@ -302,6 +336,9 @@ class LocalLedger:
         if not pace.has_room or pace.not_before > now:
             return False
         if not self.cap.allows(claim, list(self._in_flight.values())):
+            if self.idle and self.cap.held:
+                granted.set_exception(WaitingError("open batches hold what is left of the cap"))
+                return True
             # Requests in flight will cost less than was set aside for them, so only with none is it over.
             self.halted = self.cap.refusal(claim) if self.idle else None
             return False
@@ -318,4 +355,4 @@ class LocalLedger:
 def _is_past_format_1(entry: Entry) -> bool:
     """Whether it puts something in the result files that format 1 has no place for."""
     affected = isinstance(entry, Found) and entry.record.affected
-    return bool(affected) or isinstance(entry, Raised | Moved | Abandoned | Retried | Sent)
+    return bool(affected) or isinstance(entry, Raised | Moved | Abandoned | Retried | Sent | Submitting)

@@ -1,0 +1,68 @@
+"""Anthropic's Message Batches API. A batch has no name there, so only its results say whose it is."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from anthropic import AsyncAnthropic
+
+from crossjudge.adapters.models.batch.api import CLOCK_SLACK, TIMEOUT, Json, Line, State, as_batch_errors
+
+# A result has the type of its error, and not the status that a plain call has with it.
+_STATUSES = {
+    **{"invalid_request_error": 400, "authentication_error": 401, "billing_error": 402},
+    **{"permission_error": 403, "not_found_error": 404, "request_too_large": 413, "rate_limit_error": 429},
+}
+
+
+class AnthropicBatches:
+    most_requests, most_bytes = 100_000, 256_000_000
+
+    def __init__(self, address: str | None, key: str | None) -> None:
+        base = address and address.rstrip("/").removesuffix("/v1/messages")
+        self._client = AsyncAnthropic(base_url=base, api_key=key, max_retries=0, timeout=TIMEOUT)
+        self._batches = self._client.messages.batches
+
+    async def submit(self, name: str, bodies: Mapping[str, Json]) -> str:
+        requests: Any = [{"custom_id": id_, "params": body} for id_, body in bodies.items()]
+        with as_batch_errors():
+            return (await self._batches.create(requests=requests)).id
+
+    async def candidates(self, name: str, size: int, since: datetime) -> list[str]:
+        found = []
+        with as_batch_errors():
+            async for batch in self._batches.list(limit=100):
+                if batch.created_at < since - CLOCK_SLACK:
+                    break
+                counts = batch.request_counts
+                ended = counts.succeeded + counts.errored + counts.canceled + counts.expired
+                found += [batch.id] * (counts.processing + ended == size)
+        return found
+
+    async def state(self, batch: str) -> State:
+        with as_batch_errors():
+            now = await self._batches.retrieve(batch)
+            done = now.request_counts.succeeded + now.request_counts.errored
+            if now.processing_status != "ended":
+                return State(done)
+            results = await self._batches.results(batch)
+            lines = {each.custom_id: _line(each.result.to_dict(warnings=False)) async for each in results}
+            return State(done, lines, "ended", now.request_counts.succeeded)
+
+    async def remove(self, name: str, batch: str | None) -> None:
+        if batch:
+            with as_batch_errors(gone_is_fine=True):
+                await self._batches.delete(batch)
+
+    async def close(self) -> None:
+        await self._client.close()
+
+
+def _line(result: Json) -> Line:
+    if result.get("type") == "succeeded":
+        return Line(200, result.get("message") or {})
+    if result.get("type") != "errored":
+        return Line(None, result)
+    error = result.get("error") or {}
+    error = error.get("error") or error
+    return Line(_STATUSES.get(error.get("type"), 500), {"error": error})

@@ -1,0 +1,94 @@
+"""What a run needs of a provider's batch API."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple, Protocol
+
+from crossjudge.adapters.models.backend import Reply, Request
+from crossjudge.adapters.models.faults import classify
+from crossjudge.adapters.models.replies import account
+from crossjudge.manifests.schemas.events import Outcome
+
+Json = dict[str, Any]
+# Lists are newest first, and are read back to this long before a submission, as our clock may be off.
+CLOCK_SLACK = timedelta(days=1)
+# In seconds. A batch is up to 256 MB on its way there.
+TIMEOUT = 900
+
+
+class BatchError(Exception):
+    """`status` is None where no word came from the provider."""
+
+    def __init__(self, status: int | None, text: str) -> None:
+        self.status = status
+        self.reply = Reply.fault(
+            classify(status, text), account(f"HTTP {status}: {text}" if status else text)
+        )
+        super().__init__(self.reply.text)
+
+
+class Line(NamedTuple):
+    """One request's result, as a plain call would have had it."""
+
+    status: int | None
+    body: Json
+
+
+@dataclass(frozen=True)
+class State:
+    done: int
+    # By the request's id. None until the batch has ended.
+    lines: Mapping[str, Line] | None = None
+    # How it ended, for the requests that have no line.
+    ending: str = ""
+    # How many the provider says that it has answered, and so billed.
+    answered: int = 0
+
+    def without_a_line(self) -> Reply:
+        found = sum(line.status == 200 for line in (self.lines or {}).values())
+        text = account(f"the batch {self.ending}, with no result for this request")
+        return Reply.fault(Outcome.UNANSWERED, text, unconfirmed=self.answered > found)
+
+
+class BatchApi(Protocol):
+    """`name` is ours for a batch, and each of its requests' ids starts with it. A fault is a BatchError."""
+
+    most_requests: int
+    most_bytes: int
+
+    async def submit(self, name: str, bodies: Mapping[str, Json]) -> str:
+        """Gives the provider's id. It is never tried twice, as the first try may have arrived."""
+
+    async def candidates(self, name: str, size: int, since: datetime) -> list[str]:
+        """The ids of the batches that could be this one, whose submission got no reply."""
+
+    async def state(self, batch: str) -> State: ...
+
+    async def remove(self, name: str, batch: str | None) -> None:
+        """Whatever the provider keeps of its text."""
+
+    async def close(self) -> None: ...
+
+
+class Batchable(Protocol):
+    """A Backend that `has_batches`."""
+
+    def batch_api(self) -> BatchApi: ...
+
+    def as_batched(self, request: Request) -> Json:
+        """The body that a plain call would send."""
+
+    def from_batch(self, line: Line, request: Request) -> Reply: ...
+
+
+@contextmanager
+def as_batch_errors(gone_is_fine: bool = False) -> Iterator[None]:
+    """The clients' errors share no base class, and a reply that is not the protocol's can raise anything."""
+    try:
+        yield
+    except Exception as error:
+        status = getattr(error, "status_code", None)
+        if not (gone_is_fine and status == 404):
+            raise BatchError(status, str(getattr(error, "body", None) or error)) from None

@@ -1,0 +1,77 @@
+"""OpenAI's Batch API: a file of requests goes up, and files of results and errors come back."""
+
+import json
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Final
+
+from openai import AsyncOpenAI
+
+from crossjudge.adapters.models.batch.api import CLOCK_SLACK, TIMEOUT, Json, Line, State, as_batch_errors
+
+_ROUTE: Final = "/v1/chat/completions"
+_ENDED = ("completed", "failed", "expired", "cancelled")
+_QUEUE_IS_FULL = " Give the account's limit as that model's `batch_tokens`"
+
+
+class OpenAIBatches:
+    most_requests, most_bytes = 50_000, 200_000_000
+
+    def __init__(self, address: str | None, key: str | None) -> None:
+        self._client = AsyncOpenAI(base_url=address, api_key=key, max_retries=0, timeout=TIMEOUT)
+
+    async def submit(self, name: str, bodies: Mapping[str, Json]) -> str:
+        lines = ({"custom_id": id_, "method": "POST", "url": _ROUTE, "body": bodies[id_]} for id_ in bodies)
+        text = "".join(f"{json.dumps(line)}\n" for line in lines)
+        with as_batch_errors():
+            file = await self._client.files.create(file=(f"{name}.jsonl", text.encode()), purpose="batch")
+            batch = await self._client.batches.create(
+                input_file_id=file.id, endpoint=_ROUTE, completion_window="24h", metadata={"crossjudge": name}
+            )
+            return batch.id
+
+    async def candidates(self, name: str, size: int, since: datetime) -> list[str]:
+        with as_batch_errors():
+            async for batch in self._client.batches.list(limit=100):
+                if (batch.metadata or {}).get("crossjudge") == name:
+                    return [batch.id]
+                if batch.created_at < (since - CLOCK_SLACK).timestamp():
+                    break
+        return []
+
+    async def state(self, batch: str) -> State:
+        with as_batch_errors():
+            now = await self._client.batches.retrieve(batch)
+            counts = now.request_counts
+            answered, failed = (counts.completed, counts.failed) if counts else (0, 0)
+            if now.status not in _ENDED:
+                return State(answered + failed)
+            lines = {}
+            # The results come last, so that one stands before an error for the same request.
+            for file in filter(None, (now.error_file_id, now.output_file_id)):
+                content = (await self._client.files.content(file)).content
+                for line in map(json.loads, filter(bytes.strip, content.splitlines())):
+                    response = line.get("response") or {"body": {"error": line.get("error")}}
+                    lines[line["custom_id"]] = Line(response.get("status_code"), response.get("body") or {})
+            errors = (now.errors and now.errors.data) or []
+            why = "".join(
+                f" ({each.message}{_QUEUE_IS_FULL * (each.code == 'token_limit_exceeded')})"
+                for each in errors[:1]
+            )
+            return State(answered + failed, lines, f"ended as {now.status}{why}", answered)
+
+    async def remove(self, name: str, batch: str | None) -> None:
+        files: list[str | None] = []
+        with as_batch_errors(gone_is_fine=True):
+            if batch:
+                now = await self._client.batches.retrieve(batch)
+                files = [now.input_file_id, now.output_file_id, now.error_file_id]
+            else:
+                uploaded = self._client.files.list(purpose="batch")
+                files = [file.id async for file in uploaded if file.filename == f"{name}.jsonl"]
+        for file in filter(None, files):
+            with as_batch_errors(gone_is_fine=True):
+                await self._client.files.delete(file)
+
+    async def close(self) -> None:
+        await self._client.close()

@@ -1,0 +1,303 @@
+"""`--batch`, against servers that follow each provider's batch protocol."""
+
+import asyncio
+import json
+import os
+import signal
+import subprocess
+import threading
+from collections import Counter
+from datetime import timedelta
+
+import pytest
+
+from crossjudge import bench
+from crossjudge.adapters.models.batch.anthropic_api import AnthropicBatches
+from crossjudge.adapters.models.batch.openai_api import OpenAIBatches
+from crossjudge.bench.engine import batches
+from crossjudge.manifests import IncompleteError
+from support.batches import EXPIRED, MISSING, BatchServer
+from support.command import COMMAND
+from support.datasets import longmemeval, write_json
+from support.providers import Ending
+from support.server import error
+
+each_provider = pytest.mark.parametrize("provider", ["openai", "anthropic"])
+INPUT, OUTPUT = 1, 4
+
+
+@pytest.fixture
+def service(monkeypatch):
+    monkeypatch.setattr(batches, "FIRST_PAUSE", 0.001)
+    monkeypatch.setattr(batches, "GRACE", 0)
+    with BatchServer() as server:
+        for provider, url in (("OPENAI", server.url), ("ANTHROPIC", server.url.removesuffix("/v1"))):
+            monkeypatch.delenv(f"{provider}_BASE_URL", raising=False)
+            monkeypatch.setenv(f"{provider}_API_BASE", url)
+            monkeypatch.setenv(f"{provider}_API_KEY", "test-key-of-the-scripted-server")
+        yield server
+
+
+def options(provider, **settings):
+    reader, *judges = (f"{provider}/{name}" for name in ("reader", "judge-a", "judge-b"))
+    priced = {"input_price": INPUT, "output_price": OUTPUT, "max_tokens": 100, "retries": 1, **settings}
+    models = dict.fromkeys([reader, *judges], priced)
+    return {"reader": reader, "judges": judges, "models": models, "system": "bm25", "no_cache": True}
+
+
+@pytest.fixture
+def run(tmp_path, service):
+    dataset = longmemeval(tmp_path, 6)
+
+    def go(provider, out="run", settings=None, **more):
+        given = {"batch": True, "no_audit": True} | options(provider, **settings or {}) | more
+        return bench.run(dataset, tmp_path / out, **given)
+
+    return go
+
+
+def stopped(run, *arguments, match, **more):
+    with pytest.raises(IncompleteError, match=match) as stop:
+        run(*arguments, **more)
+    return stop.value.manifest
+
+
+def bill(service):
+    """Of the batches, at half price."""
+    usages = [[*reply["usage"].values()] for _, reply in service.paid]
+    return sum(INPUT * read + OUTPUT * written for read, written, *_ in usages) / 2e6
+
+
+def in_batches(manifest):
+    return sum(
+        used.spent for stage, used in manifest.usage.stages.items() if stage in ("read", "judge", "audit")
+    )
+
+
+def paid_once(service, requests=18):
+    counts = Counter((seen.model, seen.prompt) for seen, _ in service.paid)
+    return (len(counts), set(counts.values())) == (requests, {1}) and not service.asked("read")
+
+
+def test_a_batched_run_sends_the_same_requests_and_has_the_same_cells_at_half_the_price(
+    run, service, tmp_path
+):
+    mixed = options("openai", extra={"seed": 7, "top_k": 3}, reasoning_effort="low")
+    mixed["judges"][1] = "anthropic/claude-sonnet-4-5"
+    mixed["models"][mixed["judges"][1]] = {"extra": {"top_k": 3}}
+    plain = run("openai", "plain", **mixed, batch=False, no_audit=False)
+    sent = [getattr(seen, "sent", seen.body) for seen in service.seen if seen.stage != "preflight"]
+    service.seen.clear()
+    phases = set()
+    batched = run("openai", **mixed, no_audit=False, progress=lambda now: phases.add(now.phase))
+
+    def text(body):
+        return json.dumps(body, sort_keys=True)
+
+    assert sorted(text(seen.sent) for seen in service.batched) == sorted(map(text, sent))
+    assert {seen.stage for seen in service.seen} == {"preflight"} and not service.kept
+    assert (batched.results, batched.audit) == (plain.results, plain.audit) and batched.results.overall.total == 6
+    assert in_batches(batched) == pytest.approx(in_batches(plain) / 2)
+    assert batched.usage.uncached == pytest.approx(plain.usage.uncached)
+    assert batched.usage.batched == len(sent) and len(service.batches) == 5
+    assert {batched.usage.stages[stage].latency for stage in ("read", "judge")} == {"not measured"}
+    assert any(phase.startswith("Waiting for 2 batches") for phase in phases)
+    assert bench.verify(tmp_path / "run") == batched
+    assert "went in batches" in (tmp_path / "run/report.html").read_text()
+
+
+@each_provider
+def test_what_a_batch_lacks_stays_pending_and_only_that_is_sent_again(run, service, provider):
+    faults = {"100": MISSING, "101": EXPIRED, "102": (500, "Oops."), "103": Ending("unheard_of")}
+    service.in_batch = lambda seen: faults.get(seen.question[-4:-1]) if seen.stage == "read" else None
+    first = stopped(run, provider, match="4 questions pending")
+    assert first.results.overall.total == 2 and not first.usage.failures and not service.kept
+    assert in_batches(first) < bill(service) <= in_batches(first) + first.usage.unconfirmed
+    service.in_batch, service.batched = lambda seen: None, []
+    assert run(provider).results == run(provider, "plain", batch=False).results
+    assert Counter(seen.stage for seen in service.batched) == {"read": 4, "judge": 8}
+
+
+@each_provider
+def test_an_overflow_in_a_batch_is_final_and_an_unreadable_verdict_is_asked_for_once_more(
+    run, service, provider
+):
+    def script(seen):
+        if seen.stage == "read":
+            return (400, "The prompt is too long for the context window.") if "100" in seen.question else None
+        return "Hm." if "101" in seen.question and seen.model == "judge-a" else None
+
+    service.in_batch = script
+    manifest = run(provider)
+    assert manifest.usage.failures == {"context-overflow": 1}
+    assert manifest.results.overall.judges[f"{provider}/judge-a"].invalid == 1
+    assert len(service.batched) == 6 + 10 + 1 and in_batches(manifest) == pytest.approx(bill(service))
+
+
+def test_a_failed_batch_costs_nothing_and_names_the_setting_that_keeps_under_the_accounts_limit(run, service):
+    full = {"code": "token_limit_exceeded", "message": "Enqueued token limit reached."}
+    service.fails = lambda batch: full if len(batch.bodies) > 2 else None
+    first = stopped(run, "openai", match="ended as failed .*Enqueued.*`batch_tokens`")
+    assert (first.pending, in_batches(first), first.usage.unconfirmed, service.kept) == (6, 0, 0, [])
+    assert run("openai", settings={"batch_tokens": 600}).complete and paid_once(service)
+
+
+@each_provider
+def test_batches_are_sized_to_fit_the_cap(run, service, provider):
+    whole = run(provider, "uncapped").usage.spent
+    service.paid.clear()
+    first = stopped(run, provider, max_cost=0.7 * whole, match="the cap of .* is reached")
+    assert 0 < bill(service) <= first.usage.spent <= 0.7 * whole and first.results.overall.total
+    assert run(provider, max_cost=2 * whole).complete and paid_once(service)
+
+
+def test_a_model_with_no_batch_api_goes_as_before_though_batches_hold_the_cap(run, service, caplog):
+    mixed = options("anthropic")
+    mixed["judges"][0] = "openai/judge-a"
+    mixed["models"]["openai/judge-a"] = mixed["models"]["anthropic/judge-a"]
+
+    async def no_files(moment, _batch):
+        return error(404) if moment == "upload" else None
+
+    service.at = no_files
+    manifest = run("anthropic", **mixed, max_cost=0.006)
+    assert len(service.asked("judge")) == 6 and manifest.usage.batched == 12 and paid_once(service, 12)
+    assert "openai/judge-a has no batch API" in caplog.text
+
+
+@pytest.mark.parametrize(("limit", "value", "most"), [("most_requests", 4, 4), ("most_bytes", 3000, 2)])
+@each_provider
+def test_batches_are_split_by_the_providers_limits(run, service, provider, monkeypatch, limit, value, most):
+    monkeypatch.setattr(OpenAIBatches if provider == "openai" else AnthropicBatches, limit, value)
+    assert run(provider).complete and paid_once(service)
+    assert max(len(batch.bodies) for batch in service.batches.values()) == most
+
+
+@pytest.mark.parametrize("moment", ["creating", "created"])
+@each_provider
+def test_a_submission_that_got_an_error_is_looked_for_before_it_is_made_again(run, service, provider, moment):
+    run(provider, "another", sample=6, judges=["builtin/facts"])
+    service.paid.clear()
+    # Someone else's, of the same size.
+    service.batches["batch_0"].deleted, faults = False, [error(502)]
+
+    async def once(now, _batch):
+        return faults.pop() if now == moment and faults else None
+
+    service.at = once
+    manifest = run(provider)
+    assert paid_once(service) and not faults and manifest.usage.unconfirmed == 0
+    assert service.kept == ["batch_0"] * (provider == "anthropic")
+
+
+@each_provider
+def test_a_refused_submission_stops_the_run_with_the_providers_words(run, service, provider):
+    async def refuse(moment, _batch):
+        return error(400, message="Billing hard limit has been reached") if moment == "creating" else None
+
+    service.at = refuse
+    first = stopped(run, provider, match="batch API of .* has no quota left .*hard limit")
+    assert (first.pending, first.usage.unconfirmed, service.kept) == (6, 0, [])
+
+
+@each_provider
+def test_an_open_batch_is_collected_even_without_the_flag_and_is_never_taken_for_lost(run, service, provider):
+    async def unknown(moment, _batch):
+        return error(404) if moment == "look" else None
+
+    usual, service.at = service.at, unknown
+    for _ in range(2):
+        first = stopped(run, provider, match="only with the key.*goes on with 1 batch")
+        assert first.usage.unconfirmed >= bill(service) > 0 and first.usage.requests.failed == 0
+    service.at = usual
+    manifest = run(provider, batch=False)
+    assert paid_once(service, 6) and len(service.asked("judge")) == 12 and manifest.usage.unconfirmed == 0
+
+
+def test_a_batch_that_the_provider_no_longer_keeps_counts_as_unconfirmed(run, service, monkeypatch):
+    async def forget(moment, _batch):
+        return error(404) if moment == "look" else None
+
+    usual, service.at = service.at, forget
+    stopped(run, "anthropic", match="goes on with 1 batch")
+    monkeypatch.setattr(batches, "_KEPT", timedelta(0))
+    stopped(run, "anthropic", match="is no longer kept")
+    lost, service.at = bill(service), usual
+    assert run("anthropic").usage.unconfirmed >= lost
+
+
+@each_provider
+def test_what_could_not_be_removed_is_removed_by_the_next_command(run, service, provider):
+    async def refuse(moment, _batch):
+        return error(503) if moment == "remove" else None
+
+    usual, service.at = service.at, refuse
+    first = run(provider)
+    assert first.complete and service.kept
+    service.at = usual
+    assert run(provider).usage == first.usage and not service.kept
+
+
+def test_every_criterion_goes_in_one_batch_and_none_is_paid_twice_for_anothers_fault(tmp_path, service):
+    rows = [{"id": "q", "question": "What is planned?", "criteria": ["wires", "roof", "gate"]}]
+    session = {
+        "id": "s",
+        "time": "2024-01-01T10:00",
+        "turns": [{"role": "user", "text": "wires, roof, gate"}],
+    }
+    dataset = write_json(tmp_path / "d.json", [{"id": "h", "sessions": [session], "questions": rows}])
+    given = options("openai") | {"judges": ["openai/judge-a"], "batch": True, "no_audit": True}
+    faults = [EXPIRED]
+
+    def script(seen):
+        if seen.model == "reader":
+            return "All of it."
+        return faults.pop() if "wires" in seen.prompt and faults else "met"
+
+    service.in_batch = script
+    stopped(bench.run, dataset, tmp_path / "run", **given, match="1 question pending")
+    assert bench.run(dataset, tmp_path / "run", **given).results.overall.judges["openai/judge-a"].score == 100
+    assert [len(batch.bodies) for batch in service.batches.values()] == [1, 3, 1]
+
+
+def test_grade_goes_in_batches_and_the_cache_serves_a_plain_run_with_their_replies(run, service, tmp_path):
+    run("openai", judges=["builtin/facts"], no_cache=False)
+    given = {name: value for name, value in options("openai").items() if name in ("judges", "models")}
+    graded = bench.grade(tmp_path / "run", tmp_path / "graded", **given, batch=True, no_audit=True)
+    plain = run("openai", "plain", batch=False, no_cache=False)
+    assert graded.usage.batched == 12 and plain.usage.cached == 18 and paid_once(service)
+
+
+KILLS = [("upload", "openai")] + [
+    (moment, provider)
+    for moment in ("creating", "created", "look", "remove")
+    for provider in ("openai", "anthropic")
+]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("moment", "provider", "number"),
+    [*((*each, signal.SIGKILL) for each in KILLS), ("look", "openai", signal.SIGINT)],
+)
+def test_a_kill_at_any_moment_pays_for_each_request_once(run, service, tmp_path, moment, provider, number):
+    given, config = options(provider), tmp_path / "config.toml"
+    lines = [f"{key} = {json.dumps(value)}" for key, value in given.items() if key != "models"]
+    for name, settings in given["models"].items():
+        lines += [f'[models."{name}"]', *(f"{key} = {value}" for key, value in settings.items())]
+    config.write_text("\n".join(lines))
+    killed = threading.Event()
+
+    async def kill(now, _batch):
+        if now == moment and not killed.is_set():
+            killed.set()
+            os.kill(process.pid, number)
+            await asyncio.sleep(60)
+
+    service.at = kill
+    flags = ["--out", tmp_path / "run", "--config", config, "--batch", "--no-audit"]
+    with subprocess.Popen([*COMMAND, "run", tmp_path / "longmemeval.json", *flags]) as process:
+        assert process.wait(300) == (3 if number == signal.SIGINT else -number)
+    manifest = run(provider)
+    assert paid_once(service) and not service.kept and manifest.usage.unconfirmed == 0
+    assert in_batches(manifest) == pytest.approx(bill(service)) and manifest.results.overall.total == 6
