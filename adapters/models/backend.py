@@ -125,6 +125,8 @@ class Request:
     kind: Literal["chat", "embedding"] = "chat"
     # Keep the provider's whole reply, to pass on to a system.
     raw: bool = False
+    # So many characters at the start of its one message are the start of other requests too.
+    shared: int = 0
 
     @classmethod
     def of(cls, prompt: str, **parameters: Any) -> "Request":

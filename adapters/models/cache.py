@@ -32,6 +32,11 @@ class ResponseCache(CacheFile):
         except ValidationError:
             return None
 
+    def reply_to(self, backend: Backend, request: Request) -> Reply | None:
+        """A whole reply under a lower limit is as good, and those of format 1 had the modest one."""
+        found = (self.get(cache_key(each, request)) for each in (backend, backend.modest) if each)
+        return next(filter(None, found), None)
+
     def put(self, key: str, reply: Reply) -> None:
         # A system may put its secret in a prompt, and gets the echo of it whole.
         if not (reply.raw and holds_a_secret(json.dumps(reply.raw.get("choices")))):

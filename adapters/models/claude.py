@@ -1,8 +1,9 @@
-"""The parameters that Claude refuses, and litellm sends all the same."""
+"""What Claude needs that litellm does not see to: parameters left out, and its prompt cache asked for."""
 
 from collections.abc import Set
+from typing import Any
 
-from crossjudge.adapters.models.backend import OMIT, ModelSettings
+from crossjudge.adapters.models.backend import OMIT, ModelSettings, Request
 
 _SAMPLING = frozenset(("temperature", "top_p"))
 
@@ -18,3 +19,13 @@ def refused_by_claude(wanted: Set[str], the_requests_own: Set[str], settings: Mo
     # The operator's choice stands before a system's, and that before the default.
     keeps_top_p = "top_p" in extra or "temperature" not in {*the_requests_own, *extra}
     return {"temperature" if keeps_top_p else "top_p"}
+
+
+def with_a_cache_mark(request: Request) -> list[dict[str, Any]]:
+    """Its messages. Other providers cache a prompt's start unasked."""
+    if not request.shared:
+        return list(request.body["messages"])
+    [message] = request.body["messages"]
+    start, rest = message["content"][: request.shared], message["content"][request.shared :]
+    marked = {"type": "text", "text": start, "cache_control": {"type": "ephemeral"}}
+    return [{**message, "content": [marked, {"type": "text", "text": rest}]}]

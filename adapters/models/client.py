@@ -1,9 +1,11 @@
 """The one way to call a model: cache, reserve, send, record, and try again where that can help."""
 
+import asyncio
 import hashlib
 import json
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -98,6 +100,7 @@ class ModelClient:
         self._in_use = dict(backends)
         self._windows = {name: Window(each.settings.context_window) for name, each in backends.items()}
         self._sent = SentSoFar()
+        self._started: dict[tuple[str, int], asyncio.Event] = {}
         self._always_reason: set[str] = set()
 
     async def call(self, order: Order) -> tuple[Reply, Call]:
@@ -135,17 +138,11 @@ class ModelClient:
         await self._ledger.store([call])
 
     def _cached(self, cache: ResponseCache, order: Order) -> Reply | None:
-        """A whole reply under a lower limit is as good, and those of format 1 had the modest one."""
-        backend = self.backends[order.model]
-        for each in filter(None, (backend, backend.modest)):
-            if reply := cache.get(cache_key(each, order.request)):
-                may_be_cut = (
-                    reply.tokens
-                    and not reply.checked
-                    and self._windows[order.model].is_full(reply.tokens.input)
-                )
-                return None if may_be_cut else _as_said(reply, order.request)
-        return None
+        if not (reply := cache.reply_to(self.backends[order.model], order.request)):
+            return None
+        window = self._windows[order.model]
+        may_be_cut = reply.tokens and not reply.checked and window.is_full(reply.tokens.input)
+        return None if may_be_cut else _as_said(reply, order.request)
 
     async def _with_the_right_limit(self, backend: Backend, order: Order) -> tuple[Reply, Call]:
         """An output limit that the operator did not choose gives way, where it alone is the trouble."""
@@ -181,7 +178,26 @@ class ModelClient:
         held = None
         if self._batches and (key := _batch_key(order)):
             held = await self._batches.reply(key, backend, order.request, order.purpose)
-        return await (self._taken(backend, order, *held) if held else self._tried(backend, order))
+        if held:
+            return await self._taken(backend, order, *held)
+        async with self._in_its_turn(order):
+            return await self._tried(backend, order)
+
+    @asynccontextmanager
+    async def _in_its_turn(self, order: Order) -> AsyncIterator[None]:
+        """Of requests that share their start, one goes first, as a provider caches that only once it is read."""
+        request, is_first = order.request, False
+        if request.shared:
+            start = (order.model, hash(request.texts()[0][: request.shared]))
+            is_first = start not in self._started
+            read = self._started.setdefault(start, asyncio.Event())
+            if not is_first:
+                await read.wait()
+        try:
+            yield
+        finally:
+            if is_first:
+                read.set()
 
     async def _attempt(self, backend: Backend, order: Order) -> tuple[Reply, Call]:
         claim = claim_of(backend, order.request, order.purpose)

@@ -18,7 +18,7 @@ from pydantic import JsonValue
 
 from crossjudge.adapters.models.backend import OMIT, ModelSettings, Reply, Request
 from crossjudge.adapters.models.batch.api import BatchApi, Line
-from crossjudge.adapters.models.claude import refused_by_claude
+from crossjudge.adapters.models.claude import refused_by_claude, with_a_cache_mark
 from crossjudge.adapters.models.inline import first_job_inline
 from crossjudge.adapters.models.prices import price_of
 from crossjudge.adapters.models.replies import (
@@ -116,6 +116,7 @@ class ProviderBackend:
             model, self._provider, _, default_endpoint = litellm.get_llm_provider(name)
         except Exception:  # litellm's errors share no base class
             raise BadInputError(name, "litellm knows no provider for this model", _NAMES) from None
+        self._is_claude = self._provider == "anthropic" or "claude" in name.lower()
         listed = _listed(name, model, self._provider)
         self.price = price_of(settings, self._provider, listed)
         self.deprecation = _date(listed.get("deprecation_date"))
@@ -220,6 +221,8 @@ class ProviderBackend:
         arguments = self._with_extra(self._wanted(request.body))
         if self._provider.startswith("ollama") and request.kind == "chat":
             arguments.setdefault("num_ctx", self._window_for(request))
+        if request.shared and self._is_claude and self._provider != "openai":
+            arguments["messages"] = with_a_cache_mark(request)
         arguments |= {"model": self._name, "drop_params": True}
         arguments |= {"num_retries": 0, "max_retries": 0, "timeout": self.settings.timeout}
         arguments |= self._reached
@@ -257,15 +260,15 @@ class ProviderBackend:
         return AnthropicBatches(self.address, self._key)
 
     def as_batched(self, request: Request) -> dict[str, Any]:
-        limit, messages = self.output_limit(request), request.body["messages"]
+        limit = self.output_limit(request)
         if limit not in self._batched:
             sent = self._translated(self._with_extra(self._wanted({})) | {"max_tokens": limit}, ("stream",))
             self._batched[limit] = {**sent.pop("extra_body", {}), **sent}
         parameters = {key: value for key, value in self._batched[limit].items() if key not in _NOT_PARAMETERS}
         if self._provider == "openai":
-            return {"model": self._model, "messages": messages, **parameters}
+            return {"model": self._model, "messages": request.body["messages"], **parameters}
         translating = litellm.AnthropicConfig().transform_request
-        return dict(translating(self._model, deepcopy(messages), parameters, {}, {}))
+        return dict(translating(self._model, deepcopy(with_a_cache_mark(request)), parameters, {}, {}))
 
     def from_batch(self, line: Line, request: Request) -> Reply:
         wire = Wire(line.body)
@@ -285,7 +288,7 @@ class ProviderBackend:
     def _wanted(self, body: Mapping[str, Any]) -> dict[str, Any]:
         """A request's parameters over the model's, less what `extra` replaces or the model would refuse."""
         wanted, refused = {**self._parameters, **body}, {*self.settings.extra}
-        if self._provider == "anthropic" or "claude" in self._name.lower():
+        if self._is_claude:
             refused |= refused_by_claude(wanted.keys() - refused, body.keys() - refused, self.settings)
         return {key: value for key, value in wanted.items() if key not in refused}
 

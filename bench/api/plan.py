@@ -1,17 +1,16 @@
 """`plan`: the calls, tokens and dollars that a run would take."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from crossjudge.adapters.models.backend import LOCAL, Request
-from crossjudge.adapters.models.client import harmless_request
 from crossjudge.bench.datasets.case import Case
 from crossjudge.bench.datasets.dataset import load_dataset
-from crossjudge.bench.engine.audit import audited_judges
+from crossjudge.bench.engine.estimate import ANSWER_TOKENS, VERDICT_TOKENS, Estimate
 from crossjudge.bench.engine.grid import Variant, variants
 from crossjudge.bench.engine.jobs import Job
 from crossjudge.bench.engine.progress import Watcher
@@ -19,21 +18,15 @@ from crossjudge.bench.engine.series import Series
 from crossjudge.bench.engine.specification import chosen_system, system_models, warn_of_deprecation
 from crossjudge.bench.engine.tasks import wait_for
 from crossjudge.bench.results.run import read_events
-from crossjudge.judges.gradings import seats
-from crossjudge.judges.item import Item, MarkedItem
-from crossjudge.judges.judge import judge_request
-from crossjudge.judges.marking import criterion_request
-from crossjudge.judges.templates import Templates
+from crossjudge.manifests.folder import JOURNAL
+from crossjudge.manifests.journal import Journal
 from crossjudge.manifests.schemas.base import NOT_MEASURED, Stage, figure
 from crossjudge.manifests.schemas.entries import Found
 from crossjudge.manifests.schemas.events import Call
 from crossjudge.manifests.schemas.manifest import ContextUsage, Dollars
 from crossjudge.manifests.schemas.plan import Plan, PlannedStage
-from crossjudge.manifests.schemas.records import Tokens
 from crossjudge.manifests.text import counted
 
-# What a model writes cannot be known beforehand. These are typical, without any reasoning tokens.
-ANSWER_TOKENS, VERDICT_TOKENS = 40, 45
 # A system that costs nothing is really run, on this many histories, to see how much context it fills.
 _FREE_PILOT = 25
 _FIGURES = ("calls", "input_tokens", "output_tokens", "cost", "at_most")
@@ -58,8 +51,12 @@ def plan(dataset: str | Path, *, pilot: int = 0, progress: Watcher | None = None
         for variant, folder in zip(each, folders, strict=True):
             job = await variant.job(loaded, judged=True)
             name = variant.folder.as_posix() if len(each) > 1 else None
-            tried = await _pilot(job, pilot, series, folder, f"pilot of {name}" if name else "pilot")
-            own = [*_before_the_questions(job), *_system(job, tried), *_answering(job, tried)]
+            with closing(Estimate(job)) as estimate:
+                tried = await _pilot(
+                    job, estimate, pilot, series, folder, f"pilot of {name}" if name else "pilot"
+                )
+                answering = estimate.answering(round(tried.context_tokens))
+                own = [*estimate.before_the_questions(), *_system(job, tried), *answering]
             stages += [_times(stage, n, name) for stage in own if (n := _paid(stage.stage, variant, each))]
             notes.append(f"{name}: {tried.note}" if name else tried.note)
         return _plan(job, stages, notes)
@@ -68,12 +65,17 @@ def plan(dataset: str | Path, *, pilot: int = 0, progress: Watcher | None = None
         return wait_for(work([Path(scratch, str(at)) for at in range(len(each))]))
 
 
-async def _pilot(job: Job, asked_for: int, series: Series, folder: Path, label: str) -> _Pilot:
+async def _pilot(
+    job: Job, estimate: Estimate, asked_for: int, series: Series, folder: Path, label: str
+) -> _Pilot:
+    """The `estimate` is told of the hits, by which it knows what the cache holds."""
     settings, protocol = job.spec.settings, job.spec.protocol
     assert protocol.system is not None and protocol.dataset.size is not None
     if not job.spec.searches:
         found = (entry for entries in job.given() for entry in entries if isinstance(entry, Found))
-        tokens = fmean(sum(f.record.retrieval.delivered) if f.record.retrieval else 0 for f in found)
+        tokens = fmean(
+            sum(f.record.retrieval.delivered) if f.record.retrieval else 0 for f in map(estimate.note, found)
+        )
         return _Pilot(tokens, [], {}, "The hits are reused, so nothing is ingested or searched.")
     meters = bool(system_models(settings))
     free = protocol.system.bundled and not meters
@@ -100,6 +102,11 @@ async def _pilot(job: Job, asked_for: int, series: Series, folder: Path, label: 
     dataset = protocol.dataset.model_copy(update={"questions": len(questions)})
     trial = trial.changed(dataset=dataset, judges=(), verdict_source=None, audit_set=None)
     usage = (await series.run(trial, folder, label)).usage
+    with closing(Journal(folder / JOURNAL)) as journal:
+        for entry in (entry for _, line in journal for entry in line if isinstance(entry, Found)):
+            estimate.note(entry)
+    if estimate.is_cached_in_part and size < len(names) and not asked_for:
+        return await _pilot(job, estimate, len(names), series, folder / "all", label)
     calls = [event for event in read_events(folder) if isinstance(event, Call)]
     scale = {
         Stage.INGEST: protocol.dataset.size.characters / max(sum(characters), 1),
@@ -123,7 +130,8 @@ def _paid(stage: Stage, variant: Variant, each: Sequence[Variant]) -> int:
 
 
 def _times(stage: PlannedStage, times: int, run: str | None) -> PlannedStage:
-    figures = {name: round(n * times, 6) for name in _FIGURES if (n := getattr(stage, name)) != NOT_MEASURED}
+    given = {name: getattr(stage, name) for name in (*_FIGURES, "plain_cost", "batch_cost")}
+    figures = {name: round(n * times, 6) for name, n in given.items() if n not in (NOT_MEASURED, None)}
     return stage.model_copy(update={**figures, "run": None if stage.stage is Stage.AUDIT else run})
 
 
@@ -146,24 +154,23 @@ def _plan(job: Job, stages: Sequence[PlannedStage], notes: Sequence[str]) -> Pla
             if backend.price is None
         ),
     ]
+    has_batches = any(stage.batch_cost for stage in stages)
     return Plan(
         questions=len(job.questions),
         histories=len({listing.history for listing in job.questions.values()}),
         stages=tuple(stages),
         **totals,
-        known_cost=figure(sum(stage.cost for stage in stages if isinstance(stage.cost, float))),
+        known_cost=_known(stage.cost for stage in stages),
+        plain_cost=_known(stage.plain_cost or stage.cost for stage in stages) if has_batches else None,
+        batch_cost=_known(stage.batch_cost or stage.cost for stage in stages) if has_batches else None,
+        cached=sum(stage.cached or 0 for stage in stages) or None,
         deprecations={name: b.deprecation for name, b in job.backends.items() if b.deprecation},
         notes=tuple(notes),
     )
 
 
-def _before_the_questions(job: Job) -> Iterator[PlannedStage]:
-    for name in job.backends:
-        request = harmless_request(name, name == job.spec.settings.system_embedder)
-        yield _stage(job, Stage.PREFLIGHT, name, [request], output=2 * (request.kind == "chat"))
-    for judge in audited_judges(job.spec.protocol):
-        requests = _for_every_seat(job, judge, [probe.item for probe in job.probes])
-        yield _stage(job, Stage.AUDIT, judge, requests, VERDICT_TOKENS)
+def _known(costs: Iterable[Dollars]) -> float:
+    return figure(sum(cost for cost in costs if not isinstance(cost, str)))
 
 
 def _system(job: Job, pilot: _Pilot) -> Iterator[PlannedStage]:
@@ -187,62 +194,3 @@ def _system(job: Job, pilot: _Pilot) -> Iterator[PlannedStage]:
                 cost=cost,
                 at_most=cost,
             )
-
-
-def _answering(job: Job, pilot: _Pilot) -> Iterator[PlannedStage]:
-    templates, protocol = job.spec.templates(), job.spec.protocol
-    questions = [question for case in job.cases() for question in case.questions]
-    longest = ANSWER_TOKENS
-    if protocol.reader and (reader := protocol.reader.name) in job.backends:
-        requests = [Request.of(templates.reader(q.text, q.time, (), q.options)) for q in questions]
-        longest = job.backends[reader].output_limit(requests[0])
-        yield _stage(job, Stage.READ, reader, requests, ANSWER_TOKENS, round(pilot.context_tokens))
-    items = [
-        MarkedItem(q.text, q.gold, "", q.rubric, q.criteria, q.ordered)
-        if q.criteria
-        else Item(q.text, q.gold, "", q.rubric)
-        for q in questions
-        if not q.options
-    ]
-    for judge in (judge.name for judge in protocol.judges if judge.name in job.backends):
-        requests = _for_every_seat(job, judge, items)
-        yield _stage(job, Stage.JUDGE, judge, requests, VERDICT_TOKENS, min(ANSWER_TOKENS, longest), longest)
-
-
-def _for_every_seat(job: Job, judge: str, items: Sequence[Item]) -> list[Request]:
-    templates, own = job.spec.templates(), [seat for seat in seats(job.spec.protocol) if seat.judge == judge]
-    return [request for seat in own for item in items for request in _judging(*seat, item, templates)]
-
-
-def _judging(judge: str, grading: str | None, item: Item, templates: Templates) -> list[Request]:
-    if grading or not isinstance(item, MarkedItem):
-        return [judge_request(judge, item, templates, grading=grading)]
-    order = (
-        [Request.of(templates.order(item, item.criteria))]
-        if item.ordered and not judge.startswith(LOCAL)
-        else []
-    )
-    return [*(criterion_request(judge, item, at, templates) for at in range(len(item.criteria))), *order]
-
-
-def _stage(
-    job: Job, stage: Stage, model: str, requests: Sequence[Request], output: int, more: int = 0, most: int = 0
-) -> PlannedStage:
-    """`more` is what each request's input lacks as yet: its context, or the answer, of `most` at worst."""
-    backend = job.backends[model]
-    inputs = [request.input_tokens() + more for request in requests]
-
-    def cost(written: int, longer: int = 0) -> Dollars:
-        tokens = (Tokens(input=n + longer, output=written) for n in inputs)
-        return figure(sum(map(backend.price.of, tokens))) if backend.price else NOT_MEASURED
-
-    limit = backend.output_limit(requests[0])
-    return PlannedStage(
-        stage=stage,
-        model=model,
-        calls=len(inputs),
-        input_tokens=sum(inputs),
-        output_tokens=min(output, limit) * len(inputs),
-        cost=cost(min(output, limit)),
-        at_most=cost(limit, max(most - more, 0)),
-    )

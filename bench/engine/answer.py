@@ -1,9 +1,12 @@
 """The models' half of a Case: one answer for each question, and every judge's verdict on that same text."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import takewhile
 
 from crossjudge.adapters.models.backend import BUILTIN, Reply, Request
 from crossjudge.adapters.models.client import Order
+from crossjudge.adapters.protocol import UNDATED
 from crossjudge.bench.engine.extractive import choose, extract
 from crossjudge.bench.engine.tasks import together
 from crossjudge.judges.choice import lettered, named_option
@@ -11,6 +14,7 @@ from crossjudge.judges.gradings import Seat, seats
 from crossjudge.judges.item import Item, MarkedItem
 from crossjudge.judges.judge import Judging, replies_of
 from crossjudge.judges.marking import Marking
+from crossjudge.judges.templates import Templates
 from crossjudge.manifests.schemas.base import Stage, Verdict
 from crossjudge.manifests.schemas.entries import Abandoned, Answered, Entry, Found, Graded, question_subject
 from crossjudge.manifests.schemas.events import Outcome, Purpose
@@ -30,7 +34,7 @@ async def answer_and_judge(
     answered = next((entry for entry in stored if isinstance(entry, Answered)), None)
     if answered is None:
         assert protocol.reader is not None
-        answered = await _read(asked, protocol.reader.name, judging, stored)
+        answered = await _read(found, protocol.reader.name, judging, stored)
     if answered.failure:
         return
     subject, purpose = question_subject(record.id), Purpose(stage=Stage.JUDGE, question=record.id)
@@ -64,24 +68,37 @@ def _matched(asked: Transcript, answer: str, seat: Seat) -> Graded:
     )
 
 
-async def _read(asked: Transcript, reader: str, judging: Judging, stored: Sequence[Entry]) -> Answered:
+def keyless_answer(asked: Transcript) -> str:
+    return choose(asked.options, asked.context) if asked.options else extract(asked.question, asked.context)
+
+
+def reader_request(found: Found, templates: Templates) -> Request:
+    asked = found.transcript
+    prompt = templates.reader(asked.question, asked.time, asked.context, asked.options or ())
+    if not found.shared:
+        return Request.of(prompt)
+    # An operator's prompt may have the question before the context, and then shares next to nothing.
+    other = templates.reader("\0", UNDATED, asked.context, asked.options or ())
+    lines = zip(prompt.splitlines(keepends=True), other.splitlines(keepends=True), strict=False)
+    shared = sum(len(line) for line, _ in takewhile(lambda pair: pair[0] == pair[1], lines))
+    return replace(
+        Request.of(prompt), shared=shared if len(prompt) / 2 < shared < len(prompt.rstrip()) else 0
+    )
+
+
+async def _read(found: Found, reader: str, judging: Judging, stored: Sequence[Entry]) -> Answered:
+    asked = found.transcript
+
     def answered(reply: Reply) -> Answered:
         if failure := _FAILURES.get(reply.outcome):
             return Answered(question=asked.id, failure=failure, error=reply.text.strip() or None)
         return Answered(question=asked.id, text=reply.text.strip())
 
     if reader.startswith(BUILTIN):
-        extracted = Answered(
-            question=asked.id,
-            text=choose(asked.options, asked.context)
-            if asked.options
-            else extract(asked.question, asked.context),
-        )
+        extracted = Answered(question=asked.id, text=keyless_answer(asked))
         await judging.ledger.store([extracted])
         return extracted
     purpose = Purpose(stage=Stage.READ, question=asked.id)
-    request = Request.of(
-        judging.templates.reader(asked.question, asked.time, asked.context, asked.options or ())
-    )
+    request = reader_request(found, judging.templates)
     order = Order(reader, request, purpose, lambda reply: [answered(reply)], stored=stored)
     return answered((await judging.client.call(order))[0])

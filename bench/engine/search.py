@@ -47,6 +47,7 @@ class Search:
         self._store: Store | None = None
         self._searching, self._forecast, self._varied = False, forecast, varied
         self._deaths = self._all_deaths = 0
+        self._is_whole, self._shared = protocol.system.control, False
         budgets = None if protocol.system.control else protocol.budgets
         self._contexts = Contexts(case, budgets, trusted=protocol.system.bundled)
 
@@ -107,7 +108,8 @@ class Search:
 
     async def _ask(self, store: Store, reach: int) -> None:
         self._searching = True
-        due = takewhile(lambda question: self._case.seen(question) == reach, self._waiting)
+        due = [*takewhile(lambda question: self._case.seen(question) == reach, self._waiting)]
+        self._shared = self._is_whole and len(due) > 1
         k, tokens = self._budgets.top_k, self._budgets.context_tokens
         async for result in store.search(
             [(q.id, Query(q.text, q.time, k, tokens)) for q in due],
@@ -134,6 +136,7 @@ class Search:
     def _found(self, question: Question, hits: Sequence[Hit], seconds: float | None) -> Found:
         retrieval, context = self._contexts.build(hits, question.evidence)
         found = searched(self._case, question, retrieval, context, seconds, affected=self._affected)
+        found = found.model_copy(update={"shared": True}) if self._shared else found
         if self._varied and self._store and self._varied not in self._store.read:
             return found.model_copy(update={"hits": self._contexts.to_keep(hits)})
         return found

@@ -22,8 +22,13 @@ def plan_blocks(plan: Plan) -> Iterator[Block]:
     if isinstance(plan.cost, str):
         known = dollars(plan.known_cost)
         yield Text(f"The total is not measured. The parts that are known come to {known}.", "caution")
+    if plan.plain_cost and plan.batch_cost is not None:
+        plain, batched = dollars(plan.plain_cost), dollars(plan.batch_cost)
+        yield Text(f"That is {plain} call by call, and {batched} with --batch, which can take days.")
+    if plan.cached:
+        yield Text(f"It leaves out {counted(plan.cached, 'call')} that the cache will answer.")
     yield from map(Text, plan.notes)
-    yield Text('"At most" has every reply at its output limit. The cache lowers both figures.')
+    yield Text('"At most" has every reply at its output limit.')
 
 
 def _figures(part: Plan | PlannedStage) -> list[str]:

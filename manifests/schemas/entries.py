@@ -80,6 +80,8 @@ class Found(Schema):
     traceback: Omitted[str] = None
     # Under `--vary`, where the system did not look at the budget: its hits, for the smaller budgets to cut.
     hits: Omitted[tuple[KeptHit, ...]] = None
+    # Other questions get this very context, so the provider's cache is worth its price.
+    shared: Omitted[bool] = None
 
 
 class Postponed(Schema):

@@ -20,10 +20,15 @@ class PlannedStage(Schema):
     cost: Dollars
     # If every reply were as long as its model's output limit.
     at_most: Dollars
+    # The requests that the cache will answer. They are in none of the figures above.
+    cached: Omitted[int] = None
+    # Where the model has a batch API: the cost without `--batch`, and with it.
+    plain_cost: Omitted[Dollars] = None
+    batch_cost: Omitted[Dollars] = None
 
 
 class Plan(Schema):
-    """With an empty cache and no retries. A total is "not measured" if any of its parts is."""
+    """With no retries. A total is "not measured" if any of its parts is."""
 
     format_version: Literal[1] = 1
     questions: int
@@ -36,5 +41,9 @@ class Plan(Schema):
     at_most: Dollars
     # The sum of the parts that are known.
     known_cost: float
+    # That sum without `--batch` and with it, where any model has a batch API.
+    plain_cost: Omitted[float] = None
+    batch_cost: Omitted[float] = None
+    cached: Omitted[int] = None
     deprecations: dict[str, date]
     notes: tuple[str, ...]

@@ -96,7 +96,10 @@ def test_a_batched_run_sends_the_same_requests_and_has_the_same_cells_at_half_th
 
     assert sorted(text(seen.sent) for seen in service.batched) == sorted(map(text, sent))
     assert {seen.stage for seen in service.seen} == {"preflight"} and not service.kept
-    assert (batched.results, batched.audit) == (plain.results, plain.audit) and batched.results.overall.total == 6
+    assert (batched.results, batched.audit) == (
+        plain.results,
+        plain.audit,
+    ) and batched.results.overall.total == 6
     assert in_batches(batched) == pytest.approx(in_batches(plain) / 2)
     assert batched.usage.uncached == pytest.approx(plain.usage.uncached)
     assert batched.usage.batched == len(sent) and len(service.batches) == 5
