@@ -9,7 +9,8 @@ from pathlib import Path
 from crossjudge.adapters import baselines, competitors, hosted, recall, remote, vault
 from crossjudge.adapters.hosting.interpreter import launch_with
 from crossjudge.adapters.hosting.system import System
-from crossjudge.manifests.errors import BadInputError
+from crossjudge.adapters.plugins import GROUP, plugins
+from crossjudge.manifests.errors import BadInputError, log
 
 _GROUPS = (recall, baselines, vault, competitors, hosted, remote)
 SYSTEMS: dict[str, System] = {system.name: system for group in _GROUPS for system in group.SYSTEMS}
@@ -17,17 +18,14 @@ DEFAULT_SYSTEM = "recall"
 
 
 def find_system(name: str, python: Path | None = None) -> System:
-    """`python` is for a class of the operator's own, and no other system takes it."""
+    """`python` is for a plug-in or a class of the operator's own, and no other system takes it."""
     if name in SYSTEMS:
         return SYSTEMS[name]
+    launch = partial(launch_with, python) if python else None
     where, _, class_name = name.rpartition(":")
     if not (where and class_name):
-        near = "".join(f"Did you mean {near}? " for near in difflib.get_close_matches(name, SYSTEMS, n=1))
-        remedy = f"Use one of {', '.join(SYSTEMS)}, or your own class as file.py:Class or module:Class."
-        raise BadInputError(f"--system {name}", "no such system", near + remedy)
-    own = System(
-        name, name, launch=partial(launch_with, python) if python else None, unmetered=True, own=True
-    )
+        return replace(_plugin(name), launch=launch)
+    own = System(name, name, launch=launch, unmetered=True, own=True)
     if not where.endswith(".py"):
         shipped = (system for system in SYSTEMS.values() if system.target == name)
         return next(shipped, own)
@@ -37,3 +35,30 @@ def find_system(name: str, python: Path | None = None) -> System:
         raise BadInputError(where, "no such file", "Check the path in `--system file.py:Class`.")
     # The name goes into the manifest, where a folder of the operator's machine has no place.
     return replace(own, name=f"{path.name}:{class_name}", target=f"{path}:{class_name}")
+
+
+def all_systems() -> list[System]:
+    """No plug-in can take the place of a system that ships, or a table could show it under that name."""
+    offered = plugins()
+    for name in offered.keys() & SYSTEMS.keys():
+        log.warning(
+            "The plug-in %s of %s is ignored: that name is taken.", name, ", ".join(offered.pop(name))
+        )
+    return [*SYSTEMS.values(), *(system for each in offered.values() for system in each.values())]
+
+
+def _plugin(name: str) -> System:
+    offered, place = plugins(), f"--system {name}"
+    if name not in offered:
+        known = [*SYSTEMS | offered]
+        near = "".join(f"Did you mean {near}? " for near in difflib.get_close_matches(name, known, n=1))
+        remedy = f"Use one of {', '.join(known)}, or your own class as file.py:Class or module:Class."
+        raise BadInputError(place, "no such system", near + remedy)
+    (package, system), *others = offered[name].items()
+    if others:
+        targets = " or ".join(each.target for each in offered[name].values())
+        raise BadInputError(place, f"both {' and '.join(offered[name])} offer it", f"Give {targets}.")
+    if ":" not in system.target:
+        cause = f"the entry point of {package} names no class"
+        raise BadInputError(place, cause, f"Under {GROUP}, it must read module:Class.")
+    return system

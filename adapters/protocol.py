@@ -110,7 +110,8 @@ class About:
 class Memory(Protocol):
     """One fresh store, holding one history. Each method may be plain or async.
 
-    Optional: `open(scope)`, `settle()`, `close()` and the class method `describe(options, models)`.
+    Optional: `open(scope)`, `settle()`, `close()`, the class method `describe(options, models)`, and
+    `answer(query)`, which gives the system's own answer as text under `--reader system`.
     """
 
     def add(self, session: Session) -> Awaitable[None] | None: ...

@@ -58,7 +58,7 @@ def prompts_used(held: Mapping[str, Prompt], protocol: Protocol, needs: Collecti
     """Those that the protocol's models are sent for questions with these needs, and all that they include."""
     rules = [f"rubric-{rubric}.j2" for rubric in needs if rubric in [*Rubric]]
     reads = protocol.system and protocol.reader and not protocol.reader.name.startswith(BUILTIN)
-    waiting, used = [READER, *{CHOOSER} & {*needs}] if reads else [], set()
+    waiting, used = [READER, *{CHOOSER} & {*needs}] if reads and not protocol.system_answers else [], set()
     for judge in protocol.judges:
         if judge.name.startswith(LOCAL):
             waiting.append(f"judge-local-{judge.parameters.get('kind')}.j2")

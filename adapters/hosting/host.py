@@ -93,6 +93,14 @@ def _as_columns(found: Any, k: int, characters: int | None) -> list[list[Any]]:
     return [texts, *others]
 
 
+def _as_an_answer(said: Any) -> protocol.Hit:
+    if not isinstance(said, str):
+        raise TypeError(f"answer must return a string, not {type(said).__name__}")
+    if not said.strip():
+        raise ValueError("answer returned no text")
+    return protocol.Hit(said)
+
+
 def _clock() -> float:
     """It stands still while this thread waits for a core, as it does when histories run side by side."""
     while True:
@@ -128,7 +136,7 @@ class Host:
         self._entry: ModuleType | None = None
         self._stopping = self._closing = self._failed = False
         self._task: Any = None
-        self._methods = ("open", "add", "settle", "search", "close", *protocol.PROBE_METHODS)
+        self._methods = ("open", "add", "settle", "search", "answer", "close", *protocol.PROBE_METHODS)
         self._loop: Any = None
         self._class: Any = None
         self._memory: Any = None
@@ -194,10 +202,12 @@ class Host:
                 self._call(self._memory.add, protocol.read_session(params["session"]))
             case "settle":
                 self._call_if_there("settle")
-            case "search":
+            case "search" | "answer":
                 query = protocol.read_query(params["query"])
                 asked = _Watched(**vars(query)) if params.get("watch") else query
-                return _as_columns(self._call(self._memory.search, asked), query.k, params.get("characters"))
+                found = self._call(getattr(self._memory, method), asked)
+                hits = found if method == "search" else [_as_an_answer(found)]
+                return _as_columns(hits, query.k, params.get("characters"))
             case "close":
                 self._close()
             case _ if method in protocol.PROBE_METHODS:

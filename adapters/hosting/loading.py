@@ -33,7 +33,8 @@ def load_class(target: str) -> tuple[ModuleType, Any]:
         if not hasattr(found, part):
             raise ValueError(f"{where} defines no {name}")
         found = getattr(found, part)
-    if missing := [method for method in ("add", "search") if not callable(getattr(found, method, None))]:
+    needed = ("add", "answer" if callable(getattr(found, "answer", None)) else "search")
+    if missing := [method for method in needed if not callable(getattr(found, method, None))]:
         raise ValueError(f"{name} has no {' and no '.join(missing)} method")
     return module, found
 

@@ -95,21 +95,26 @@ class Store:
         return None if None in times else sum(filter(None, times))
 
     async def search(
-        self, queries: Sequence[tuple[str, Query]], characters: int | None = None, watch: bool = False
+        self,
+        queries: Sequence[tuple[str, Query]],
+        characters: int | None = None,
+        watch: bool = False,
+        method: str = "search",
     ) -> AsyncIterator[tuple[list[Hit], float | None] | SystemFaultError]:
         """Hits or a fault for each (question id, query) in turn. It ends early if the process does.
 
-        With `characters`, the text of the hits past that many, or past the query's `k`, stays behind.
+        With `characters`, the text of the hits past that many, or past the query's `k`, stays behind. The
+        `method` "answer" gives one hit, whose text is the answer.
         """
         sent, manner = 0, {"characters": characters, "watch": watch}
         for done in range(len(queries)):
             while sent < min(done + self._ahead, len(queries)):
                 question, query = queries[sent]
                 purpose = Purpose(stage=Stage.SEARCH, history=self._history, question=question)
-                self._send("search", {"query": query, **manner}, purpose)
+                self._send(method, {"query": query, **manner}, purpose)
                 sent += 1
             try:
-                found, seconds = await self._hits(queries[done][1], manner)
+                found, seconds = await self._hits(method, queries[done][1], manner)
             except SystemFaultError as fault:
                 yield fault
                 if not self.alive:
@@ -119,7 +124,7 @@ class Store:
             # An error drops the requests behind it.
             sent = done + 1 + self._child.unanswered
 
-    async def _hits(self, query: Query, manner: Mapping[str, Any]) -> Timed:
+    async def _hits(self, method: str, query: Query, manner: Mapping[str, Any]) -> Timed:
         """A search that meets an outage is tried once more. Any fault in that is put down to the outage."""
         try:
             return await self._receive()
@@ -128,7 +133,7 @@ class Store:
                 raise
             await asyncio.sleep(_PAUSE)
             self._child.note_retry()
-            self._child.send("search", query=query, **manner)
+            self._child.send(method, query=query, **manner)
             with suppress(SystemFaultError):
                 return await self._receive()
             raise

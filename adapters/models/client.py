@@ -185,7 +185,7 @@ class ModelClient:
 
     @asynccontextmanager
     async def _in_its_turn(self, order: Order) -> AsyncIterator[None]:
-        """Of requests that share their start, one goes first, as a provider caches that only once it is read."""
+        """Of requests that share their start, one goes first, for the provider to cache that."""
         request, is_first = order.request, False
         if request.shared:
             start = (order.model, hash(request.texts()[0][: request.shared]))

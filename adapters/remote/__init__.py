@@ -1,5 +1,7 @@
 """Any other system: a command, an HTTP service or an MCP server."""
 
+from dataclasses import replace
+
 from crossjudge.adapters.hosting.system import System
 
 
@@ -17,5 +19,15 @@ SYSTEMS = (
     _remote("http", "http:Http", "An HTTP service, mapped by a config", "--config with its mapping"),
     _remote(
         "mcp", "mcp:Mcp", "An MCP server, mapped by a config", "--config with its mapping", "the `mcp` extra"
+    ),
+    replace(
+        _remote(
+            "aml",
+            "aml:Aml",
+            "An entrant of the Agent Memory Leaderboard",
+            "--option url=...",
+            "--option api_key=env:NAME",
+        ),
+        caveat="written from an entrant's adapter; the contract has no deletion, so what a run adds stays",
     ),
 )

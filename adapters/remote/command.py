@@ -167,6 +167,7 @@ class Command:
             memory._process.end()
         about = memory._about
         lacks = [name for name in PROBE_METHODS if name not in about.methods]
+        lacks += ["answer"] * bool(about.methods and "answer" not in about.methods)
         return About(about.version, about.notes | memory._program.program_notes(), about.degraded, lacks)
 
     def open(self, scope: Scope) -> None:
@@ -190,6 +191,16 @@ class Command:
         if not (isinstance(found, list) and all(isinstance(hit, dict | str) for hit in found)):
             raise ProgramError('the result of `search` must be a list, as in [{"text": "..."}] or []')
         return [Hit(hit) if isinstance(hit, str) else read_hit(hit) for hit in found]
+
+    def answer(self, query: Query) -> Any:
+        try:
+            said = self._process.ask_optional("answer", {"query": query})
+        except ProgramEndedError as error:
+            error.end_the_host()
+        # That is its reply to a method that it does not know, which is no wrong answer.
+        if said is None:
+            raise UnavailableError("the program has no `answer`, which --reader system needs")
+        return said
 
     def close(self) -> None:
         try:

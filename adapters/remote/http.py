@@ -78,8 +78,9 @@ class Http(Mapped):
         )
         url = self._url.copy_with(path=path).copy_merge_params(filled(step.params, values))
         request = self._client.build_request(method, url, json=filled(step.body, values))
+        repeatable = name in ("search", "settle", "get") or (name == "add" and self._mapping.add.idempotent)
         try:
-            response = self._patiently(request, reads=name in ("search", "settle", "get"))
+            response = self._patiently(request, repeatable)
         except httpx.TransportError as error:
             unreached = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
             kind = UnavailableError if unreached else ConnectionError
@@ -95,9 +96,9 @@ class Http(Mapped):
             raise UnavailableError(str(refusal))
         raise refusal
 
-    def _patiently(self, request: httpx.Request, reads: bool) -> httpx.Response:
-        statuses = OUTAGE - {402} if reads else _NOT_ACTED_ON
-        errors = httpx.TransportError if reads else (httpx.ConnectError, httpx.ConnectTimeout)
+    def _patiently(self, request: httpx.Request, repeatable: bool) -> httpx.Response:
+        statuses = OUTAGE - {402} if repeatable else _NOT_ACTED_ON
+        errors = httpx.TransportError if repeatable else (httpx.ConnectError, httpx.ConnectTimeout)
         return tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(errors)
             | tenacity.retry_if_result(lambda response: response.status_code in statuses),

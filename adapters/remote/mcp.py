@@ -83,6 +83,12 @@ class Mcp(Mapped):
         except ProgramEndedError as error:
             error.end_the_host()
 
+    def answer(self, query: Query) -> str:
+        try:
+            return super().answer(query)
+        except ProgramEndedError as error:
+            error.end_the_host()
+
     def _connect(self, values: dict[str, Any]) -> None:
         self._portal = self._stack.enter_context(start_blocking_portal())
         try:

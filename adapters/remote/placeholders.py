@@ -7,7 +7,7 @@ from typing import Any
 
 # Other braces, as in GraphQL or JSON, stand for themselves.
 _PLACEHOLDER = re.compile(r"\{\{(\w+)\}\}|\{(\w+)\}")
-TIMES = ("time", "date", "timestamp")
+TIMES = ("time", "date", "timestamp", "timestamp_ms")
 
 
 def strings_in(template: Any) -> Iterator[str]:
@@ -45,6 +45,7 @@ def time_values(time: datetime) -> dict[str, Any]:
         "time": f"{time.isoformat(timespec='seconds')}Z",
         "date": time.date().isoformat(),
         "timestamp": int(time.replace(tzinfo=UTC).timestamp()),
+        "timestamp_ms": int(time.replace(tzinfo=UTC).timestamp()) * 1000,
     }
 
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from crossjudge.adapters.catalog import SYSTEMS
+from crossjudge.adapters.catalog import all_systems
 from crossjudge.adapters.hosting.system import System
 from crossjudge.bench.checks.conformance.check import check_conformance
 from crossjudge.bench.checks.conformance.result import Conformance
@@ -17,7 +17,7 @@ from crossjudge.manifests.schemas.systems import Installation, ListedSystem, Sys
 
 def list_systems() -> SystemList:
     """It starts no system and opens no connection."""
-    return SystemList(systems=tuple(map(_listed, SYSTEMS.values())))
+    return SystemList(systems=tuple(map(_listed, all_systems())))
 
 
 def install_system(
@@ -27,13 +27,14 @@ def install_system(
 
     Without `downloads` only the package index is asked, and no recommended model is fetched.
     """
-    if name not in SYSTEMS:
-        known = [system.name for system in SYSTEMS.values() if system.environment]
+    systems = {system.name: system for system in all_systems()}
+    if name not in systems:
+        known = [system.name for system in systems.values() if system.environment]
         near = "".join(f"Did you mean {near}? " for near in difflib.get_close_matches(name, known, n=1))
         raise BadInputError(
             f"system {name}", "no such system to install", f"{near}Use one of {', '.join(known)}."
         )
-    system = SYSTEMS[name]
+    system = systems[name]
     if system.environment is None:
         return Installation(system=_listed(system), folder=None, lacking={})
     lacking = system.environment.install(progress or (lambda _: None), again=again, downloads=downloads)
@@ -46,10 +47,11 @@ def install_system(
 
 def _listed(system: System) -> ListedSystem:
     environment = system.environment
+    is_there = environment.installed if environment else system.own
     return ListedSystem(
         name=system.name,
         summary=system.summary,
-        state=("installed" if environment.installed else "not installed") if environment else "built in",
+        state="installed" if is_there else "not installed" if environment else "built in",
         variables={name: bool(os.environ.get(name)) for name in system.variables},
         needs=("--system-model", "--system-embedder") * system.needs_models + system.needs,
         supports=system.supports,

@@ -104,7 +104,11 @@ SAMPLING = stacked(
     _number("--per-category", "N questions from each category."),
     SEED,
 )
-READER = click.option("--reader", metavar="MODEL", help="Writes each answer.  [default: builtin/extractive]")
+READER = click.option(
+    "--reader",
+    metavar="MODEL",
+    help="Writes each answer; `system` lets the system answer.  [default: builtin/extractive]",
+)
 JUDGE = stacked(
     click.option("--judge", "judges", multiple=True, metavar="MODEL", help="Give it once for each judge."),
     click.option("--prompts", type=FOLDER, metavar="DIR", help="Other templates, for every system alike."),

@@ -88,17 +88,17 @@ class Contexts:
     def to_keep(self, hits: Sequence[Hit]) -> tuple[KeptHit, ...]:
         """Hits that give the same contexts, and that can be stored."""
         return tuple(
-            KeptHit(text=self._without_secrets(hit.text), sources=sources, time=hit.time)
+            KeptHit(text=self.without_secrets(hit.text), sources=sources, time=hit.time)
             for hit, sources in zip(hits, self._sources(hits), strict=True)
         )
 
-    def _without_secrets(self, text: str) -> str:
+    def without_secrets(self, text: str) -> str:
         text = text[: self.most_characters]
         return text if self._trusted else scrub(text, self._is_no_secret)
 
     def _measured_line(self, text: str, sources: Sequence[str], time: datetime | None) -> tuple[str, int]:
         time = self._time(sources, time)
-        line = f"[{stamp(time) if time else 'undated'}] {self._without_secrets(text)}"
+        line = f"[{stamp(time) if time else 'undated'}] {self.without_secrets(text)}"
         return line, count_tokens(line) + 1
 
     def _is_no_secret(self, text: str) -> bool:

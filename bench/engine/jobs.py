@@ -39,6 +39,7 @@ from crossjudge.manifests.folder import MANIFEST, TRANSCRIPTS, file_sha256
 from crossjudge.manifests.schemas.entries import Entry
 from crossjudge.manifests.schemas.protocol import (
     LEARNT,
+    SYSTEM_AS_READER,
     Budgets,
     DatasetInfo,
     ModelInfo,
@@ -140,13 +141,18 @@ async def dataset_job(dataset: Dataset, settings: Settings, judged: bool) -> Job
         check_models(settings.reader, settings.judges)
     if judged and settings.errata:
         job = job.changed(errata=read_errata(settings.errata, AnswerKey.of(dataset)))
+    answers = judged and settings.reader == SYSTEM_AS_READER
+    if settings.hits_from and answers:
+        raise BadInputError("--reader system", "it cannot go with --hits-from", "Give one of the two.")
     if settings.hits_from:
         job = _with_hits_from(job, settings.hits_from)
     else:
         job = job.calling(system_models(settings))
-        system = await describe_system(settings, job.backends)
+        system = await describe_system(settings, job.backends, "answer" if answers else "search")
         model = system.model and describe_model(system.model.name, settings, job.backends)
         job = job.changed(system=system.model_copy(update={"model": model}))
+    if answers:
+        return with_judges(job.changed(reader=ModelInfo(name=SYSTEM_AS_READER)))
     if judged:
         job = job.calling([*job.backends, settings.reader])
         job = with_judges(job.changed(reader=describe_model(settings.reader, settings, job.backends)))
@@ -189,6 +195,8 @@ def _searched_rows(folder: Path) -> Iterator[tuple[Record, Transcript]]:
 
 def _with_hits_from(job: Job, folder: Path) -> Job:
     earlier, protocol, place = verified_run(folder), job.spec.protocol, f"--hits-from {folder}"
+    if earlier.system_answers:
+        raise BadInputError(place, "its system gave answers, and no hits", "Judge those again with `grade`.")
     of_the_file = DatasetInfo.model_fields.keys() - LEARNT
     shared = {"dataset": of_the_file, "budgets": {"top_k", "context_tokens", "tokenizer"}}
     theirs, ours = (each.model_dump(mode="json", include=shared) for each in (earlier, protocol))

@@ -13,9 +13,10 @@ from crossjudge.bench.datasets.case import Case, Question
 from crossjudge.bench.engine.context import Contexts
 from crossjudge.bench.engine.progress import Forecast
 from crossjudge.bench.results.records import searched
+from crossjudge.judges.choice import lettered
 from crossjudge.manifests.ledger import Ledger, PendingError
 from crossjudge.manifests.schemas.base import figure
-from crossjudge.manifests.schemas.entries import Found, Postponed
+from crossjudge.manifests.schemas.entries import Answered, Entry, Found, Postponed
 from crossjudge.manifests.schemas.events import Ingested, Outage, Retried
 from crossjudge.manifests.schemas.protocol import Protocol
 from crossjudge.manifests.schemas.records import Failure
@@ -37,7 +38,7 @@ class Search:
         questions: Sequence[Question],
         protocol: Protocol,
         ledger: Ledger,
-        then: Callable[[Found], Awaitable[None]],
+        then: Callable[[Found, Sequence[Entry]], Awaitable[None]],
         forecast: Forecast,
         varied: str | None = None,
     ) -> None:
@@ -47,6 +48,7 @@ class Search:
         self._store: Store | None = None
         self._searching, self._forecast, self._varied = False, forecast, varied
         self._deaths = self._all_deaths = 0
+        self._answers = protocol.system_answers
         self._is_whole, self._shared = protocol.system.control, False
         budgets = None if protocol.system.control else protocol.budgets
         self._contexts = Contexts(case, budgets, trusted=protocol.system.bundled)
@@ -112,21 +114,36 @@ class Search:
         self._shared = self._is_whole and len(due) > 1
         k, tokens = self._budgets.top_k, self._budgets.context_tokens
         async for result in store.search(
-            [(q.id, Query(q.text, q.time, k, tokens)) for q in due],
+            [(q.id, Query(self._as_asked(q), q.time, k, tokens)) for q in due],
             self._contexts.most_characters,
             bool(self._varied),
+            "answer" if self._answers else "search",
         ):
             await self._take(result, died=not store.alive)
+
+    def _as_asked(self, question: Question) -> str:
+        """A system that answers is the reader too, and so sees the options."""
+        if not (self._answers and question.options):
+            return question.text
+        options = map(lettered, range(len(question.options)), question.options)
+        return "\n".join([question.text, "", *options, "", "Reply with the letter of one option."])
 
     async def _take(self, result: tuple[list[Hit], float | None] | SystemFaultError, died: bool) -> None:
         """The next question's result."""
         question = self._waiting.popleft()
+        answered: list[Entry] = []
         if isinstance(result, SystemFaultError):
             found = self._failed(question, result)
+        elif self._answers:
+            [said], seconds = result
+            found = searched(self._case, question, seconds=seconds, affected=self._affected)
+            answered = [
+                Answered(question=question.id, text=self._contexts.without_secrets(said.text).strip())
+            ]
         else:
             found = self._found(question, *result)
-        await self._ledger.store([found])
-        await self._then(found)
+        await self._ledger.store([found, *answered])
+        await self._then(found, answered)
         self._deaths = self._deaths + 1 if died else 0
         self._all_deaths += died
         if self._deaths == _MOST_DEATHS and isinstance(result, SystemFaultError):
@@ -149,4 +166,6 @@ class Search:
         found = searched(
             self._case, question, failure=fault.failure, error=str(fault), affected=self._affected
         )
-        return found.model_copy(update={"traceback": fault.traceback})
+        # With its evidence, it would count as a search that found nothing.
+        record = found.record.model_copy(update={"evidence": None}) if self._answers else found.record
+        return found.model_copy(update={"record": record, "traceback": fault.traceback})

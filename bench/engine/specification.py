@@ -171,12 +171,20 @@ async def open_stores(
             await meter.close()
 
 
-async def describe_system(settings: Settings, backends: Mapping[str, Backend]) -> SystemInfo:
+async def describe_system(
+    settings: Settings, backends: Mapping[str, Backend], asked_to: str = "search"
+) -> SystemInfo:
     system, options = chosen_system(settings)
     shown = public_options(options, settings.public)
     async with open_stores(settings) as stores:
         about = await stores.describe(meanwhile=lambda: count_tokens(""))
         await stores.hand_on()
+    if asked_to not in about["methods"]:
+        remedy = {
+            "search": "It can only be run with --reader system.",
+            "answer": "Name a model as the reader, or see docs/systems.md for how to give it one.",
+        }
+        raise BadInputError(f"system {system.name}", f"it has no `{asked_to}`", remedy[asked_to])
     is_declared = system.own and about["metered"]
     return SystemInfo(
         name=system.name,

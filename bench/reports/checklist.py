@@ -118,6 +118,8 @@ def _models(manifest: Manifest) -> Item:
     name, judges = "Reader and judges, with prompts", [judge.name for judge in manifest.judges]
     if not (manifest.reader and manifest.judged_here):
         return _item(name, "", _AGAIN)
+    if manifest.system_answers:
+        return _item(name, "the system's own answers", "Name a model with --reader.")
     if manifest.results and manifest.results.overall.stable and judges == [MATCHER]:
         by_model = "Name a model as the reader." if manifest.reader.name.startswith(BUILTIN) else None
         return _item(name, f"{manifest.reader.name}, its letter matched with no judge", by_model)

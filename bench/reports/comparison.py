@@ -42,6 +42,7 @@ from crossjudge.manifests.schemas.base import NOT_MEASURED, Stage
 from crossjudge.manifests.schemas.citations import Citation
 from crossjudge.manifests.schemas.comparison import ComparedRun, Comparison
 from crossjudge.manifests.schemas.manifest import Usage
+from crossjudge.manifests.schemas.protocol import SYSTEM_AS_READER
 from crossjudge.manifests.schemas.results import Results
 from crossjudge.manifests.text import counted
 
@@ -140,7 +141,10 @@ def citation_blocks(citations: Sequence[Citation]) -> Iterator[Block]:
 def _protocol(comparison: Comparison) -> str:
     results, budgets = comparison.runs[0].results, comparison.budgets
     parts = [f"sha256 {comparison.dataset.sha256[:12]}"]
-    parts += [f"reader {comparison.reader}"] if comparison.reader else []
+    if comparison.reader == SYSTEM_AS_READER:
+        parts, budgets = [*parts, "each system's own answers, so no headline"], None
+    elif comparison.reader:
+        parts += [f"reader {comparison.reader}"]
     parts += ["custom prompts"] * any(run.custom_prompts for run in comparison.runs)
     parts += [f"judges {' / '.join(results.overall.judges)}"] if results else []
     parts += [f"{budgets.top_k} hits, {budgets.context_tokens:,} tokens"] if budgets else []

@@ -91,7 +91,9 @@ def _heading(manifest: Manifest) -> Iterator[Block]:
             f"Repeat {repeat.number} of {repeat.of}. Quote the mean of them all, which `compare` gives.",
             "caution",
         )
-    if manifest.reader:
+    if manifest.system_answers:
+        yield Text("The system gave its own answers. Its `search` stage is their time and cost.", "caution")
+    elif manifest.reader:
         yield Text(f"Reader: {manifest.reader.name}")
     for name in dict.fromkeys(model.name for model in manifest.models if model.raised_from):
         yield Text(f"The output limit of {name} was raised in mid-run.", "caution")

@@ -26,7 +26,7 @@ def systems_blocks(found: SystemList) -> Iterator[Block]:
 def installation_blocks(done: Installation) -> Iterator[Block]:
     system = done.system
     if done.folder is None:
-        yield Text(f"{system.name} is built in: there is nothing to install.")
+        yield Text(f"{system.name} is {system.state}: there is nothing to install.")
     else:
         lacking = f", without {' and '.join(done.lacking)}" if done.lacking else ""
         yield Text(f"{system.name} is installed in {done.folder}{lacking}.")

@@ -80,6 +80,7 @@ def reason_sentence(reason: Reason, cell: Cell, version: int) -> str:
         Reason.READER_FAILURES: f"the reader, which is not under test, failed over {aside}% of the questions",
         Reason.PENDING_FAILED: "--fail-pending counted as failed what was not the system's fault",
         Reason.OTHER_GRADING: "the answers were judged by another rule than ours",
+        Reason.SYSTEM_ANSWERED: "the system gave its own answers, so they did not take the one path",
         Reason.ERRATA: "the operator's errata left questions out",
     }[reason]
 

@@ -32,6 +32,7 @@ def standing_reasons(
         Reason.INJECTED: protocol.verdict_source is VerdictSource.INJECTED,
         Reason.IMPORTED: protocol.verdict_source is VerdictSource.IMPORTED,
         Reason.CONTROL: protocol.system is not None and protocol.system.control,
+        Reason.SYSTEM_ANSWERED: protocol.system_answers,
         Reason.ONE_JUDGE: len(judge_models) < 2,
         Reason.JUDGE_IS_READER: any(behind[name] in judge_models for name in readers),
         Reason.BUILTIN: any(name.startswith(BUILTIN) for name in behind),

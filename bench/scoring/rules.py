@@ -118,6 +118,7 @@ FORMAT_2 = replace(
             *FORMAT_1.gate.reasons,
             *(Reason.PENDING_FAILED, Reason.CUSTOM_PROMPTS, Reason.JUDGE_DROPPED),
             *(Reason.ENDPOINT_CHANGED, Reason.ALTERED, Reason.READER_FAILURES, Reason.OTHER_GRADING),
+            Reason.SYSTEM_ANSWERED,
         ),
     ),
     most_set_aside=Fraction(5, 100),

@@ -11,6 +11,9 @@ from crossjudge.manifests.schemas.labels import Labelling, LabelSet
 # Fields of a dataset that follow from its file, and that format 1 did not hold.
 LEARNT = frozenset(("copy_of", "altered", "not_english"))
 
+# The reader of a run in which the system gives its own answers.
+SYSTEM_AS_READER = "system"
+
 
 class VerdictSource(StrEnum):
     JUDGED = "judged"
@@ -198,6 +201,10 @@ class Protocol(Schema):
         """Otherwise any judges are only names that a file gave with its verdicts."""
         return bool(self.prompts) or any(judge.version for judge in self.judges)
 
+    @property
+    def system_answers(self) -> bool:
+        return bool(self.system and self.reader and self.reader.name == SYSTEM_AS_READER)
+
     def with_model(self, name: str, **changes: object) -> Self:
         """With these changes in every place where this run calls a model of that name."""
 
@@ -219,5 +226,6 @@ class Protocol(Schema):
     def models(self) -> list[ModelInfo]:
         """Those that this run calls, and not those that made the hits or answers which it reuses."""
         own = [self.system.model, self.system.embedder] if self.system and not self.origin else []
-        reader = None if self.origin and self.origin.reused == "answers" else self.reader
+        has_answers = self.system_answers or (self.origin and self.origin.reused == "answers")
+        reader = None if has_answers else self.reader
         return [model for model in (*own, reader, *self.judges) if model]

@@ -35,6 +35,7 @@ class Reason(StrEnum):
     ALTERED = "altered-dataset"
     READER_FAILURES = "reader-failures"
     OTHER_GRADING = "other-grading"
+    SYSTEM_ANSWERED = "system-answered"
 
 
 class JudgeScore(Schema):

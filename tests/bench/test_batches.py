@@ -79,6 +79,7 @@ def paid_once(service, requests=18):
     return (len(counts), set(counts.values())) == (requests, {1}) and not service.asked("read")
 
 
+@pytest.mark.slow
 def test_a_batched_run_sends_the_same_requests_and_has_the_same_cells_at_half_the_price(
     run, service, tmp_path
 ):

@@ -40,6 +40,11 @@ def recall(user: str, question: str, limit: int = 10) -> list[Note]:
 
 
 @server.tool()
+def reply(user: str, question: str) -> str:
+    return recall(user, question)[0].text
+
+
+@server.tool()
 def read(user: str, id: str) -> Note:
     if id not in users.get(user, {}):
         raise ToolError("no such note")

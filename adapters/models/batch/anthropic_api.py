@@ -65,4 +65,4 @@ def _line(result: Json) -> Line:
         return Line(None, result)
     error = result.get("error") or {}
     error = error.get("error") or error
-    return Line(_STATUSES.get(error.get("type"), 500), {"error": error})
+    return Line(_STATUSES.get(str(error.get("type")), 500), {"error": error})

@@ -14,7 +14,7 @@ from crossjudge.adapters.protocol import Export, Grant, Hit, Query, ReadDeniedEr
 from crossjudge.adapters.remote.mapping import replies
 from crossjudge.adapters.remote.mapping.ids import Ids
 from crossjudge.adapters.remote.mapping.replies import AbsentError, DeniedError, ReplyError
-from crossjudge.adapters.remote.mapping.steps import Change, Mapping, Polled, Read, Step
+from crossjudge.adapters.remote.mapping.steps import Change, Mapping, Polled, Read, Search, Step
 from crossjudge.adapters.remote.placeholders import filled, filled_text, names_in, strings_in, time_values
 
 
@@ -55,10 +55,7 @@ class Mapped(ABC):
             for id in replies.identifiers(replies.required("add.ids", step.ids, reply) if step.ids else None):
                 minted.append(id)
                 self._ids.sources.setdefault(str(id), []).append(source)
-            if self._mapping.search.verbatim:
-                for text in strings_in([step.params, step.body, step.arguments]):
-                    if "text" in names_in(text):
-                        self._sent.setdefault(_digest(filled_text(text, self._values(values))), source)
+            self._note_verbatim([step.params, step.body, step.arguments], values, source)
         self._remember()
 
     def settle(self) -> None:
@@ -69,15 +66,20 @@ class Mapped(ABC):
         time.sleep(self._mapping.settle_seconds)
 
     def search(self, query: Query) -> list[Hit]:
-        step = self._mapping.search
-        values = {"query": query.text, "k": query.k, "context_tokens": query.context_tokens}
-        reply = self._call("search", step, values | time_values(query.time))
+        step: Search = self._step("search")
+        reply = self._call("search", step, _values_of(query))
         if step.empty is not None and reply in (step.empty, [step.empty]):
             return []
         found = replies.required("search.hits", step.hits, reply, list | str if step.split else list)
         if isinstance(found, str):
             found = [part for part in found.split(step.split) if part.strip()]
-        return [self._hit(item) for item in found]
+        return [self._hit(step, item) for item in found]
+
+    def answer(self, query: Query) -> str:
+        step = self._step("answer")
+        return str(
+            replies.required("answer.text", step.text, self._call("answer", step, _values_of(query)), str)
+        )
 
     def close(self) -> None:
         try:
@@ -137,11 +139,17 @@ class Mapped(ABC):
         if self._mapping.add.each == "turn":
             yield from ((values["turn_id"], values) for values in turns)
         elif turns:
+            for values in turns if "turns" in self._mapping.add.names else ():
+                self._note_verbatim(self._mapping.add.turn, values, values["turn_id"])
             shaped = [filled(self._mapping.add.turn, self._values(values)) for values in turns]
             yield session.id, shared | {"text": "\n".join(map(spoken, said)), "turns": shaped}
 
-    def _hit(self, item: Any) -> Hit:
-        step = self._mapping.search
+    def _note_verbatim(self, template: Any, values: dict[str, Any], source: str) -> None:
+        if self._mapping.search and self._mapping.search.verbatim:
+            for text in (text for text in strings_in(template) if "text" in names_in(text)):
+                self._sent.setdefault(_digest(filled_text(text, self._values(values))), source)
+
+    def _hit(self, step: Search, item: Any) -> Hit:
         text = replies.required("search.text", step.text, item, str)
         named = map(str, replies.identifiers(replies.optional(step.sources, item)))
         sources = [source for id in named for source in self._ids.sources.get(id, [id])]
@@ -210,6 +218,15 @@ class Mapped(ABC):
     def _remember(self) -> None:
         if self._scope.lasting:
             self._ids.save()
+
+
+def _values_of(query: Query) -> dict[str, Any]:
+    return {
+        "query": query.text,
+        "k": query.k,
+        "context_tokens": query.context_tokens,
+        **time_values(query.time),
+    }
 
 
 def _digest(text: str) -> bytes:

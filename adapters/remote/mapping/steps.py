@@ -12,10 +12,11 @@ from crossjudge.adapters.remote.placeholders import TIMES, check_names, names_in
 
 _TURN = {"turn_id", "role", "speaker", "text"}
 _SESSION = {"session_id", *TIMES}
+_ASKING = ("search", "answer")
 # The placeholders of each table, beside those of the store.
 _NAMES = {
     "settle": {"job"},
-    "search": {"query", "k", "context_tokens", *TIMES},
+    **{name: {"query", "k", "context_tokens", *TIMES} for name in _ASKING},
     "get": {"id", "owner", "token"},
     "erase": {"id"},
     "share": {"id", "recipient"},
@@ -61,6 +62,8 @@ class Add(Change):
     each: Literal["turn", "session"] = "turn"
     turn: JsonValue = {"role": "{role}", "content": "{speaker}: {text}"}
     ids: Field | None = None
+    # HTTP only: the service knows a request that it has had before, so any can be sent again.
+    idempotent: bool = False
 
 
 class Search(Step):
@@ -76,6 +79,14 @@ class Search(Step):
     def read(self, text: str) -> Any:
         """A text that is to be split stays text, even when its only memory is JSON."""
         return text if self.split and self.hits == "@" else parsed(text)
+
+
+class Answering(Step):
+    text: Field = "@"
+
+    def read(self, text: str) -> Any:
+        """An answer that is JSON stays text."""
+        return text if self.text == "@" else parsed(text)
 
 
 class Read(Step):
@@ -110,7 +121,8 @@ class Mapping(Table):
     open: Open | None = None
     add: Add
     settle: Polled | None = None
-    search: Search
+    search: Search | None = None
+    answer: Answering | None = None
     close: Step | None = None
     get: Read | None = None
     erase: Change | None = None
@@ -126,7 +138,9 @@ class Mapping(Table):
 
     @property
     def lacks(self) -> list[str]:
-        return [name for name in PROBE_METHODS if name != "files" and getattr(self, name) is None]
+        return [
+            name for name in (*_ASKING, *PROBE_METHODS) if name != "files" and getattr(self, name) is None
+        ]
 
     def connection(self) -> list[Any]:
         """The templates that every call goes through."""
@@ -161,22 +175,24 @@ class Mapping(Table):
     def _check_purpose(self) -> None:
         if "text" not in self.add.names | (names_in(self.add.turn) if "turns" in self.add.names else set()):
             raise ValueError("`add` never sends {text}, so nothing would be stored")
-        if "query" not in self.search.names:
-            raise ValueError("`search` never sends {query}, so nothing would be asked")
+        if not (self.search or self.answer):
+            raise ValueError("it needs a `search` table")
         for name, step in self.steps():
+            if name in _ASKING and "query" not in step.names:
+                raise ValueError(f"`{name}` never sends {{query}}, so nothing would be asked")
             if "id" in _NAMES.get(name, ()) and not step.names & {"id", "token"}:
                 raise ValueError(f"`{name}` never sends {{id}}, so it would not be about one memory")
         polled = self.settle is not None and "job" in self.settle.names
         if polled != any(isinstance(step, Change) and step.job for _, step in self.steps()):
             raise ValueError("`add.job` and a `settle` that uses {job} go together: give both or neither")
-        if self.search.verbatim and self.search.sources:
+        if self.search and self.search.verbatim and self.search.sources:
             raise ValueError("`search.verbatim` cannot go with `search.sources`. Give one of the two")
 
     def _check_isolation(self) -> None:
         """`close` and `inventory` lead to deletions, so they too must keep to the one store."""
         own = STORE | (set(self.open.keep) if self.open else set())
         for name, step in self.steps():
-            if name in ("add", "search", "close", "inventory") and not own & (
+            if name in ("add", *_ASKING, "close", "inventory") and not own & (
                 step.names | names_in(self.connection())
             ):
                 raise ValueError(

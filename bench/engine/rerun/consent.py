@@ -67,7 +67,8 @@ def obstacle(protocol: Protocol) -> str | None:
 def models_by_flag(protocol: Protocol) -> list[tuple[str, ModelInfo]]:
     system = protocol.system
     own = [("--system-model", system.model), ("--system-embedder", system.embedder)] if system else []
-    roles = [*own, ("--reader", protocol.reader), *(("--judge", judge) for judge in protocol.judges)]
+    reader = None if protocol.system_answers else protocol.reader
+    roles = [*own, ("--reader", reader), *(("--judge", judge) for judge in protocol.judges)]
     return [(flag, model) for flag, model in roles if model and not model.name.startswith(BUILTIN)]
 
 
