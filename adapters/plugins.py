@@ -15,7 +15,7 @@ def plugins() -> dict[str, dict[str, System]]:
     found: dict[str, dict[str, System]] = defaultdict(dict)
     for entry in sorted(entry_points(group=GROUP), key=lambda entry: entry.name):
         assert entry.dist is not None
-        package, summary = f"{entry.dist.name} {entry.dist.version}", entry.dist.metadata["Summary"]
+        package, summary = f"{entry.dist.name} {entry.dist.version}", entry.dist.metadata.json.get("summary")
         target, about = entry.value.partition("[")[0].replace(" ", ""), f"From the package {package}"
         found[entry.name][package] = System(
             entry.name, target, f"{about}: {summary}" if summary else about, unmetered=True, own=True

@@ -49,7 +49,7 @@ def test_agents_are_never_a_headline_and_have_a_table_of_their_own(tmp_path, ser
         tmp_path / "own.json", tmp_path / "runs/bm25", system="bm25", **MODELS
     ).results.overall.headline
     bench.compare(tmp_path / "runs/24", tmp_path / "runs/6")
-    with pytest.raises(BadInputError, match="the reader is system"):
+    with pytest.raises(BadInputError, match='the reader is "system"'):
         bench.compare(tmp_path / "runs/24", tmp_path / "runs/bm25")
     bench.report(tmp_path / "runs", out=tmp_path / "board")
     page = next((tmp_path / "board").glob("*.md")).read_text()
@@ -102,7 +102,7 @@ def test_it_sees_a_questions_options_and_no_label(tmp_path):
 def test_what_cannot_work_is_refused_before_anything_is_ingested(tmp_path):
     with pytest.raises(BadInputError, match="has no `answer`"):
         run(tmp_path, system="bm25")
-    with pytest.raises(BadInputError, match="has no `search`.*--reader system"):
+    with pytest.raises(BadInputError, match=r"has no `search`.*--reader system"):
         bench.retrieve(tmp_path / "own.json", tmp_path / "hits", system=system_file(tmp_path, AGENT))
     run(tmp_path, system=system_file(tmp_path, AGENT))
     with pytest.raises(BadInputError, match="gave answers, and no hits"):
@@ -113,7 +113,7 @@ def test_a_program_answers_and_one_that_cannot_gets_no_score(tmp_path):
     (script := tmp_path / "agent.py").write_text(PROGRAM)
     command = [sys.executable, str(script)]
     assert right(run(tmp_path, system="command", options={"command": [*command, "answer"]})) == {3}
-    with pytest.raises(IncompleteError, match="1 question pending.*has no `answer`"):
+    with pytest.raises(IncompleteError, match=r"1 question pending.*has no `answer`"):
         run(tmp_path, "mute", questions=1, system="command", options={"command": command})
 
 

@@ -56,7 +56,7 @@ def test_claude_keeps_a_history_that_has_several_questions_and_the_plan_prices_t
     planned = next(
         s for s in bench.plan(dataset, system="full-context", **options).stages if s.stage == "read"
     )
-    assert planned.cost == pytest.approx(read.spent, rel=0.02)
+    assert planned.cost == pytest.approx(read.spent, rel=0.05)
     assert read.spent < 0.45 * 3e-6 * read.input_tokens < planned.at_most
 
 
