@@ -44,7 +44,10 @@ def test_a_plugin_installed_from_its_own_wheel_is_listed_and_runs_by_its_name(tm
     crossjudge("retrieve", dataset, "--system", "notes", "--out", tmp_path / "run", env=env)
     manifest = bench.verify(tmp_path / "run")
     assert (manifest.system.name, manifest.retrieval.turn["recall@1"]) == ("notes", 1)
-    assert manifest.system.packages["notes-memory"] == "1.2"
+    assert (
+        manifest.system.packages["notes_memory"].startswith("1.2")
+        and "notes_memory" in manifest.system.modules
+    )
     unasked = crossjudge(
         "rerun", tmp_path / "run", "--dataset", dataset, "--out", tmp_path / "2", env=env, exits=2
     )
