@@ -8,7 +8,7 @@ from typing import Any
 from crossjudge.adapters.protocol import About, Hit, Models, Query, Session
 from crossjudge.adapters.remote.http import Http
 
-_STEPS = {
+_STEPS: dict[str, dict[str, Any]] = {
     "add": {
         **{"request": "POST /add", "each": "session", "idempotent": True, "failed": "success != `true`"},
         "body": {
