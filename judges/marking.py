@@ -63,6 +63,8 @@ class Marking:
             try:
                 mark = await self._mark(at)
             except PendingError as error:
+                if not self.judging.client.in_rounds:
+                    raise
                 # The others go on, so that all of them go in one batch and come back from it together.
                 pending = pending or error
                 continue

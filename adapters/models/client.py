@@ -4,8 +4,8 @@ import asyncio
 import hashlib
 import json
 import time
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -19,7 +19,7 @@ from crossjudge.adapters.models.sent import SentSoFar
 from crossjudge.adapters.models.traces import is_opened_by_the_template, without_trace
 from crossjudge.adapters.models.window import Window
 from crossjudge.manifests.errors import log
-from crossjudge.manifests.ledger import Ledger, PendingError
+from crossjudge.manifests.ledger import Ledger, PendingError, WaitingError
 from crossjudge.manifests.schemas.base import Stage
 from crossjudge.manifests.schemas.entries import Claim, Entry
 from crossjudge.manifests.schemas.events import Call, Outcome, Purpose
@@ -102,6 +102,13 @@ class ModelClient:
         self._sent = SentSoFar()
         self._started: dict[tuple[str, int], asyncio.Event] = {}
         self._always_reason: set[str] = set()
+        # By batch key, the paid replies whose trial waits for the cap, and whether each is suspect.
+        self._on_trial: dict[str, tuple[Reply, Call, bool]] = {}
+
+    @property
+    def in_rounds(self) -> bool:
+        """If so, a batch's reply is lost unless it is asked for in the round after that batch has ended."""
+        return self._batches is not None
 
     async def call(self, order: Order) -> tuple[Reply, Call]:
         """An answer, or a failure that is known to be this prompt's own. All else raises PendingError."""
@@ -124,7 +131,8 @@ class ModelClient:
         if reply.outcome.blames_the_prompt and order.purpose.stage is not Stage.PREFLIGHT:
             # A blocked account or a wrong parameter can be worded as a refusal or an overflow.
             harmless = harmless_request(order.model, order.request.kind == "embedding")
-            other, _ = await self._with_the_right_limit(backend, _trial(order.model, harmless))
+            with self._kept_for_its_trial(order, reply, call, suspect=False):
+                other, _ = await self._with_the_right_limit(backend, _trial(order.model, harmless))
             if other.outcome.answered or other.outcome is Outcome.EMPTY:
                 await self._ledger.store(order.keep(reply))
                 return reply, call
@@ -177,6 +185,9 @@ class ModelClient:
         """Only the first try goes in a batch, and what fails there waits for a resume."""
         held = None
         if self._batches and (key := _batch_key(order)):
+            if key in self._on_trial:
+                reply, call, suspect = self._on_trial.pop(key)
+                return await self._judged(backend, order, reply, call) if suspect else (reply, call)
             held = await self._batches.reply(key, backend, order.request, order.purpose)
         if held:
             return await self._taken(backend, order, *held)
@@ -237,14 +248,29 @@ class ModelClient:
         await self._ledger.store([call, *kept], ticket, pause)
         if reply.outcome is Outcome.TIMED_OUT:
             log.warning("%s.", in_words(order.model, reply))
-        if suspect:
+        return await self._judged(backend, order, reply, call) if suspect else (reply, call)
 
-            async def trial(request: Request) -> Reply:
-                return (await self._tried(backend, _trial(order.model, request)))[0]
+    async def _judged(self, backend: Backend, order: Order, reply: Reply, call: Call) -> tuple[Reply, Call]:
+        """For a reply whose prompt may have been cut."""
 
-            if (reply := await window.judged(prose, reply, trial)).outcome.answered:
-                await self._ledger.store(self._kept(backend, order, reply))
+        async def trial(request: Request) -> Reply:
+            return (await self._tried(backend, _trial(order.model, request)))[0]
+
+        with self._kept_for_its_trial(order, reply, call, suspect=True):
+            reply = await self._windows[order.model].judged(order.request.as_prose(), reply, trial)
+        if reply.outcome.answered:
+            await self._ledger.store(self._kept(backend, order, reply))
         return reply, call
+
+    @contextmanager
+    def _kept_for_its_trial(self, order: Order, reply: Reply, call: Call, suspect: bool) -> Iterator[None]:
+        """Open batches may hold the money for the trial, and a later round must not buy the reply again."""
+        try:
+            yield
+        except WaitingError:
+            if key := _batch_key(order):
+                self._on_trial[key] = reply, call, suspect
+            raise
 
     async def _tried(self, backend: Backend, order: Order) -> tuple[Reply, Call]:
         retrying = AsyncRetrying(

@@ -10,8 +10,15 @@ from datetime import UTC, datetime, timedelta
 from itertools import accumulate
 from typing import NamedTuple, cast
 
-from crossjudge.adapters.models.backend import Backend, Reply, Request
-from crossjudge.adapters.models.batch.api import Batchable, BatchApi, BatchError, Json, State
+from crossjudge.adapters.models.backend import LOCAL, Backend, Reply, Request
+from crossjudge.adapters.models.batch.api import (
+    Batchable,
+    BatchApi,
+    BatchError,
+    Json,
+    NotSubmittedError,
+    State,
+)
 from crossjudge.adapters.models.calls import call_of, claim_of
 from crossjudge.adapters.models.faults import in_words
 from crossjudge.bench.engine.ledger.batches import OpenBatch
@@ -34,6 +41,7 @@ _KEPT = timedelta(days=31)
 _ENVELOPE = 200
 _NO_SUCH_ROUTE = (404, 405, 501)
 _REFUSED = (*_NO_SUCH_ROUTE, 400, 401, 402, 403, 413, 422, 429)
+_WITHOUT = ". Or leave out --batch, to go one by one at full price"
 
 
 class _Queued(NamedTuple):
@@ -55,7 +63,7 @@ class Batches:
         self, backends: Mapping[str, Backend], ledger: LocalLedger, watch: Watcher, submit: bool
     ) -> None:
         self._backends, self._ledger, self._watch = backends, ledger, watch
-        self._batched = {name for name, backend in backends.items() if submit and backend.has_batches}
+        self._batched = set(backends) if submit else set()
         self._apis: dict[str, BatchApi] = {}
         self._queues: dict[tuple[str, Stage], _Queue] = defaultdict(_Queue)
         self._ended: dict[str, State] = {}
@@ -83,7 +91,7 @@ class Batches:
                 return self._result(batch, ticket, request), ticket, batch.waiting[ticket].claim
         elif key in self._given_up:
             raise self._given_up[key]
-        elif backend.info.name in self._batched and not backend.unbounded:
+        elif self._is_batched(backend):
             claim = claim_of(backend, request, purpose, batched=True)
             await self._enqueue(_Queued(key, claim, cast(Batchable, backend).as_batched(request)))
         else:
@@ -126,6 +134,19 @@ class Batches:
     async def close(self) -> None:
         for api in self._apis.values():
             await api.close()
+
+    def _is_batched(self, backend: Backend) -> bool:
+        model, cap = backend.info.name, self._ledger.cap
+        if not backend.has_batches:
+            self._one_by_one(model, "has no batch API")
+        elif backend.unbounded or (cap.limit is not None and cap.has_passed(model)):
+            self._one_by_one(model, "can bill past what a batch sets aside")
+        return model in self._batched
+
+    def _one_by_one(self, model: str, why: str) -> None:
+        if model in self._batched and not model.startswith(LOCAL):
+            log.warning("%s %s, so its calls go one by one, at full price.", model, why)
+        self._batched.discard(model)
 
     def _open(self) -> list[OpenBatch]:
         return [
@@ -178,7 +199,8 @@ class Batches:
         model = requests[0].claim.model
         if (most := self._backends[model].settings.batch_tokens) is None:
             return requests
-        own = (batch for batch in self._ledger.batches if batch.model == model)
+        # Nothing waits for another stage's batch here, so to count it would be to go round for ever.
+        own = (batch for batch in self._open() if batch.model == model)
         queued = sum(each.claim.tokens for batch in own for each in batch.waiting.values())
         fitting = sum(queued + total <= most for total in accumulate(each.claim.tokens for each in requests))
         return requests[: max(fitting, not queued)]
@@ -187,14 +209,13 @@ class Batches:
         """Unless the provider said no, it may have the batch, which then stays open to be looked for."""
         doing = f"submitting for {batch.model}"
         if error.status in _NO_SUCH_ROUTE:
-            log.warning("%s has no batch API there, so its calls go one by one, at full price.", batch.model)
-            self._batched.discard(batch.model)
+            self._one_by_one(batch.model, "has no batch API there")
         else:
-            await self._note_fault(doing, batch.model, error)
-        if error.status in _REFUSED:
+            await self._note_fault(doing, batch.model, error, _WITHOUT)
+        if error.status in _REFUSED or isinstance(error, NotSubmittedError):
             await self._close(batch)
-        if error.status == 429 and not self._ledger.halted:
-            await asyncio.sleep(FIRST_PAUSE * 2 ** self._faults[doing])
+            if error.reply.outcome.transient and not self._ledger.halted:
+                await asyncio.sleep(min(FIRST_PAUSE * 2 ** self._faults[doing], _LONGEST_PAUSE))
 
     async def _note_fault(self, doing: str, model: str, error: BatchError, more: str = "") -> None:
         self._faults[doing] += 1
@@ -237,7 +258,14 @@ class Batches:
             return await api.state(batch.id) if batch.waiting else State(0, {})
         may_come = time.monotonic() < self._looked_for.setdefault(batch.name, time.monotonic()) + GRACE
         known = {each.id for each in self._ledger.batches}
-        for candidate in await api.candidates(batch.name, batch.size, batch.time):
+        try:
+            candidates = await api.candidates(batch.name, batch.size, batch.time)
+        except BatchError as error:
+            if error.status not in _NO_SUCH_ROUTE:
+                raise
+            ending = "cannot be looked for, as that address lists none (leave out --batch), and is given up"
+            return State(0, {}, ending, answered=batch.size)
+        for candidate in candidates:
             if candidate in known or (batch.name, candidate) in self._not_ours:
                 continue
             state = await api.state(candidate)

@@ -305,3 +305,53 @@ def test_a_kill_at_any_moment_pays_for_each_request_once(run, service, tmp_path,
     manifest = run(provider)
     assert paid_once(service) and not service.kept and manifest.usage.unconfirmed == 0
     assert in_batches(manifest) == pytest.approx(bill(service)) and manifest.results.overall.total == 6
+
+
+@pytest.mark.parametrize(("provider", "broken"), [("openai", "upload"), ("anthropic", "creating")])
+def test_a_gateway_whose_batch_api_is_broken_does_not_hold_the_run_for_ever(run, service, provider, broken):
+    async def gateway(moment, _batch):
+        return error(500) if moment == broken else error(404) if moment == "list" else None
+
+    service.at = gateway
+    first = stopped(run, provider, match="leave out --batch")
+    # With no file there is no batch. One that was sent and cannot be looked for may be billed.
+    assert bool(first.usage.unconfirmed) == (broken == "creating")
+    assert run(provider, batch=False).complete
+
+
+def test_under_a_cap_a_model_that_bills_past_its_worst_case_is_not_batched(run, service, caplog):
+    # It passes its limit of 100 tokens at the first call, and by far more on a question, for about $0.10.
+    service.count = lambda text: 101 if len(text) < 20 else 20_001
+    first = stopped(run, "anthropic", max_cost=0.05, judges=["builtin/facts"], match="the cap")
+    assert (first.usage.stages["read"].calls, service.batches) == (1, {}) and "one by one" in caplog.text
+    assert run("anthropic", "uncapped", judges=["builtin/facts"]).usage.batched == 6
+
+
+def test_a_paid_refusal_is_not_sent_again_because_batches_held_the_money_for_its_trial(run, service):
+    service.in_batch = lambda seen: Ending("refusal") if "100" in seen.question else None
+    settings = {"input_price": 0, "output_price": 1e4, "batch_rate": 0.1}
+    # A call may cost $1 and one in a batch $0.10, so the six leave no room for a trial.
+    manifest = run("anthropic", settings=settings, judges=["builtin/facts"], max_cost=1.2)
+    assert manifest.usage.failures == {"reader-refused": 1} and paid_once(service, 6)
+
+
+def test_results_are_fetched_from_the_endpoint_and_its_key_goes_to_no_other(run, service):
+    with BatchServer() as behind_the_gateway:
+        service.results_at = behind_the_gateway.url
+        assert run("anthropic", judges=["builtin/facts"]).complete
+
+
+def test_a_model_that_cannot_be_batched_is_named(run, service, caplog):
+    reader = {"hosted_vllm/reader": {"endpoint": service.url}}
+    run("openai", reader="hosted_vllm/reader", judges=["builtin/facts"], models=reader, sample=1)
+    assert "hosted_vllm/reader has no batch API" in caplog.text
+
+
+def test_one_questions_criteria_do_not_stop_a_run_that_is_not_batched(tmp_path, service):
+    rows = [{"id": "q", "question": "What is planned?", "criteria": ["wires", "roof", "gate"]}]
+    sessions = [{"time": "2024-01-01", "turns": [{"text": "Hi."}]}]
+    dataset = write_json(tmp_path / "d.json", [{"id": "h", "sessions": sessions, "questions": rows}])
+    service.script = lambda seen: error(400) if "planned" in seen.prompt else None
+    given = options("openai") | {"reader": "builtin/extractive", "judges": ["openai/judge-a"]}
+    first = stopped(bench.run, dataset, tmp_path / "run", **given, no_audit=True, match="1 question pending")
+    assert first.usage.requests.failed == 1

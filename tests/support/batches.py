@@ -35,7 +35,7 @@ class Batch:
 class BatchServer(ScriptedServer):
     """`in_batch(seen)` gives text, None, a providers.Ending, (status, message), MISSING or EXPIRED.
 
-    `at(moment, batch)` is awaited at "upload", "creating", "created", "look" and "remove".
+    `at(moment, batch)` is awaited at "upload", "creating", "created", "list", "look" and "remove".
     It may give a response.
     """
 
@@ -44,6 +44,8 @@ class BatchServer(ScriptedServer):
         self.batches, self.files, self.batched, self.paid = {}, {}, [], []
         self.in_batch, self.is_held, self.fails = lambda seen: None, lambda batch: False, lambda batch: None
         self._numbers = itertools.count()
+        # A gateway passes on the address that the provider gives for the results.
+        self.results_at = None
         self.at = lambda moment, batch: asyncio.sleep(0)
 
     def route(self, router):
@@ -146,13 +148,14 @@ class BatchServer(ScriptedServer):
     def _shown(self, batch):
         ended, size = self._has_ended(batch), len(batch.bodies)
         if "requests" in batch.given:
+            results = f"{self.results_at or self.url}/messages/batches/{batch.id}/results"
             counts = {"processing": size * (not ended), "succeeded": batch.answered * ended, "canceled": 0}
             return {
                 **{"id": batch.id, "type": "message_batch"},
                 "processing_status": "ended" if ended else "in_progress",
                 "created_at": datetime.fromtimestamp(batch.created, UTC).isoformat(),
                 "request_counts": counts | {"errored": (size - batch.answered) * ended, "expired": 0},
-                "results_url": f"{self.url}/messages/batches/{batch.id}/results" if ended else None,
+                "results_url": results if ended else None,
             }
         status = "expired" if EXPIRED in batch.results.values() else "completed"
         if ended and "output_file_id" not in batch.given:
@@ -170,6 +173,8 @@ class BatchServer(ScriptedServer):
 
     async def _list(self, request):
         """One to a page, newest first."""
+        if (instead := await self.at("list", None)) is not None:
+            return instead
         own = (b for b in self.batches.values() if ("requests" in b.given) == ("messages" in request.path))
         listed, after = [*own][::-1], request.query.get("after") or request.query.get("after_id")
         listed = listed[[b.id for b in listed].index(after) + 1 :] if after else listed

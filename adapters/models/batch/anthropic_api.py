@@ -1,8 +1,10 @@
 """Anthropic's Message Batches API. A batch has no name there, so only its results say whose it is."""
 
+import json
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
+from urllib.parse import quote
 
 from anthropic import AsyncAnthropic
 
@@ -13,6 +15,7 @@ _STATUSES = {
     **{"invalid_request_error": 400, "authentication_error": 401, "billing_error": 402},
     **{"permission_error": 403, "not_found_error": 404, "request_too_large": 413, "rate_limit_error": 429},
 }
+_AS_A_FILE = {"Accept": "application/binary"}
 
 
 class AnthropicBatches:
@@ -45,8 +48,11 @@ class AnthropicBatches:
             done = now.request_counts.succeeded + now.request_counts.errored
             if now.processing_status != "ended":
                 return State(done)
-            results = await self._batches.results(batch)
-            lines = {each.custom_id: _line(each.result.to_dict(warnings=False)) async for each in results}
+            # Behind a gateway, `results_url` is the provider's own, which is not to get the gateway's key.
+            path = f"/v1/messages/batches/{quote(batch, safe='')}/results"
+            content = await self._client.get(path, cast_to=bytes, options={"headers": _AS_A_FILE})
+            results = map(json.loads, filter(bytes.strip, content.splitlines()))
+            lines = {each["custom_id"]: _line(each["result"]) for each in results}
             return State(done, lines, "ended", now.request_counts.succeeded)
 
     async def remove(self, name: str, batch: str | None) -> None:

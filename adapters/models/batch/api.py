@@ -29,6 +29,10 @@ class BatchError(Exception):
         super().__init__(self.reply.text)
 
 
+class NotSubmittedError(BatchError):
+    """The fault came before the provider was asked for a batch, so it has none."""
+
+
 class Line(NamedTuple):
     """One request's result, as a plain call would have had it."""
 
@@ -84,11 +88,11 @@ class Batchable(Protocol):
 
 
 @contextmanager
-def as_batch_errors(gone_is_fine: bool = False) -> Iterator[None]:
+def as_batch_errors(gone_is_fine: bool = False, kind: type[BatchError] = BatchError) -> Iterator[None]:
     """The clients' errors share no base class, and a reply that is not the protocol's can raise anything."""
     try:
         yield
     except Exception as error:
         status = getattr(error, "status_code", None)
         if not (gone_is_fine and status == 404):
-            raise BatchError(status, str(getattr(error, "body", None) or error)) from None
+            raise kind(status, str(getattr(error, "body", None) or error)) from None

@@ -7,7 +7,15 @@ from typing import Final
 
 from openai import AsyncOpenAI
 
-from crossjudge.adapters.models.batch.api import CLOCK_SLACK, TIMEOUT, Json, Line, State, as_batch_errors
+from crossjudge.adapters.models.batch.api import (
+    CLOCK_SLACK,
+    TIMEOUT,
+    Json,
+    Line,
+    NotSubmittedError,
+    State,
+    as_batch_errors,
+)
 
 _ROUTE: Final = "/v1/chat/completions"
 _ENDED = ("completed", "failed", "expired", "cancelled")
@@ -23,10 +31,12 @@ class OpenAIBatches:
     async def submit(self, name: str, bodies: Mapping[str, Json]) -> str:
         lines = ({"custom_id": id_, "method": "POST", "url": _ROUTE, "body": bodies[id_]} for id_ in bodies)
         text = "".join(f"{json.dumps(line)}\n" for line in lines)
+        with as_batch_errors(kind=NotSubmittedError):
+            upload = (f"{name}.jsonl", text.encode())
+            file = (await self._client.files.create(file=upload, purpose="batch")).id
         with as_batch_errors():
-            file = await self._client.files.create(file=(f"{name}.jsonl", text.encode()), purpose="batch")
             batch = await self._client.batches.create(
-                input_file_id=file.id, endpoint=_ROUTE, completion_window="24h", metadata={"crossjudge": name}
+                input_file_id=file, endpoint=_ROUTE, completion_window="24h", metadata={"crossjudge": name}
             )
             return batch.id
 

@@ -84,8 +84,11 @@ class Cap:
     def _is_unbounded(self, claim: Claim) -> bool:
         """Such calls go one at a time, so that only one of them can pass the cap."""
         model = claim.model
-        has_passed = model in self._past_limit or self._excess.get(model, 0) > 0
-        return claim.unbounded or has_passed or self._calls[model, claim.stage] < _SINGLE_CALLS
+        return claim.unbounded or self.has_passed(model) or self._calls[model, claim.stage] < _SINGLE_CALLS
+
+    def has_passed(self, model: str) -> bool:
+        """Whether it has billed past its output limit, or past a request's worst case."""
+        return model in self._past_limit or self._excess.get(model, 0) > 0
 
     def refusal(self, claim: Claim) -> str:
         unconfirmed = f" and ${self.unconfirmed:.4f} more may have been billed" if self.unconfirmed else ""
