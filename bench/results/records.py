@@ -152,6 +152,6 @@ def _usage(calls: Sequence[Call]) -> tuple[dict[Stage, float], dict[Stage, Token
             tokens[stage] = Tokens(
                 input=sum(c.tokens.input for c in own), output=sum(c.tokens.output for c in own)
             )
-            if stage is not Stage.SEARCH and not any(call.cached for call in own):
+            if stage is not Stage.SEARCH and not any(call.cached or call.batch_rate for call in own):
                 seconds[stage] = figure(sum(call.seconds or 0 for call in own))
     return seconds, tokens

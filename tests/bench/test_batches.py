@@ -269,6 +269,7 @@ def test_grade_goes_in_batches_and_the_cache_serves_a_plain_run_with_their_repli
     given = {name: value for name, value in options("openai").items() if name in ("judges", "models")}
     graded = bench.grade(tmp_path / "run", tmp_path / "graded", **given, batch=True, no_audit=True)
     plain = run("openai", "plain", batch=False, no_cache=False)
+    assert {stage for row in bench.show(tmp_path / "run").questions for stage in row.seconds} == {"search"}
     assert graded.usage.batched == 12 and plain.usage.cached == 18 and paid_once(service)
 
 
