@@ -6,11 +6,13 @@ import sys
 import pytest
 
 from crossjudge import bench
+from crossjudge.adapters.remote.http import Http
+from crossjudge.adapters.remote.mapping.replies import ReplyError
 from crossjudge.manifests import BadInputError, IncompleteError
 from support.command import MODELS
 from support.datasets import own_histories, system_file, write_json
 from support.loopback import Loopback
-from support.remote import ADD, SUPPORT
+from support.remote import ADD, SUPPORT, opened, query
 
 AGENT = """
 class Memory:
@@ -129,6 +131,19 @@ def test_an_http_service_answers(tmp_path):
         manifest = run(tmp_path, system="http", options={"url": service.url, "add": ADD, "answer": step})
     assert right(manifest) == {3} and manifest.usage.stages["search"].spent == "not measured"
     assert json.dumps([each.body for each in service.seen]).count("What opens") == 3
+
+
+@pytest.mark.parametrize(
+    ("more", "cause"), [({}, "`answer.text` is `@`"), ({"failed": "error"}, "`answer` failed")]
+)
+def test_a_services_error_is_not_judged_as_its_answer(tmp_path, more, cause):
+    step = {"request": "POST /{namespace}/ask", "body": {"q": "{query}"}, **more}
+    with (
+        Loopback(lambda _: {"error": "busy"}) as service,
+        opened(Http(url=service.url, add=ADD, answer=step), tmp_path) as memory,
+        pytest.raises((ValueError, ReplyError), match=cause),
+    ):
+        memory.answer(query("Who?"))
 
 
 @pytest.mark.slow

@@ -85,8 +85,9 @@ class Answering(Step):
     text: Field = "@"
 
     def read(self, text: str) -> Any:
-        """An answer that is JSON stays text."""
-        return text if self.text == "@" else parsed(text)
+        """A list may be the answer itself. An object could hold an error, or every memory, beside it."""
+        reply = parsed(text)
+        return text if self.text == "@" and isinstance(reply, list) else reply
 
 
 class Read(Step):
