@@ -84,7 +84,8 @@ async def _pilot(
         protocol.system.control or not (settings.system_embedder or chosen_system(settings)[1])
     )
     if not (asked_for or is_quick):
-        note = "The system was not run, so its context is taken as full. `--pilot N` meters N histories."
+        full = ", so its context is taken as full" * (not protocol.system_answers)
+        note = f"The system was not run{full}. `--pilot N` meters N histories."
         return _Pilot(settings.context_tokens, [] if free else None, {}, note)
 
     names = list(dict.fromkeys(listing.history for listing in job.questions.values()))

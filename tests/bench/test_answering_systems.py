@@ -101,6 +101,19 @@ def test_it_sees_a_questions_options_and_no_label(tmp_path):
     assert r"(a) tea\n(b) rum" in seen and seen.count("rum") == 1 and "secret" not in seen
 
 
+@pytest.mark.parametrize(("kept_in", "failed"), [("self", []), ("Memory", ["empty", "isolation"])])
+def test_the_check_finds_an_agent_that_mixes_histories(tmp_path, kept_in, failed):
+    agent = f"""
+class Memory:
+    said = "I recall:"
+    def add(self, session): {kept_in}.said += " ".join(turn.text for turn in session.turns)
+    def answer(self, query): return self.said
+"""
+    result = bench.check_system(system_file(tmp_path, agent), reader="system", wait=0)
+    assert result.failed == failed
+    assert [line.name for line in result.lines if line.status == "unsupported"] == ["dates", "sources"]
+
+
 def test_what_cannot_work_is_refused_before_anything_is_ingested(tmp_path):
     with pytest.raises(BadInputError, match="has no `answer`"):
         run(tmp_path, system="bm25")

@@ -10,16 +10,19 @@ from crossjudge.bench.engine.standalone import open_standalone
 from crossjudge.bench.settings import Settings
 from crossjudge.manifests.schemas.base import NOT_MEASURED, Stage, figure
 from crossjudge.manifests.schemas.probes.common import Status
+from crossjudge.manifests.schemas.protocol import SYSTEM_AS_READER
 
 
 async def check_conformance(settings: Settings, scripted: bool, wait: float) -> Conformance:
-    async with open_standalone(settings) as opened:
-        seen = await Observer(opened.stores, settings, new_script(), wait).observe()
+    method = "answer" if settings.reader == SYSTEM_AS_READER else "search"
+    async with open_standalone(settings, method) as opened:
+        seen = await Observer(opened.stores, settings, new_script(), wait, method).observe()
         calls = opened.calls()
     own = [call for call in calls if call.stage is not Stage.PREFLIGHT]
     modelled = any(call.model == settings.system_model for call in own)
     # A model that the meter cannot see may be the scripted one.
-    given = Circumstances(date.today(), modelled, scripted and (modelled or opened.system.unmetered))
+    is_a_script = scripted and (modelled or opened.system.unmetered)
+    given = Circumstances(date.today(), modelled, is_a_script, answers=method == "answer")
     lines = lines_of(seen, given)
     costs = [call.cost for call in calls if not call.cached]
     known = not opened.system.unmetered and None not in costs

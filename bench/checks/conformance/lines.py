@@ -33,6 +33,9 @@ _AFTER_A_FAULT = Finding(Status.NOT_MEASURED, "a call failed first", "Mend `call
 _NOTHING_FOUND = Finding(
     Status.NOT_MEASURED, "no fact was found to tell by", "Mend `recall`, and check again."
 )
+_ONLY_OF_HITS = Finding(
+    Status.UNSUPPORTED, "an answer does not show it", "If it has `search`, check it without --reader system."
+)
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class Circumstances:
     # That model is a script that copies its input: what it loses is the adapter's doing, and what it keeps
     # says nothing of a real model.
     scripted: bool
+    # The system gave its own answers in place of hits.
+    answers: bool = False
 
 
 def lines_of(seen: Observed, given: Circumstances) -> tuple[Line, ...]:
@@ -50,7 +55,7 @@ def lines_of(seen: Observed, given: Circumstances) -> tuple[Line, ...]:
     findings = {
         ("calls", "every call returns"): _calls(seen),
         ("recall", "a planted fact is found"): _recall(main, planted) if main else _AFTER_A_FAULT,
-        ("empty", "a new store is empty"): _empty(seen),
+        ("empty", "a new store is empty"): _empty(seen, given),
     }
     rest = {
         ("isolation", "two histories do not see each other"): _isolation,
@@ -61,7 +66,9 @@ def lines_of(seen: Observed, given: Circumstances) -> tuple[Line, ...]:
         ("sources", "a hit names the session that it came from"): _sources,
     }
     for key, find in rest.items():
-        if main is None:
+        if given.answers and find in (_dates, _sources):
+            findings[key] = _ONLY_OF_HITS
+        elif main is None:
             findings[key] = _AFTER_A_FAULT
         else:
             findings[key] = find(seen, main, given) if main.found(planted.facts) else _NOTHING_FOUND
@@ -89,9 +96,9 @@ def _recall(main: Recalled, planted: Planted) -> Finding:
     return Finding(Status.PASS, tally)
 
 
-def _empty(seen: Observed) -> Finding:
+def _empty(seen: Observed, given: Circumstances) -> Finding:
     if seen.empty_fault:
-        remedy = "Return an empty list when nothing has been added."
+        remedy = f"Return {'some text' if given.answers else 'an empty list'} when nothing has been added."
         return Finding(Status.NOT_MEASURED, f"searching it raised {seen.empty_fault}", remedy)
     if seen.empty is None or seen.main is None:
         return _AFTER_A_FAULT

@@ -58,9 +58,10 @@ class Observed:
 
 
 class Observer:
-    def __init__(self, stores: Stores, settings: Settings, script: Script, wait: float) -> None:
+    def __init__(self, stores: Stores, settings: Settings, script: Script, wait: float, method: str) -> None:
+        """Under the `method` "answer", each answer is taken as one hit."""
         self._stores, self._settings, self._script, self._wait = stores, settings, script, wait
-        self._seen = Observed(script)
+        self._seen, self._method = Observed(script), method
 
     async def observe(self) -> Observed:
         """The later stores reuse the first one's process, as in a run, which shows up a class variable."""
@@ -133,7 +134,7 @@ class Observer:
 
     async def _search(self, store: Store, question: str) -> list[Hit]:
         query = Query(question, ASKED_AT, self._settings.top_k, self._settings.context_tokens)
-        (result,) = [result async for result in store.search([("check", query)])]
+        (result,) = [result async for result in store.search([("check", query)], method=self._method)]
         if isinstance(result, SystemFaultError):
             raise result
         return result[0][: query.k]

@@ -50,6 +50,7 @@ def install(output: Output, name: str, again: bool, no_downloads: bool) -> None:
     metavar="SECONDS",
     help="How long a missing fact is given to turn up late.  [default: 10]",
 )
+@click.option("--reader", type=click.Choice(["system"]), help="Check its `answer` in place of its `search`.")
 @options.stacked(options.SYSTEM_OPTIONS, options.SPENDING, options.CONFIG)
 def check(output: Output, name: str, **settings: Any) -> None:
     """Test that a system keeps the Memory contract.
