@@ -135,19 +135,24 @@ class Estimate:
         backend = self._job.backends[model]
         price, limit = backend.price, backend.output_limit(asked[0].request) if asked else 0
         has_batches = backend.has_batches and stage is not Stage.PREFLIGHT and not backend.unbounded
-        rate = backend.settings.batch_rate if has_batches and self._job.spec.settings.batch else 1
-        costs = [each.cost(price, min(output, limit)) for each in asked] if price else None
+        in_batches = has_batches and self._job.spec.settings.batch
+        share, written = backend.settings.batch_rate, min(output, limit)
+        plain = _total((each.cost(price, written) for each in asked) if price else None, 1)
+        # A batch's requests run in no order, so the provider's cache cannot be counted on.
+        unshared = (each._replace(use=None) for each in asked)
+        batched = _total((each.cost(price, written) for each in unshared) if price else None, share)
+        at_most = (each.at_most(price, limit) for each in asked) if price else None
         return PlannedStage(
             stage=stage,
             model=model,
             calls=len(asked),
             input_tokens=sum(each.request.input_tokens() + each.more for each in asked),
-            output_tokens=min(output, limit) * len(asked),
-            cost=_total(costs, rate),
-            at_most=_total((each.at_most(price, limit) for each in asked) if price else None, rate),
+            output_tokens=written * len(asked),
+            cost=batched if in_batches else plain,
+            at_most=_total(at_most, share if in_batches else 1),
             cached=cached or None,
-            plain_cost=_total(costs, 1) if has_batches else None,
-            batch_cost=_total(costs, backend.settings.batch_rate) if has_batches else None,
+            plain_cost=plain if has_batches else None,
+            batch_cost=batched if has_batches else None,
         )
 
 

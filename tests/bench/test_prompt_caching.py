@@ -60,6 +60,13 @@ def test_claude_keeps_a_history_that_has_several_questions_and_the_plan_prices_t
     assert read.spent < 0.45 * 3e-6 * read.input_tokens < planned.at_most
 
 
+def test_a_plan_does_not_count_on_the_providers_cache_in_a_batch(tmp_path):
+    plan = bench.plan(histories(tmp_path, 8), system="full-context", reader=CLAUDE, batch=True, no_cache=True)
+    [read] = (stage for stage in plan.stages if stage.stage == "read")
+    at_list_price = (3 * read.input_tokens + 15 * read.output_tokens) / 1e6
+    assert read.plain_cost < read.cost == read.batch_cost == pytest.approx(at_list_price / 2, abs=1e-6)
+
+
 def test_one_question_of_a_whole_history_goes_before_the_others(server, tmp_path):
     beside = []
 
