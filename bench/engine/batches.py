@@ -210,6 +210,9 @@ class Batches:
         doing = f"submitting for {batch.model}"
         if error.status in _NO_SUCH_ROUTE:
             self._one_by_one(batch.model, "has no batch API there")
+        elif error.status == 413:
+            smaller = f'give a lower `batch_tokens` under [models."{batch.model}"] in the config'
+            await self._ledger.halt(f"the batch API of {batch.model} takes no batch so large: {smaller}")
         else:
             await self._note_fault(doing, batch.model, error, _WITHOUT)
         if error.status in _REFUSED or isinstance(error, NotSubmittedError):

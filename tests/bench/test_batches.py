@@ -342,6 +342,18 @@ def test_results_are_fetched_from_the_endpoint_and_its_key_goes_to_no_other(run,
         assert run("anthropic", judges=["builtin/facts"]).complete
 
 
+def test_a_batch_goes_to_the_organization_of_plain_calls_and_one_too_large_names_its_setting(
+    run, service, monkeypatch
+):
+    async def too_large(moment, _batch):
+        return error(413, "request_too_large") if moment == "creating" else None
+
+    monkeypatch.setenv("OPENAI_ORGANIZATION", "org-second")
+    service.at = too_large
+    stopped(run, "openai", sample=1, match="no batch so large: give a lower `batch_tokens`")
+    assert (service.organizations, service.kept) == ({"org-second"}, [])
+
+
 def test_a_model_that_cannot_be_batched_is_named(run, service, caplog):
     reader = {"hosted_vllm/reader": {"endpoint": service.url}}
     run("openai", reader="hosted_vllm/reader", judges=["builtin/facts"], models=reader, sample=1)

@@ -46,6 +46,7 @@ class BatchServer(ScriptedServer):
         self._numbers = itertools.count()
         # A gateway passes on the address that the provider gives for the results.
         self.results_at = None
+        self.organizations = set()
         self.at = lambda moment, batch: asyncio.sleep(0)
 
     def route(self, router):
@@ -111,6 +112,7 @@ class BatchServer(ScriptedServer):
 
     async def _create(self, request):
         given = await request.json()
+        self.organizations.add(request.headers.get("OpenAI-Organization"))
         if "requests" in given:
             lines, key = given["requests"], "params"
         else:

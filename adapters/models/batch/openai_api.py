@@ -1,6 +1,7 @@
 """OpenAI's Batch API: a file of requests goes up, and files of results and errors come back."""
 
 import json
+import os
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Final
@@ -26,7 +27,11 @@ class OpenAIBatches:
     most_requests, most_bytes = 50_000, 200_000_000
 
     def __init__(self, address: str | None, key: str | None) -> None:
-        self._client = AsyncOpenAI(base_url=address, api_key=key, max_retries=0, timeout=TIMEOUT)
+        # litellm bills a plain call to this one, which the official client knows by another name.
+        organization = os.environ.get("OPENAI_ORGANIZATION") or None
+        self._client = AsyncOpenAI(
+            base_url=address, api_key=key, organization=organization, max_retries=0, timeout=TIMEOUT
+        )
 
     async def submit(self, name: str, bodies: Mapping[str, Json]) -> str:
         lines = ({"custom_id": id_, "method": "POST", "url": _ROUTE, "body": bodies[id_]} for id_ in bodies)
