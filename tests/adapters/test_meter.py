@@ -128,6 +128,7 @@ def test_only_this_runs_token_is_accepted_and_the_endpoint_ends_with_the_run(ser
 @pytest.mark.parametrize(
     "more", [{"messages": []}, {"messages": "hello"}, {"max_tokens": -1}, {"max_tokens": "x"}]
 )
+@pytest.mark.slow
 def test_a_malformed_request_is_the_systems_own_fault_and_is_not_passed_on(server, metered, tmp_path, more):
     metered["options"]["more"] = more
     assert bench.retrieve(longmemeval(tmp_path, 1), tmp_path / "out", **metered).complete
@@ -215,6 +216,7 @@ def test_the_models_own_time_is_the_systems_time(server, metered, tmp_path):
     assert ingested["seconds"] >= 0.6
 
 
+@pytest.mark.slow
 def test_a_pilot_meters_a_few_histories_and_comes_near_the_whole(server, metered, competitor, tmp_path):
     dataset, options = longmemeval(tmp_path, 12), competitor
 

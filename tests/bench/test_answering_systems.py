@@ -63,6 +63,7 @@ def test_agents_are_never_a_headline_and_have_a_table_of_their_own(tmp_path, ser
     assert bench.verify(tmp_path / "again").results == poor.results
 
 
+@pytest.mark.slow
 def test_its_calls_are_metered_and_capped_and_a_resume_asks_nothing_twice(tmp_path, server):
     calls = (
         "    def answer(self, query):\n        from openai import OpenAI\n        asked = [{'role': 'user', "
@@ -124,6 +125,7 @@ def test_what_cannot_work_is_refused_before_anything_is_ingested(tmp_path):
         bench.run(tmp_path / "own.json", tmp_path / "read", hits_from=tmp_path / "run")
 
 
+@pytest.mark.slow
 def test_a_program_answers_and_one_that_cannot_gets_no_score(tmp_path):
     (script := tmp_path / "agent.py").write_text(PROGRAM)
     command = [sys.executable, str(script)]

@@ -147,6 +147,7 @@ def test_a_failed_batch_costs_nothing_and_names_the_setting_that_keeps_under_the
 
 
 @each_provider
+@pytest.mark.slow
 def test_batches_are_sized_to_fit_the_cap(run, service, provider):
     whole = run(provider, "uncapped").usage.spent
     service.paid.clear()
@@ -171,6 +172,7 @@ def test_a_model_with_no_batch_api_goes_as_before_though_batches_hold_the_cap(ru
 
 @pytest.mark.parametrize(("limit", "value", "most"), [("most_requests", 4, 4), ("most_bytes", 3000, 2)])
 @each_provider
+@pytest.mark.slow
 def test_batches_are_split_by_the_providers_limits(run, service, provider, monkeypatch, limit, value, most):
     monkeypatch.setattr(OpenAIBatches if provider == "openai" else AnthropicBatches, limit, value)
     assert run(provider).complete and paid_once(service)
@@ -179,6 +181,7 @@ def test_batches_are_split_by_the_providers_limits(run, service, provider, monke
 
 @pytest.mark.parametrize("moment", ["creating", "created"])
 @each_provider
+@pytest.mark.slow
 def test_a_submission_that_got_an_error_is_looked_for_before_it_is_made_again(run, service, provider, moment):
     run(provider, "another", sample=6, judges=["builtin/facts"])
     service.paid.clear()
@@ -205,6 +208,7 @@ def test_a_refused_submission_stops_the_run_with_the_providers_words(run, servic
 
 
 @each_provider
+@pytest.mark.slow
 def test_an_open_batch_is_collected_even_without_the_flag_and_is_never_taken_for_lost(run, service, provider):
     async def unknown(moment, _batch):
         return error(404) if moment == "look" else None
@@ -231,6 +235,7 @@ def test_a_batch_that_the_provider_no_longer_keeps_counts_as_unconfirmed(run, se
 
 
 @each_provider
+@pytest.mark.slow
 def test_what_could_not_be_removed_is_removed_by_the_next_command(run, service, provider):
     async def refuse(moment, _batch):
         return error(503) if moment == "remove" else None
@@ -309,6 +314,7 @@ def test_a_kill_at_any_moment_pays_for_each_request_once(run, service, tmp_path,
 
 
 @pytest.mark.parametrize(("provider", "broken"), [("openai", "upload"), ("anthropic", "creating")])
+@pytest.mark.slow
 def test_a_gateway_whose_batch_api_is_broken_does_not_hold_the_run_for_ever(run, service, provider, broken):
     async def gateway(moment, _batch):
         return error(500) if moment == broken else error(404) if moment == "list" else None

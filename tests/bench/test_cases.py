@@ -402,6 +402,7 @@ def test_recall_takes_the_mark_of_an_undated_session_for_no_date():
     assert [hit.text for hit in hits] == ["user: I fed the bees."]
 
 
+@pytest.mark.slow
 def test_a_record_of_nothing_but_brackets_is_refused_before_it_is_parsed(tmp_path):
     (path := tmp_path / "d.json").write_text('{"sessions": [' + "[]," * 2**22 + "[]]}")
     for read in (load_dataset, read_answers):

@@ -110,6 +110,7 @@ def test_an_empty_quota_is_no_verdict_on_the_system(server):
         check("Extracts", system_model="openai/extractor")
 
 
+@pytest.mark.slow
 def test_the_command_exits_1_on_a_failure_and_still_prints_every_line():
     done = crossjudge("systems", "check", f"{MEMORIES}:DatedByTheClock", "--json", exits=1)
     assert {line["name"] for line in json.loads(done.stdout)["lines"] if line["status"] == "fail"} == {

@@ -336,6 +336,7 @@ def test_a_fault_during_the_audit_is_no_wrong_verdict(server, tmp_path):
     assert not [event for event in lines(tmp_path / "out/events.jsonl") if event["event"] == "probe"]
 
 
+@pytest.mark.slow
 def test_a_limit_that_one_system_of_a_head_to_head_used_up_is_raised_for_all(server, tmp_path):
     server.script = lambda seen: (
         Said("", "length") if seen.context and seen.body["max_tokens"] < 200 else None

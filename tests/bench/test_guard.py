@@ -62,6 +62,7 @@ def a_secret(draw):
 @pytest.mark.parametrize(
     "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 8))]
 )
+@pytest.mark.slow
 def test_secrets_of_any_shape_in_any_place_reach_no_file_and_no_terminal(tmp_path, monkeypatch, seed):
     draw = random.Random(seed)
     key, path, variable, ambient, *given = planted = [a_secret(draw) for _ in range(11)]

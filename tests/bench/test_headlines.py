@@ -166,6 +166,7 @@ def test_a_release_is_known_however_it_is_saved_and_any_change_to_it_is_named(
     assert named in dataset_name(load_dataset(write_json(tmp_path / "d.json", change(items))).info)
 
 
+@pytest.mark.slow
 def test_histories_that_are_nearly_all_evidence_bar_the_cells_that_have_over_one_in_twenty(server, tmp_path):
     histories = json.loads(own_histories(tmp_path, 40, ["even", "odd"]).read_text())
     for history in histories[0:4:2]:
@@ -251,6 +252,7 @@ def as_format_1(folder, change):
     (folder / "manifest.json").write_text(recompute(folder).model_dump_json())
 
 
+@pytest.mark.slow
 def test_a_format_1_headline_that_todays_rules_bar_verifies_and_is_said_to_be_barred(server, tmp_path):
     for name in ("bm25", "none"):
         run(tmp_path, name, longmemeval(tmp_path, 20), system=name)

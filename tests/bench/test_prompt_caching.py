@@ -80,6 +80,7 @@ def test_one_question_of_a_whole_history_goes_before_the_others(server, tmp_path
 
 
 @pytest.mark.parametrize("reader", ["openai/reader", "builtin/extractive"])
+@pytest.mark.slow
 def test_a_plan_for_a_larger_sample_leaves_out_what_the_smaller_one_paid_for(server, tmp_path, reader):
     dataset, options = (
         own_histories(tmp_path, 30),

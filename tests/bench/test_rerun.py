@@ -73,6 +73,7 @@ def requests(server):
     return sorted(json.dumps(seen.body, sort_keys=True) for seen in server.seen if seen.stage != "preflight")
 
 
+@pytest.mark.slow
 def test_the_models_are_sent_the_very_same_requests_and_a_replay_is_called_one(server, dataset, tmp_path):
     (tmp_path / "prompts").mkdir()
     (tmp_path / "prompts/reader.j2").write_text("In one word: {{ question }} {{ context }}")

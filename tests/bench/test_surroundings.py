@@ -195,6 +195,7 @@ def test_a_stop_closes_the_store_in_mid_step_and_after_a_kill_the_resume_does(tm
 
 
 @pytest.mark.parametrize("status", [403, 408, 507, 522])
+@pytest.mark.slow
 def test_an_http_systems_outage_or_used_up_plan_is_pending(tmp_path, status):
     with Loopback(lambda request: (status, {}) if request.method == "POST" else []) as service:
         options = mapping(service.url, retries=0)

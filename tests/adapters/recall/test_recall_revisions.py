@@ -24,6 +24,7 @@ def test_the_revision_is_the_systems_version(tmp_path):
         pytest.param("2026-12-25-locomo-top10-recall", "locomo10.json.gz", marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow
 def test_a_run_of_revision_1_is_repeated_and_resumed_hit_for_hit(request, tmp_path, folder, dataset):
     file = request.getfixturevalue("data") / dataset if dataset else tmp_path / "dev.json"
     if not dataset:

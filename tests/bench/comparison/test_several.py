@@ -53,6 +53,7 @@ def test_a_config_lists_named_systems_and_no_name_leads_out_of_the_folder(own, t
     assert (tmp_path / "out" / "empty" / "manifest.json").is_file()
 
 
+@pytest.mark.slow
 def test_one_cap_holds_for_the_total_and_the_same_call_resumes_without_paying_twice(server, own, tmp_path):
     dataset, options = longmemeval(tmp_path, 4), {**PAID, "system": [own, "none"]}
     first = bench.run(dataset, tmp_path / "alone", **PAID, system=own).usage.spent

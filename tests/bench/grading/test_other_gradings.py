@@ -137,6 +137,7 @@ def test_a_comparison_says_under_which_gradings_its_ranking_holds(server, theirs
 
 
 @pytest.mark.parametrize("judges", [[A], [A, "builtin/facts"], [A, B]])
+@pytest.mark.slow
 def test_a_ranking_that_could_not_be_tested_neither_holds_nor_fails(server, theirs, tmp_path, judges):
     if B in judges:
         server.script = lambda seen: "Hard to say." if seen.prompt.startswith("THEIRS") else None

@@ -26,6 +26,7 @@ def recall(manifest):
     return manifest.retrieval.turn["recall@1"]
 
 
+@pytest.mark.slow
 def test_an_edited_module_bars_the_folder_and_the_message_has_a_command_that_works(tmp_path, dataset):
     command = ["retrieve", dataset, "--system", notes(tmp_path), "--json", "--out", tmp_path / "v1"]
     bench.retrieve(dataset, tmp_path / "v1", system=command[3])
