@@ -29,7 +29,8 @@ def resolved(answer: str, gold: str, question: str) -> str:
     if not wanted:
         return answer
     # Stripped markup can take a space with it, as in "byAda Lund".
-    answer = re.sub(r"(?<=[a-z])[A-Z][a-z]{3,20}", lambda m: " " * (m[0] in gold.split()) + m[0], answer)
+    gold_words = set(gold.split())
+    answer = re.sub(r"(?<=[a-z])[A-Z][a-z]{3,20}", lambda m: " " * (m[0] in gold_words) + m[0], answer)
     known = set(stems(plain(f"{question} {gold}")))
     kept, at = [], 0
     for start, end in _spans(answer):

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from crossjudge.judges.item import Item
 from crossjudge.judges.rules import RULES, declines, versions_of
+from crossjudge.judges.rules.names import resolved
 from crossjudge.manifests.schemas.base import Rubric
 
 facts, overlap = RULES["facts"], RULES["overlap"]
@@ -278,3 +279,8 @@ def test_any_text_gets_a_ruling_with_a_reason(question, gold, answer, rubric):
 @pytest.mark.parametrize("filler", ["9", "x", "maybe ", "one ", "1 May, ", "Ada B. ", '"not '])
 def test_the_gold_is_found_after_a_huge_run_of_anything(judge, filler):
     assert accepts("What does Mo grow?", "Dill", f"Well.\n{filler * 10_000}\nDill.", judge=judge)
+
+
+def test_a_huge_gold_is_not_read_again_for_each_camel_case_word_of_a_huge_answer():
+    code = "getValue " * 100_000
+    assert resolved(f"{code}byLund", f"Lund {code}", "Who?") == f"{code}by Lund"
