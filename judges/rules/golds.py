@@ -12,6 +12,8 @@ _SLASH = re.compile(r"(?<!\d)/|/(?!\d)|(?<=\d{4})/(?=\d{4})")
 # An address, a path, "and/or" or a rate.
 _ONE_THING = re.compile(
     r"://|(?:^| )[~.]*/\w|^[^\sA-Z]{0,200}[._-]\S*$|\band/or\b|\d ?[a-z]{0,12}/[a-z]+\b(?! \d)"
+    r"|^\S{1,200}/[\w-]+\.[a-z]{1,5}$"
+    r"|\d ?\w{1,12}/(?:sec|second|min|minute|hour|day|week|month|year)\b(?! \d)"
 )
 _OPTIONAL = re.compile(rf"{ASIDE.pattern}|,? [JS]r\b\.?")
 # What a thing is, and then its name: "the Dutch painter Ada Lund", "the city of Ghent".
