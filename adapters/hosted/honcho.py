@@ -58,7 +58,7 @@ class Honcho(Service):
 
     def get(self, id: str) -> str | None:
         def read(item: str) -> str:
-            return "\n".join(message.content for message in self._session(item).messages())
+            return "\n".join(_spoken(message)[1] for message in self._session(item).messages())
 
         return self._texts(id, read) or None
 
@@ -76,7 +76,7 @@ class Honcho(Service):
         return [Hit(item.content, self._minted.sources_of([item.session_id])) for item in found]
 
     def _said(self, message: Any) -> Hit:
-        return Hit(f"{message.peer_id}: {message.content}", self._minted.sources_of([message.session_id]))
+        return Hit(": ".join(_spoken(message)), self._minted.sources_of([message.session_id]))
 
     def _session(self, name: str) -> Any:
         """The client's own `session()` would create one that is not there."""
@@ -101,8 +101,17 @@ class Honcho(Service):
 
 def _message(session: Session, turn: Turn, text: str) -> Any:
     peer = _name(turn.speaker)
-    content = text if peer == turn.speaker else f"{turn.speaker}: {text}"
-    return honcho.MessageCreateParams(peer_id=peer, content=content, created_at=utc(session.time))
+    said: dict[str, Any] = {"content": text}
+    if peer != turn.speaker:
+        said = {"content": f"{turn.speaker}: {text}", "metadata": {"speaker": turn.speaker}}
+    return honcho.MessageCreateParams(peer_id=peer, created_at=utc(session.time), **said)
+
+
+def _spoken(message: Any) -> tuple[str, str]:
+    """Its speaker and its text, as `_message` was given them."""
+    if (speaker := message.metadata.get("speaker")) is None:
+        return message.peer_id, message.content
+    return speaker, message.content.removeprefix(f"{speaker}: ")
 
 
 def _name(text: str) -> str:

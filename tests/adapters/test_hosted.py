@@ -147,6 +147,19 @@ def test_conclusions_are_awaited_for_every_speaker_whatever_the_name(service):
     ]
 
 
+@each("honcho")
+def test_a_message_comes_back_under_its_speakers_name_and_not_the_peers_id(service):
+    turns = (Turn("t0", "user", "Ann Lee", "kite one"), Turn("t1", "user", "Bo", "Bo: kite two"))
+
+    async def work(store):
+        await store.ingest([replace(session("a"), turns=turns)])
+        return (await store.ask("search", query=query("kite")))[0], (await store.ask("get", id="s1"))[0]
+
+    hits, held = in_a_store(service, work)
+    said = {hit["text"] for hit in hits if not hit["text"].startswith("Concluded")}
+    assert (said, held) == ({"Ann Lee: kite one", "Bo: Bo: kite two"}, "kite one\nBo: kite two")
+
+
 @each()
 def test_a_rate_limit_is_waited_out_and_an_empty_quota_is_told_apart(service):
     path = SEARCH_PATHS.get(service.name, "/search")
