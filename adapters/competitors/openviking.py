@@ -18,7 +18,17 @@ import httpx
 from openviking_sdk import SyncHTTPClient
 from openviking_sdk.errors import NotFoundError
 
-from crossjudge.adapters.protocol import About, Export, Hit, Models, Query, Scope, Session, Turn
+from crossjudge.adapters.protocol import (
+    About,
+    Export,
+    Hit,
+    Models,
+    Query,
+    Scope,
+    Session,
+    Turn,
+    UnavailableError,
+)
 
 _USER = "history"
 # It holds the sessions as well as the memories.
@@ -46,11 +56,12 @@ class OpenViking:
 
     def open(self, scope: Scope) -> None:
         self._scope = scope
-        self._folder = scope.folder / hashlib.sha256(scope.namespace.encode()).hexdigest()[:16]
+        self._folder = scope.folder / _digest(scope.namespace)
         self._folder.mkdir(parents=True, exist_ok=True)
         self._index = self._folder / "sessions.json"
-        # For each session, OpenViking's ids of its `commits` and the addresses of the `memories` they wrote.
-        self._sessions: dict[str, dict[str, list[str]]] = (
+        # For each session, OpenViking's ids of its `commits` and the `memories` they wrote: by address,
+        # a digest of the text that they left there.
+        self._sessions: dict[str, dict[str, Any]] = (
             json.loads(self._index.read_bytes()) if self._index.exists() else {}
         )
         self._serve()
@@ -89,11 +100,7 @@ class OpenViking:
             self._server.wait()
 
     def get(self, id: str) -> str | None:
-        texts = []
-        for memory in self._sessions[id]["memories"]:
-            with suppress(NotFoundError):
-                texts.append(self._client.read(memory))
-        return "\n".join(texts) or None
+        return "\n".join(filter(None, map(self._read, self._sessions[id]["memories"]))) or None
 
     def erase(self, id: str) -> None:
         """Deleting a session leaves the memories that were drawn from it."""
@@ -116,7 +123,7 @@ class OpenViking:
             for turn in turns
         ]
         commit = self._client.create_session()["session_id"]
-        made = self._sessions.setdefault(session.id, {"commits": [], "memories": []})
+        made = self._sessions.setdefault(session.id, {"commits": [], "memories": {}})
         made["commits"].append(commit)
         for start in range(0, len(messages), _MESSAGES_A_CALL):
             self._client.batch_add_messages(commit, messages[start : start + _MESSAGES_A_CALL])
@@ -127,7 +134,31 @@ class OpenViking:
             raise RuntimeError(f"its extraction ended as {task['status']}: {task.get('error')}")
         if changes := task["result"].get("memory_diff_uri"):
             operations = json.loads(self._client.read(changes))["operations"]
-            made["memories"] += [change["uri"] for change in operations["adds"] + operations["updates"]]
+            for update in operations["updates"]:
+                self._follow_rename(update)
+            for deleted in operations["deletes"]:
+                for writer in self._writers(deleted["uri"]):
+                    del self._sessions[writer]["memories"][deleted["uri"]]
+            for change in operations["adds"] + operations["updates"]:
+                made["memories"][change["uri"]] = _digest(change["after"])
+
+    def _follow_rename(self, update: Mapping[str, str]) -> None:
+        """It reports a rename as an update at the new address, and names the old one nowhere."""
+        if self._writers(update["uri"]):
+            return
+        before = _digest(update["before"])
+        written = [made["memories"] for made in self._sessions.values()]
+        for old in {memory for each in written for memory, text in each.items() if text == before}:
+            if self._read(old) is None:
+                for each in written:
+                    if old in each:
+                        each[update["uri"]] = each.pop(old)
+
+    def _read(self, memory: str) -> str | None:
+        try:
+            return str(self._client.read(memory))
+        except NotFoundError:
+            return None
 
     def _writers(self, memory: str) -> list[str]:
         return [id for id, made in self._sessions.items() if memory in made["memories"]]
@@ -145,8 +176,10 @@ class OpenViking:
         url = f"http://127.0.0.1:{port}"
         while not _is_up(url):
             if self._server.poll() is not None:
-                raise RuntimeError(
-                    f"its server ended with status {self._server.returncode}; see the system's log"
+                # It has been told nothing yet. The cause, such as a port that was taken, is only in its log.
+                raise UnavailableError(
+                    f"its server ended with status {self._server.returncode} as it started;"
+                    " see the system's log"
                 )
             time.sleep(_POLL_SECONDS)
         self._client = SyncHTTPClient(
@@ -179,6 +212,10 @@ class OpenViking:
             "embedding": {"dense": {**reach, "model": "embedder", "dimension": size, "input": "text"}},
             "telemetry": {"tracer": {"enabled": False}},
         }
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def _is_up(url: str) -> bool:
