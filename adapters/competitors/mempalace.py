@@ -154,7 +154,8 @@ def _spans(texts: Sequence[str]) -> list[tuple[int, int]]:
 
 
 def _solid(text: str) -> str:
-    return "".join(text.split())
+    """Its store holds the replacement character where there was a NUL."""
+    return "".join(text.replace("\0", "\ufffd").split())
 
 
 def _digest(name: str) -> str:

@@ -82,6 +82,11 @@ def test_a_drawer_names_just_the_turns_that_the_miner_put_into_it():
     ]
 
 
+def test_a_nul_in_one_turn_does_not_cost_a_session_its_turn_sources():
+    said = ("The log ended in a \0 and nothing more after it.", "We adopted a golden retriever puppy.")
+    assert found([session(*said)], "Which dog?")[0]["sources"] == ("s1t1",)
+
+
 def test_the_probes_reach_its_deletion_and_its_export(tmp_path):
     erasure = probe_erasure(tmp_path / "erasure", system="mempalace", allow_erase=True)
     asked = {surface.kind: (surface.gone, surface.kept_found) for surface in erasure.reproducible.surfaces}
