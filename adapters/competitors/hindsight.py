@@ -19,7 +19,17 @@ import httpx
 import psycopg2
 from huggingface_hub import try_to_load_from_cache
 
-from crossjudge.adapters.protocol import About, Export, Hit, Models, Query, Scope, Session, read_time
+from crossjudge.adapters.protocol import (
+    About,
+    Export,
+    Hit,
+    Models,
+    Query,
+    Scope,
+    Session,
+    UnavailableError,
+    read_time,
+)
 
 _VARIABLE = "CROSSJUDGE_POSTGRES_URL"
 _RERANKER = "hindsight-ai/hs-rerank-1"
@@ -166,7 +176,9 @@ class Hindsight:
                 if self._http.get("/health").is_success:
                     return
             time.sleep(_POLL_SECONDS)
-        raise RuntimeError(f"its server ended with status {self._server.returncode}; see the system's log")
+        raise UnavailableError(
+            f"its server ended with status {self._server.returncode}; see the system's log"
+        )
 
     def _ask(self, method: str, path: str, **request: Any) -> Any:
         return _checked(self._http.request(method, self._bank + path, **request)).json()
