@@ -58,11 +58,7 @@ def fault_reply(error: Exception, wire: Wire) -> Reply:
     chain = _chain(error)
     if refused := next((link for link in reversed(chain) if _is_refusal(link)), None):
         response: httpx.Response = getattr(refused, "response")  # noqa: B009 (httpx's, or the OpenAI client's copy)
-        text, wait = (
-            f"HTTP {response.status_code}: {response.text}",
-            retry_after(response.headers, response.text),
-        )
-        return Reply.fault(classify(response.status_code, response.text), account(text), wait)
+        return error_reply(response.status_code, response.text, retry_after(response.headers, response.text))
     if wire.body:
         return _from_a_good_status(error, wire)
     names = " ".join(type(link).__name__ for link in chain[1:])
@@ -79,7 +75,11 @@ def refused_in_a_batch(status: int | None, body: object) -> Reply:
     text = json.dumps(body)
     if status is None:
         return Reply.fault(Outcome.UNANSWERED, account(text))
-    return Reply.fault(classify(status, text), account(f"HTTP {status}: {text}"))
+    return error_reply(status, text)
+
+
+def error_reply(status: int | None, text: str, wait: float = 0) -> Reply:
+    return Reply.fault(classify(status, text), account(f"HTTP {status}: {text}" if status else text), wait)
 
 
 def account(text: str) -> str:

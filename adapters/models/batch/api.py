@@ -7,8 +7,7 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple, Protocol
 
 from crossjudge.adapters.models.backend import Reply, Request
-from crossjudge.adapters.models.faults import classify
-from crossjudge.adapters.models.replies import account
+from crossjudge.adapters.models.replies import account, error_reply
 from crossjudge.manifests.schemas.events import Outcome
 
 Json = dict[str, Any]
@@ -23,9 +22,7 @@ class BatchError(Exception):
 
     def __init__(self, status: int | None, text: str) -> None:
         self.status = status
-        self.reply = Reply.fault(
-            classify(status, text), account(f"HTTP {status}: {text}" if status else text)
-        )
+        self.reply = error_reply(status, text)
         super().__init__(self.reply.text)
 
 
