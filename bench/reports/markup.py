@@ -49,7 +49,7 @@ def _environment() -> Environment:
             value if isinstance(value, Markup | int | float) else printable(scrub_shown(str(value)))
         ),
     )
-    style, script = ((_PAGES / name).read_text(encoding="utf-8") for name in ("style.css", "browser.js"))
+    style, script = _joined("style.css", "browser.css"), _joined("browser.js")
     jinja.globals |= {
         "generator": GENERATOR,
         "style": Markup(style),
@@ -66,6 +66,10 @@ def _environment() -> Environment:
     }
     jinja.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     return jinja
+
+
+def _joined(*names: str) -> str:
+    return "".join((_PAGES / name).read_text(encoding="utf-8") for name in names)
 
 
 def _hash(text: str) -> str:

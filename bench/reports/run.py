@@ -11,7 +11,6 @@ from crossjudge.bench.reports.blocks import (
     Folded,
     Heading,
     Hint,
-    Points,
     Row,
     Section,
     Summary,
@@ -21,20 +20,20 @@ from crossjudge.bench.reports.blocks import (
 )
 from crossjudge.bench.reports.caveats import caveats, is_as_claimed
 from crossjudge.bench.reports.cells import cell_blocks, what_may_be_quoted
-from crossjudge.bench.reports.charts import Bar, Bars
 from crossjudge.bench.reports.grading import grading_blocks
 from crossjudge.bench.reports.labels import human_blocks
 from crossjudge.bench.reports.measures import run_measures
+from crossjudge.bench.reports.misses import misses_blocks
 from crossjudge.bench.reports.other_gradings import gradings_blocks
 from crossjudge.bench.reports.usage import spending, stages
-from crossjudge.bench.reports.words import CAUSES, CUSTOM_PROMPTS, causes_of, dataset_name, score_text
+from crossjudge.bench.reports.words import CUSTOM_PROMPTS, dataset_name, score_text
 from crossjudge.bench.scoring.headline import custom_prompts
 from crossjudge.bench.scoring.retrieval import LEVELS
 from crossjudge.manifests.folder import REPORT
 from crossjudge.manifests.schemas.manifest import Levels, Manifest
 from crossjudge.manifests.schemas.protocol import VerdictSource
 from crossjudge.manifests.schemas.records import Failure
-from crossjudge.manifests.schemas.results import Cause, Misses
+from crossjudge.manifests.schemas.results import Cause
 from crossjudge.manifests.text import counted
 
 _RETRIEVAL = {
@@ -121,7 +120,7 @@ def _figures(manifest: Manifest, folder: Path | None) -> Iterator[Section]:
     if manifest.results and manifest.results.human:
         yield Section("Labels", [*human_blocks(manifest.results.human, manifest.results.overall)])
     if manifest.misses and (manifest.system or manifest.origin or manifest.misses.overall[Cause.FAILED]):
-        yield Section("Misses", [*_misses(manifest.misses, bool(manifest.results))])
+        yield Section("Misses", [*misses_blocks(manifest.misses, bool(manifest.results))])
     if manifest.system:
         scores = manifest.retrieval
         failed = sum(manifest.usage.failures.get(failure, 0) for failure in _OF_THE_SYSTEM)
@@ -135,26 +134,6 @@ def _figures(manifest: Manifest, folder: Path | None) -> Iterator[Section]:
         yield Section("Retrieval", brief if manifest.results else [whole])
     if manifest.measures:
         yield Section("Measures", [*run_measures(manifest, manifest.measures, folder)])
-
-
-def _misses(misses: Misses, judged: bool) -> Iterator[Block]:
-    totals, title = misses.overall, "Questions of the overall cell that some judge counted wrong"
-    if not judged:
-        # There is no overall cell to explain, so every question counts, as it does in `show`.
-        totals = {cause: sum(each[cause] for each in misses.categories.values()) for cause in totals}
-        title = "Questions whose evidence was not seen in the context"
-    unmeasured = 0 if judged else totals[Cause.UNATTRIBUTED]
-    missed = {cause: n for cause, n in totals.items() if n and (judged or cause is not Cause.UNATTRIBUTED)}
-    if missed:
-        yield Text(f"Misses: {', '.join(f'{n:,} {cause}' for cause, n in missed.items())}")
-    if unmeasured:
-        yield Text(f"Not measured, for want of sources or evidence: {unmeasured:,} {Cause.UNATTRIBUTED}")
-    if causes := [cause for cause in CAUSES if any(counts[cause] for counts in misses.categories.values())]:
-        bars = [Bar(cause, totals[cause], f"{totals[cause]:,}") for cause in causes]
-        yield Bars(title, bars)
-        rows = [[name, *(f"{n[cause]:,}" for cause in causes)] for name, n in misses.categories.items()]
-        meanings = Points([f"{cause}: {causes_of(judged)[cause]}." for cause in causes])
-        yield Detail([Table(["Category", *causes], rows), meanings])
 
 
 def _retrieval(overall: Levels, categories: Mapping[str, Levels], note: str) -> Table:

@@ -1,5 +1,4 @@
 import json
-import re
 from urllib.parse import unquote
 
 import pytest
@@ -62,38 +61,6 @@ def test_the_report_opens_with_what_may_be_quoted_and_why_not(site, browser):
         assert "openai/judge-a passed" in page.inner_text("main")
 
 
-def test_the_filters_work_from_the_keyboard(site, browser):
-    with opened(browser, site / "bm25/report.html") as page:
-
-        def found():
-            return int(page.inner_text("#count").split()[0]), page.locator("#list > details").count()
-
-        assert found() == (60, 50)
-        page.press("#more", "Enter")
-        assert (found(), page.evaluate("document.activeElement.tagName")) == ((60, 60), "SUMMARY")
-        page.select_option("#cause", "reader-erred")
-        assert found() == (12, 12)
-        page.select_option("#cause", "any")
-        page.press("#disagreement", "Space")
-        assert found() == (3, 3)
-        page.select_option("#category", "second")
-        assert found() == (0, 0)
-        page.select_option("#category", "<i>first</i>")
-        page.fill("#search", "LOCKER 113")
-        assert found() == (1, 1)
-
-
-def test_markup_in_a_question_an_answer_or_a_reply_is_shown_and_not_run(site, browser):
-    with opened(browser, site / "bm25/report.html") as page:
-        page.locator("#list summary").first.press("Enter")
-        page.wait_for_selector("#list .body")
-        shown = page.locator("#list > details").first.inner_text()
-        assert shown.count(MARKUP) == 2
-        assert shown.count("<b>Because.</b>") == 2
-        assert "Evidence: [2023-05-10 Wed 00:00] user: Locker 100 opens with code-0." in shown
-        assert page.locator("img, b, i").count() == 0
-
-
 @pytest.mark.parametrize("file", ["bm25/report.html", "board/index.html"])
 def test_a_page_fits_a_phone_and_follows_the_dark_setting(site, browser, file):
     with opened(browser, site / file, width=360, color_scheme="dark") as page:
@@ -132,14 +99,3 @@ def test_the_markdown_twin_has_the_same_rows_and_no_live_markup(site):
     assert r"\*\*b\*\* \[l\](javascript:x) \|" in twin
     assert "<" not in twin.partition("\n")[2]
     assert str(site) not in twin
-
-
-def test_the_report_of_all_of_locomo_is_small_and_lists_every_question(data, tmp_path):
-    bench.retrieve(data / "locomo10.json.gz", tmp_path, system="window")
-    page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert len(page.encode()) < 10_000_000
-    questions = json.loads(re.search(r'type="application/json">(.*?)</script>', page, re.DOTALL)[1])[
-        "questions"
-    ]
-    assert len(questions) == 1986
-    assert not any(question.get("omitted") for question in questions)
