@@ -215,7 +215,7 @@ class Backend(Protocol):
 
     @property
     def has_batches(self) -> bool:
-        """If so, it is `Batchable` too."""
+        """Whether its provider has a batch API that a run can use."""
 
     @property
     def modest(self) -> "Backend | None":

@@ -7,11 +7,12 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, replace
-from typing import Protocol
+from functools import cached_property
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_result, wait_random_exponential
 
 from crossjudge.adapters.models.backend import LOCAL, YES_OR_NO, Backend, Reply, Request
+from crossjudge.adapters.models.batch.batching import Batching, Unchecked
 from crossjudge.adapters.models.cache import ResponseCache, cache_key
 from crossjudge.adapters.models.calls import call_of, claim_of
 from crossjudge.adapters.models.faults import blames_the_limit, in_words
@@ -60,22 +61,13 @@ class Order:
     # What a system asked for, and the meter left out of the request.
     dropped: Sequence[str] = ()
 
-
-class Batching(Protocol):
-    """Another way to get a reply. A `key` stands for one request about one question."""
-
-    def holds(self, key: str) -> bool:
-        """Whether it has gone in a batch, and its reply has not been taken."""
-
-    async def reply(
-        self, key: str, backend: Backend, request: Request, purpose: Purpose
-    ) -> tuple[Reply, int, Claim] | None:
-        """With its ticket, or None if it is to go by itself. Raises WaitingError until its batch ends."""
-
-    def give_up(self, key: str, fault: PendingError) -> None:
-        """It is not to be tried again in a later round."""
-
-    async def close(self) -> None: ...
+    @cached_property
+    def batch_key(self) -> str:
+        """Empty for what is never batched. The model's limits are no part of it, as they may give way."""
+        if self.purpose.stage not in (Stage.AUDIT, Stage.READ, Stage.JUDGE):
+            return ""
+        whole = json.dumps([self.model, self.purpose.stage, self.purpose.question, self.request.body])
+        return hashlib.sha256(whole.encode()).hexdigest()[:32]
 
 
 class ModelClient:
@@ -102,8 +94,6 @@ class ModelClient:
         self._sent = SentSoFar()
         self._started: dict[tuple[str, int], asyncio.Event] = {}
         self._always_reason: set[str] = set()
-        # By batch key, the paid replies whose trial waits for the cap, and whether each is suspect.
-        self._on_trial: dict[str, tuple[Reply, Call, bool]] = {}
 
     @property
     def in_rounds(self) -> bool:
@@ -115,7 +105,7 @@ class ModelClient:
         backend = self._in_use[order.model]
         is_a_draw = self._afresh and order.request.kind == "chat" and order.purpose.stage is not Stage.AUDIT
         cache = None if is_a_draw or order.purpose.stage is Stage.PREFLIGHT else self._cache
-        is_paid = self._batches and self._batches.holds(_batch_key(order))
+        is_paid = self._batches and self._batches.holds(order.batch_key)
         known = not is_paid and (_too_long(backend, order.request) or (cache and self._cached(cache, order)))
         if known and (known.outcome.answered or known.outcome.blames_the_prompt):
             call = call_of(backend, order.request, order.purpose, known, cached=known.billed)
@@ -131,7 +121,7 @@ class ModelClient:
         if reply.outcome.blames_the_prompt and order.purpose.stage is not Stage.PREFLIGHT:
             # A blocked account or a wrong parameter can be worded as a refusal or an overflow.
             harmless = harmless_request(order.model, order.request.kind == "embedding")
-            with self._kept_for_its_trial(order, reply, call, suspect=False):
+            with self._kept_while_it_waits(order, Unchecked(reply, call, may_be_cut=False)):
                 other, _ = await self._with_the_right_limit(backend, _trial(order.model, harmless))
             if other.outcome.answered or other.outcome is Outcome.EMPTY:
                 await self._ledger.store(order.keep(reply))
@@ -184,11 +174,11 @@ class ModelClient:
     async def _first(self, backend: Backend, order: Order) -> tuple[Reply, Call]:
         """Only the first try goes in a batch, and what fails there waits for a resume."""
         held = None
-        if self._batches and (key := _batch_key(order)):
-            if key in self._on_trial:
-                reply, call, suspect = self._on_trial.pop(key)
-                return await self._judged(backend, order, reply, call) if suspect else (reply, call)
-            held = await self._batches.reply(key, backend, order.request, order.purpose)
+        if self._batches and order.batch_key:
+            held = await self._batches.reply(order.batch_key, backend, order.request, order.purpose)
+        if isinstance(held, Unchecked):
+            reply, call, may_be_cut = held
+            return await self._judged(backend, order, reply, call) if may_be_cut else (reply, call)
         if held:
             return await self._taken(backend, order, *held)
         async with self._in_its_turn(order):
@@ -256,20 +246,20 @@ class ModelClient:
         async def trial(request: Request) -> Reply:
             return (await self._tried(backend, _trial(order.model, request)))[0]
 
-        with self._kept_for_its_trial(order, reply, call, suspect=True):
+        with self._kept_while_it_waits(order, Unchecked(reply, call, may_be_cut=True)):
             reply = await self._windows[order.model].judged(order.request.as_prose(), reply, trial)
         if reply.outcome.answered:
             await self._ledger.store(self._kept(backend, order, reply))
         return reply, call
 
     @contextmanager
-    def _kept_for_its_trial(self, order: Order, reply: Reply, call: Call, suspect: bool) -> Iterator[None]:
-        """Open batches may hold the money for the trial, and a later round must not buy the reply again."""
+    def _kept_while_it_waits(self, order: Order, reply: Unchecked) -> Iterator[None]:
+        """Open batches may hold the money for its check, and a later round must not buy the reply again."""
         try:
             yield
         except WaitingError:
-            if key := _batch_key(order):
-                self._on_trial[key] = reply, call, suspect
+            if self._batches and order.batch_key:
+                self._batches.keep(order.batch_key, reply)
             raise
 
     async def _tried(self, backend: Backend, order: Order) -> tuple[Reply, Call]:
@@ -292,16 +282,8 @@ class ModelClient:
         if reply.outcome in (Outcome.QUOTA, Outcome.DENIED) or self._streaks[order.model] >= _STREAK:
             await self._ledger.halt(str(fault))
         if self._batches:
-            self._batches.give_up(_batch_key(order), fault)
+            self._batches.give_up(order.batch_key, fault)
         return fault
-
-
-def _batch_key(order: Order) -> str:
-    """Empty for what is never batched. The model's limits are no part of it, as they may give way."""
-    if order.purpose.stage not in (Stage.AUDIT, Stage.READ, Stage.JUDGE):
-        return ""
-    whole = json.dumps([order.model, order.purpose.stage, order.purpose.question, order.request.body])
-    return hashlib.sha256(whole.encode()).hexdigest()[:32]
 
 
 def _trial(model: str, request: Request) -> Order:

@@ -45,7 +45,7 @@ def _first_limit(model: ModelInfo, sent: object) -> int:
     if sent != 8192:
         return 1024
     # Imported here, as litellm takes seconds to load.
-    from crossjudge.adapters.models.provider import is_listed_as_reasoning
+    from crossjudge.adapters.models.litellm_setup import is_listed_as_reasoning
 
     return 8192 if "reasoning_effort" in model.parameters or is_listed_as_reasoning(model.name) else 1024
 

@@ -1,53 +1,30 @@
-"""Models reached through litellm. This is the one module that imports it."""
+"""Models reached through litellm, one request at a time."""
 
 import asyncio
-import gc
 import json
-import logging
 import math
 import os
-import warnings
 from collections.abc import Container, Mapping
 from contextlib import nullcontext
 from copy import deepcopy
-from datetime import date, datetime
+from datetime import date
 from functools import cached_property
 from typing import Any
 
 from pydantic import JsonValue
 
 from crossjudge.adapters.models.backend import OMIT, ModelSettings, Reply, Request
-from crossjudge.adapters.models.batch.api import BatchApi, Line
 from crossjudge.adapters.models.claude import refused_by_claude, with_a_cache_mark
 from crossjudge.adapters.models.inline import first_job_inline
+from crossjudge.adapters.models.litellm_setup import Unlogged, litellm, map_entry
 from crossjudge.adapters.models.prices import price_of
-from crossjudge.adapters.models.replies import (
-    account,
-    chat_reply,
-    embedding_reply,
-    fault_reply,
-    refused_in_a_batch,
-)
+from crossjudge.adapters.models.replies import account, chat_reply, embedding_reply, fault_reply
 from crossjudge.adapters.models.sent import outline
-from crossjudge.adapters.models.wire import Wire
 from crossjudge.manifests import secrets
 from crossjudge.manifests.disclosure import public_options, public_url, secrets_in, watch_options
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.events import Outcome, Sent
 from crossjudge.manifests.schemas.protocol import ModelInfo
-
-# Without these, importing litellm fetches a price map and reads any .env in a parent folder.
-os.environ.update(LITELLM_OFFLINE_MODE="true", LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_MODE="PRODUCTION")
-
-import litellm
-
-# Its many objects last as long as the process, and every full collection would walk them all.
-gc.freeze()
-litellm.suppress_debug_info = True
-litellm.telemetry = False
-# Its log lines and warnings quote requests and replies, keys included.
-logging.getLogger("LiteLLM").disabled = True
-warnings.filterwarnings("ignore", message="Pydantic serializer warnings|Items? .* on TypedDict class")
 
 _OUTPUT_LIMIT, _REASONING_OUTPUT_LIMIT, _SYSTEM_OUTPUT_LIMIT = 1024, 8192, 4096
 _SET_BY_THE_HARNESS = (
@@ -65,39 +42,6 @@ _OPENAI = "https://api.openai.com/v1"
 _NAMES = "Name a model as litellm does (openai/NAME, anthropic/NAME, ollama_chat/NAME), or as local/HUB_ID."
 
 
-class _Unlogged(litellm.Logging):  # type: ignore[misc]
-    """litellm's record of one call, without its pricing and its log payloads.
-
-    The ledger does both jobs, and in litellm they would add a fifth or more to a run's CPU time.
-    """
-
-    def __init__(self, model: str, request: Request) -> None:
-        self.wire = Wire()
-        kind = "aembedding" if request.kind == "embedding" else "acompletion"
-        super().__init__(
-            model=model,
-            messages=[],
-            stream=False,
-            call_type=kind,
-            start_time=datetime.now(),
-            litellm_call_id="",
-            function_id="",
-        )
-
-    def _nothing(self, *_: object, **__: object) -> None:
-        pass
-
-    async def _nothing_async(self, *_: object, **__: object) -> None:
-        pass
-
-    def post_call(self, *_: object, original_response: object = None, **__: object) -> None:
-        self.wire = Wire(original_response)
-
-    pre_call = response_cost_calculator = failure_handler = _nothing
-    handle_sync_success_callbacks_for_async_calls = _nothing
-    async_success_handler = async_failure_handler = _nothing_async
-
-
 class ProviderBackend:
     def __init__(
         self,
@@ -113,33 +57,31 @@ class ProviderBackend:
         # Some servers never say how a reply ended. From one that does, a reply without it was broken off.
         self._names_endings = False
         try:
-            model, self._provider, _, default_endpoint = litellm.get_llm_provider(name)
+            model, self.provider, _, default_endpoint = litellm.get_llm_provider(name)
         except Exception:  # litellm's errors share no base class
             raise BadInputError(name, "litellm knows no provider for this model", _NAMES) from None
-        self._is_claude = self._provider == "anthropic" or "claude" in name.lower()
-        listed = _listed(name, model, self._provider)
-        self.price = price_of(settings, self._provider, listed)
+        self._is_claude = self.provider == "anthropic" or "claude" in name.lower()
+        listed = map_entry(name, model, self.provider)
+        self.price = price_of(settings, self.provider, listed)
         self.deprecation = _date(listed.get("deprecation_date"))
         reasons = bool(listed.get("supports_reasoning") or settings.reasoning_effort)
-        unknown = "mode" not in listed or self._provider.startswith(("ollama", "openrouter"))
+        unknown = "mode" not in listed or self.provider.startswith(("ollama", "openrouter"))
         self._guessed = guess and unknown and not (reasons or embedding or settings.max_tokens)
         # A guess leaves most of a small window to the prompt.
         room = min(_REASONING_OUTPUT_LIMIT, (settings.context_window or 2**30) // 4) * self._guessed
         self._reasoning_room = _REASONING_OUTPUT_LIMIT if reasons else room
         self.unbounded = "grok" in name.lower() and (reasons or unknown)
         is_chat = not (embedding or model.startswith("responses/")) and listed.get("mode", "chat") == "chat"
-        self.has_batches = is_chat and self._provider in ("openai", "anthropic")
-        self._model, self._window = model, _SMALLEST_WINDOW
+        self.has_batches = is_chat and self.provider in ("openai", "anthropic")
+        self.model, self._window = model, _SMALLEST_WINDOW
         self._sent: dict[str, Sent] = {}
-        # By output limit, the parameters of a request in a batch.
-        self._batched: dict[int, dict[str, Any]] = {}
         self._most_output = listed.get("max_output_tokens") or math.inf
         self._limit = settings.max_tokens or usual_limit or self._default_limit(_OUTPUT_LIMIT)
         self._parameters: dict[str, Any] = {} if embedding else self._chat_parameters()
         self._extra = _checked_extra(name, settings)
         self._key = os.environ.get(settings.key_variable, "").strip() if settings.key_variable else None
         secrets.watch([self._key])
-        prefix = self._provider.upper().removesuffix("_CHAT")
+        prefix = self.provider.upper().removesuffix("_CHAT")
         variables = _ADDRESS_VARIABLES.get(prefix, (f"{prefix}_API_BASE",))
         given = {variable: os.environ[variable].strip() for variable in variables if variable in os.environ}
         from_environment = next(filter(None, given.values()), None)
@@ -150,15 +92,15 @@ class ProviderBackend:
         self.is_addressed = bool(settings.endpoint or from_environment)
         # The whole address tells endpoints apart in the cache; the manifest gets its public part.
         self.address = settings.endpoint or from_environment or default_endpoint
-        self._reached = {"api_base": settings.endpoint, "api_key": self._key}
-        if self._provider == "openai":
+        self.access = {"api_base": settings.endpoint, "api_key": self._key}
+        if self.provider == "openai":
             # Fixed now, as a system that `ask` runs in this process has these variables lead to the meter.
             key = self._key or os.environ.get("OPENAI_API_KEY")
-            self._reached = {"api_base": self.address or _OPENAI, "api_key": key}
+            self.access = {"api_base": self.address or _OPENAI, "api_key": key}
         usual_key = f"{prefix}_API_KEY" if os.environ.get(f"{prefix}_API_KEY") else None
         watch_options(settings.extra)
         given_to_it = (secret for _, secret in secrets_in({"extra": settings.extra, "url": self.address}))
-        self._own_secrets = [self._key or os.environ.get(f"{prefix}_API_KEY"), self.address, *given_to_it]
+        self.own_secrets = [self._key or os.environ.get(f"{prefix}_API_KEY"), self.address, *given_to_it]
         # Its salt is fixed, as the cache and comparisons go by these parameters.
         self._shown_extra: dict[str, JsonValue] = (
             {"extra": public_options(settings.extra, salt=name.encode().hex())} if settings.extra else {}
@@ -219,14 +161,14 @@ class ProviderBackend:
 
     async def send(self, request: Request) -> Reply:
         arguments = self._with_extra(self._wanted(request.body))
-        if self._provider.startswith("ollama") and request.kind == "chat":
+        if self.provider.startswith("ollama") and request.kind == "chat":
             arguments.setdefault("num_ctx", self._window_for(request))
-        if request.shared and self._is_claude and self._provider != "openai":
+        if request.shared and self._is_claude and self.provider != "openai":
             arguments["messages"] = with_a_cache_mark(request)
         arguments |= {"model": self._name, "drop_params": True}
         arguments |= {"num_retries": 0, "max_retries": 0, "timeout": self.settings.timeout}
-        arguments |= self._reached
-        arguments["litellm_logging_obj"] = call = _Unlogged(self._name, request)
+        arguments |= self.access
+        arguments["litellm_logging_obj"] = call = Unlogged(self._name, request)
         try:
             # litellm's own limit is on each read, which a reply that trickles in never meets.
             async with asyncio.timeout(self.settings.timeout):
@@ -235,7 +177,7 @@ class ProviderBackend:
                 arguments["max_tokens"] = self.output_limit(request)
                 # litellm builds each request in a thread, which costs more than the building does. Other
                 # providers need that, as they may fetch credentials there.
-                with first_job_inline() if self._provider == "openai" else nullcontext():
+                with first_job_inline() if self.provider == "openai" else nullcontext():
                     response = await litellm.acompletion(**arguments)
         except TimeoutError:
             return Reply.fault(Outcome.TIMED_OUT, f"no reply within {self.settings.timeout:g} s")
@@ -245,40 +187,15 @@ class ProviderBackend:
             response = litellm.ModelResponse(**joined)
         self._names_endings |= call.wire.ending is not None
         self.unbounded |= call.wire.reasons_past_its_output
-        return chat_reply(response, call.wire, request, self._names_endings, self._own_secrets).model_copy(
+        return chat_reply(response, call.wire, request, self._names_endings, self.own_secrets).model_copy(
             update=call.wire.charges
         )
 
-    def batch_api(self) -> BatchApi:
-        # Each client takes a while to import, and most runs need neither.
-        if self._provider == "openai":
-            from crossjudge.adapters.models.batch.openai_api import OpenAIBatches
-
-            return OpenAIBatches(self._reached["api_base"], self._reached["api_key"])
-        from crossjudge.adapters.models.batch.anthropic_api import AnthropicBatches
-
-        return AnthropicBatches(self.address, self._key)
-
-    def as_batched(self, request: Request) -> dict[str, Any]:
-        limit = self.output_limit(request)
-        if limit not in self._batched:
-            sent = self._translated(self._with_extra(self._wanted({})) | {"max_tokens": limit}, ("stream",))
-            self._batched[limit] = {**sent.pop("extra_body", {}), **sent}
-        parameters = {key: value for key, value in self._batched[limit].items() if key not in _NOT_PARAMETERS}
-        if self._provider == "openai":
-            return {"model": self._model, "messages": request.body["messages"], **parameters}
-        translating = litellm.AnthropicConfig().transform_request
-        return dict(translating(self._model, deepcopy(with_a_cache_mark(request)), parameters, {}, {}))
-
-    def from_batch(self, line: Line, request: Request) -> Reply:
-        wire = Wire(line.body)
-        if line.status != 200:
-            return refused_in_a_batch(line.status, line.body)
-        try:
-            response = litellm.ModelResponse(**wire.as_a_chat())
-        except Exception as error:  # litellm's errors share no base class
-            return fault_reply(error, wire).model_copy(update=wire.charges)
-        return chat_reply(response, wire, request, True, self._own_secrets).model_copy(update=wire.charges)
+    def parameters_at(self, limit: int) -> dict[str, Any]:
+        """As a chat request with this output limit has them on the wire."""
+        sent = self._translated(self._with_extra(self._wanted({})) | {"max_tokens": limit}, ("stream",))
+        sent = {**sent.pop("extra_body", {}), **sent}
+        return {key: value for key, value in sent.items() if key not in _NOT_PARAMETERS}
 
     async def close(self) -> None:
         # litellm keeps its connections, and its logging task, on the event loop that is about to end.
@@ -310,8 +227,8 @@ class ProviderBackend:
             return {}
         try:
             sent = litellm.get_optional_params(
-                model=self._model,
-                custom_llm_provider=self._provider,
+                model=self.model,
+                custom_llm_provider=self.provider,
                 drop_params=True,
                 **deepcopy(parameters),
             )
@@ -337,27 +254,13 @@ class ProviderBackend:
             "temperature": None if settings.temperature == "default" else settings.temperature,
             "max_tokens": self._limit,
             "reasoning_effort": settings.reasoning_effort,
-            "num_ctx": settings.context_window if self._provider.startswith("ollama") else None,
+            "num_ctx": settings.context_window if self.provider.startswith("ollama") else None,
         }
         chosen: dict[str, Any] = {key: value for key, value in parameters.items() if value is not None}
-        if settings.reasoning_effort and self._provider in ("openai", "hosted_vllm"):
+        if settings.reasoning_effort and self.provider in ("openai", "hosted_vllm"):
             # litellm would drop it for a model that is not in its map.
             chosen["allowed_openai_params"] = ["reasoning_effort"]
         return chosen
-
-
-def is_listed_as_reasoning(name: str) -> bool:
-    provider, _, model = name.partition("/")
-    return bool(_listed(name, model or name, provider).get("supports_reasoning"))
-
-
-def _listed(name: str, model: str, provider: str) -> dict[str, Any]:
-    """The model's entry in litellm's bundled map. Its `get_model_info` would ask some servers."""
-    for key in (name, f"{provider}/{model}", model):
-        entry = litellm.model_cost.get(key)
-        if entry and (key != model or str(entry.get("litellm_provider")).startswith(provider)):
-            return {**entry, "key": key}
-    return {"key": name}
 
 
 def _checked_extra(name: str, settings: ModelSettings) -> dict[str, Any]:

@@ -70,14 +70,6 @@ def fault_reply(error: Exception, wire: Wire) -> Reply:
     return Reply.fault(outcome, account(str(error)), unconfirmed=outcome is Outcome.CLIENT_FAULT)
 
 
-def refused_in_a_batch(status: int | None, body: object) -> Reply:
-    """With no status, the request was never tried, as when its batch expired."""
-    text = json.dumps(body)
-    if status is None:
-        return Reply.fault(Outcome.UNANSWERED, account(text))
-    return error_reply(status, text)
-
-
 def error_reply(status: int | None, text: str, wait: float = 0) -> Reply:
     return Reply.fault(classify(status, text), account(f"HTTP {status}: {text}" if status else text), wait)
 

@@ -8,17 +8,11 @@ from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from itertools import accumulate
-from typing import NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple
 
 from crossjudge.adapters.models.backend import LOCAL, Backend, Reply, Request
-from crossjudge.adapters.models.batch.api import (
-    Batchable,
-    BatchApi,
-    BatchError,
-    Json,
-    NotSubmittedError,
-    State,
-)
+from crossjudge.adapters.models.batch.api import BatchError, Json, NotSubmittedError, State
+from crossjudge.adapters.models.batch.batching import Unchecked
 from crossjudge.adapters.models.calls import call_of, claim_of
 from crossjudge.adapters.models.faults import in_words
 from crossjudge.bench.engine.ledger.batches import OpenBatch
@@ -30,6 +24,9 @@ from crossjudge.manifests.schemas.base import Stage
 from crossjudge.manifests.schemas.entries import BatchClosed, Claim, Submitted
 from crossjudge.manifests.schemas.events import Purpose
 from crossjudge.manifests.text import counted
+
+if TYPE_CHECKING:
+    from crossjudge.adapters.models.batch.model import BatchedModel
 
 # Seconds between looks at the provider, which grow by half each time.
 FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 60
@@ -64,11 +61,12 @@ class Batches:
     ) -> None:
         self._backends, self._ledger, self._watch = backends, ledger, watch
         self._batched = set(backends) if submit else set()
-        self._apis: dict[str, BatchApi] = {}
+        self._models: dict[str, BatchedModel] = {}
         self._queues: dict[tuple[str, Stage], _Queue] = defaultdict(_Queue)
         self._ended: dict[str, State] = {}
         # In this round, the requests in open batches that no order has asked for yet.
         self._unclaimed: dict[str, list[tuple[OpenBatch, int]]] = {}
+        self._unchecked: dict[str, Unchecked] = {}
         self._given_up: dict[str, PendingError] = {}
         # For the batches that have no id: since when, and which of the provider's they are not.
         self._looked_for: dict[str, float] = {}
@@ -84,7 +82,9 @@ class Batches:
 
     async def reply(
         self, key: str, backend: Backend, request: Request, purpose: Purpose
-    ) -> tuple[Reply, int, Claim] | None:
+    ) -> tuple[Reply, int, Claim] | Unchecked | None:
+        if key in self._unchecked:
+            return self._unchecked.pop(key)
         if self.holds(key):
             batch, ticket = self._unclaimed[key].pop()
             if batch.name in self._ended:
@@ -93,10 +93,13 @@ class Batches:
             raise self._given_up[key]
         elif self._is_batched(backend):
             claim = claim_of(backend, request, purpose, batched=True)
-            await self._enqueue(_Queued(key, claim, cast(Batchable, backend).as_batched(request)))
+            await self._enqueue(_Queued(key, claim, self._model(claim.model).body(request)))
         else:
             return None
         raise WaitingError("a batch has not ended")
+
+    def keep(self, key: str, reply: Unchecked) -> None:
+        self._unchecked[key] = reply
 
     def give_up(self, key: str, fault: PendingError) -> None:
         self._given_up[key] = fault
@@ -132,8 +135,8 @@ class Batches:
                 raise PendingError(self._ledger.halted)
 
     async def close(self) -> None:
-        for api in self._apis.values():
-            await api.close()
+        for model in self._models.values():
+            await model.api.close()
 
     def _is_batched(self, backend: Backend) -> bool:
         model, cap = backend.info.name, self._ledger.cap
@@ -155,20 +158,23 @@ class Batches:
             if batch.stage in self._stages and batch.name not in self._not_removed
         ]
 
-    def _api(self, model: str) -> BatchApi:
-        if model not in self._apis:
-            self._apis[model] = cast(Batchable, self._backends[model]).batch_api()
-        return self._apis[model]
+    def _model(self, name: str) -> "BatchedModel":
+        if name not in self._models:
+            # Imported here, as litellm takes seconds to load.
+            from crossjudge.adapters.models.batch.model import BatchedModel
+
+            self._models[name] = BatchedModel(self._backends[name])
+        return self._models[name]
 
     def _result(self, batch: OpenBatch, ticket: int, request: Request) -> Reply:
         state = self._ended[batch.name]
         if line := (state.lines or {}).get(batch.request_id(ticket)):
-            return cast(Batchable, self._backends[batch.model]).from_batch(line, request)
+            return self._model(batch.model).reply(line, request)
         return state.without_a_line()
 
     async def _enqueue(self, queued: _Queued) -> None:
         place, size = (queued.claim.model, queued.claim.stage), len(json.dumps(queued.body)) + _ENVELOPE
-        api, self._has_queued = self._api(queued.claim.model), True
+        api, self._has_queued = self._model(queued.claim.model).api, True
         queue = self._queues[place]
         is_full = len(queue.requests) >= api.most_requests or queue.size + size > api.most_bytes
         if is_full:
@@ -189,7 +195,7 @@ class Batches:
             return None
         bodies = {batch.request_id(n): each.body for n, each in zip(batch.waiting, requests, strict=False)}
         try:
-            submitted = Submitted(name=batch.name, id=await self._api(model).submit(batch.name, bodies))
+            submitted = Submitted(name=batch.name, id=await self._model(model).api.submit(batch.name, bodies))
         except BatchError as error:
             return await self._not_submitted(batch, error)
         self._ledger.write([submitted])
@@ -256,7 +262,7 @@ class Batches:
             self._watch(Progress(phase, done, sum(each.size for each in batches), self._ledger.cap.spent))
 
     async def _state(self, batch: OpenBatch) -> State:
-        api = self._api(batch.model)
+        api = self._model(batch.model).api
         if batch.id:
             return await api.state(batch.id) if batch.waiting else State(0, {})
         may_come = time.monotonic() < self._looked_for.setdefault(batch.name, time.monotonic()) + GRACE
@@ -292,7 +298,7 @@ class Batches:
             self._ledger.write([call], ticket)
         self._ended.pop(batch.name, None)
         try:
-            await self._api(batch.model).remove(batch.name, batch.id)
+            await self._model(batch.model).api.remove(batch.name, batch.id)
         except BatchError as error:
             if batch.id:
                 log.warning("The batch %s could not be removed (%s). A resume tries again.", batch.id, error)

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 from crossjudge.adapters.hosting.store import Stores
 from crossjudge.adapters.models.backend import Backend
-from crossjudge.adapters.models.client import Batching, ModelClient
+from crossjudge.adapters.models.batch.batching import Batching
+from crossjudge.adapters.models.client import ModelClient
 from crossjudge.bench.datasets.case import Case
 from crossjudge.bench.engine.answer import answer_and_judge
 from crossjudge.bench.engine.progress import Forecast

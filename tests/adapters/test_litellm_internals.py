@@ -1,4 +1,4 @@
-"""What provider.py assumes of litellm. Raise litellm's ceiling only to a version that passes these."""
+"""What adapters/models assumes of litellm. Raise its ceiling only to a version that passes these."""
 
 import asyncio
 import sys
@@ -15,7 +15,7 @@ REQUEST = Request.of("Reply with OK.")
 @pytest.fixture
 def traces(server):
     """Of a plain call and of ours: each function of litellm's that ran, and whether on the loop's thread."""
-    from crossjudge.adapters.models.provider import litellm
+    from crossjudge.adapters.models.litellm_setup import litellm
 
     backend, loops_thread = open_backend("openai/gpt-4o", ModelSettings()), threading.current_thread()
 
@@ -62,9 +62,9 @@ def test_litellm_neither_prices_nor_logs_our_calls(traces):
 
 
 def test_each_method_that_we_turn_off_is_one_of_litellms():
-    from crossjudge.adapters.models.provider import _Unlogged, litellm
+    from crossjudge.adapters.models.litellm_setup import Unlogged, litellm
 
-    assert {name for name in vars(_Unlogged) if not name.startswith("_")} <= set(dir(litellm.Logging))
+    assert {name for name in vars(Unlogged) if not name.startswith("_")} <= set(dir(litellm.Logging))
 
 
 def test_our_request_is_built_on_the_event_loop_and_a_plain_one_in_a_thread(traces):

@@ -123,6 +123,24 @@ def test_what_a_batch_lacks_stays_pending_and_only_that_is_sent_again(run, servi
 
 
 @each_provider
+def test_a_malformed_line_of_the_results_leaves_only_its_own_request_pending(run, service, provider):
+    service.on_the_way = lambda text: text[1:] if len(service.batches) == 1 else text
+    first = stopped(run, provider, match="1 question pending")
+    assert first.results.overall.total == 5 and first.usage.unconfirmed and not first.usage.failures
+    service.batched = []
+    assert run(provider).complete
+    assert Counter(seen.stage for seen in service.batched) == {"read": 1, "judge": 2}
+
+
+@each_provider
+def test_a_page_in_place_of_the_results_leaves_the_batch_to_be_collected(run, service, provider):
+    service.on_the_way = lambda text: "<html>Sign in</html>"
+    stopped(run, provider, match="not a batch's results.*Sign in")
+    service.on_the_way = lambda text: text
+    assert run(provider).complete and paid_once(service)
+
+
+@each_provider
 def test_an_overflow_in_a_batch_is_final_and_an_unreadable_verdict_is_asked_for_once_more(
     run, service, provider
 ):

@@ -46,6 +46,8 @@ class BatchServer(ScriptedServer):
         self._numbers = itertools.count()
         # A gateway passes on the address that the provider gives for the results.
         self.results_at = None
+        # What becomes of a file of results as it is fetched.
+        self.on_the_way = lambda text: text
         self.organizations = set()
         self.at = lambda moment, batch: asyncio.sleep(0)
 
@@ -102,7 +104,7 @@ class BatchServer(ScriptedServer):
         )
 
     async def _content(self, request):
-        return web.Response(body=self.files[request.match_info["id"]][1])
+        return web.Response(text=self.on_the_way(self.files[request.match_info["id"]][1].decode()))
 
     async def _delete_file(self, request):
         if (instead := await self.at("remove", None)) is not None:
@@ -198,7 +200,9 @@ class BatchServer(ScriptedServer):
     async def _results(self, request):
         results = self.batches[request.match_info["id"]].results
         return web.Response(
-            text="".join(f"{json.dumps(_anthropic_line(*each))}\n" for each in results.items())
+            text=self.on_the_way(
+                "".join(f"{json.dumps(_anthropic_line(*each))}\n" for each in results.items())
+            )
         )
 
     async def _delete(self, request):

@@ -1,6 +1,5 @@
 """Anthropic's Message Batches API. A batch has no name there, so only its results say whose it is."""
 
-import json
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
@@ -8,7 +7,15 @@ from urllib.parse import quote
 
 from anthropic import AsyncAnthropic
 
-from crossjudge.adapters.models.batch.api import CLOCK_SLACK, TIMEOUT, Json, Line, State, as_batch_errors
+from crossjudge.adapters.models.batch.api import (
+    CLOCK_SLACK,
+    TIMEOUT,
+    Json,
+    Line,
+    State,
+    as_batch_errors,
+    lines_in,
+)
 
 # A result has the type of its error, and not the status that a plain call has with it.
 _STATUSES = {
@@ -51,9 +58,7 @@ class AnthropicBatches:
             # Behind a gateway, `results_url` is the provider's own, which is not to get the gateway's key.
             path = f"/v1/messages/batches/{quote(batch, safe='')}/results"
             content = await self._client.get(path, cast_to=bytes, options={"headers": _AS_A_FILE})
-            results = map(json.loads, filter(bytes.strip, content.splitlines()))
-            lines = {each["custom_id"]: _line(each["result"]) for each in results}
-            return State(done, lines, "ended", now.request_counts.succeeded)
+            return State(done, lines_in(content, _line), "ended", now.request_counts.succeeded)
 
     async def remove(self, name: str, batch: str | None) -> None:
         if batch:
@@ -64,7 +69,8 @@ class AnthropicBatches:
         await self._client.close()
 
 
-def _line(result: Json) -> Line:
+def _line(line: Json) -> Line:
+    result = line["result"]
     if result.get("type") == "succeeded":
         return Line(200, result.get("message") or {})
     if result.get("type") != "errored":

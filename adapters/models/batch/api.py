@@ -1,12 +1,13 @@
 """What a run needs of a provider's batch API."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import json
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple, Protocol
 
-from crossjudge.adapters.models.backend import Reply, Request
+from crossjudge.adapters.models.backend import Reply
 from crossjudge.adapters.models.replies import account, error_reply
 from crossjudge.manifests.schemas.events import Outcome
 
@@ -73,15 +74,17 @@ class BatchApi(Protocol):
     async def close(self) -> None: ...
 
 
-class Batchable(Protocol):
-    """A Backend that `has_batches`."""
-
-    def batch_api(self) -> BatchApi: ...
-
-    def as_batched(self, request: Request) -> Json:
-        """The body that a plain call would send."""
-
-    def from_batch(self, line: Line, request: Request) -> Reply: ...
+def lines_in(content: bytes, read: Callable[[Json], Line]) -> dict[str, Line]:
+    """By the request's id. A malformed line is passed over, which leaves its request without a result."""
+    if content.strip() and b"custom_id" not in content:
+        # Such as a gateway's error page. The batch stays open, as its results may yet be had.
+        raise ValueError(f"these are not a batch's results: {content[:200].decode(errors='replace')}")
+    lines = {}
+    for text in content.splitlines():
+        with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            line = json.loads(text)
+            lines[str(line["custom_id"])] = read(line)
+    return lines
 
 
 @contextmanager

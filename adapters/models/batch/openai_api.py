@@ -16,6 +16,7 @@ from crossjudge.adapters.models.batch.api import (
     NotSubmittedError,
     State,
     as_batch_errors,
+    lines_in,
 )
 
 _ROUTE: Final = "/v1/chat/completions"
@@ -61,13 +62,10 @@ class OpenAIBatches:
             answered, failed = (counts.completed, counts.failed) if counts else (0, 0)
             if now.status not in _ENDED:
                 return State(answered + failed)
-            lines = {}
+            lines: dict[str, Line] = {}
             # The results come last, so that one stands before an error for the same request.
             for file in filter(None, (now.error_file_id, now.output_file_id)):
-                content = (await self._client.files.content(file)).content
-                for line in map(json.loads, filter(bytes.strip, content.splitlines())):
-                    response = line.get("response") or {"body": {"error": line.get("error")}}
-                    lines[line["custom_id"]] = Line(response.get("status_code"), response.get("body") or {})
+                lines |= lines_in((await self._client.files.content(file)).content, _line)
             errors = (now.errors and now.errors.data) or []
             why = "".join(
                 f" ({each.message}{_QUEUE_IS_FULL * (each.code == 'token_limit_exceeded')})"
@@ -90,3 +88,9 @@ class OpenAIBatches:
 
     async def close(self) -> None:
         await self._client.close()
+
+
+def _line(line: Json) -> Line:
+    response = line.get("response") or {"body": {"error": line.get("error")}}
+    status = response.get("status_code")
+    return Line(None if status is None else int(status), response.get("body") or {})

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
+from crossjudge.bench.engine.ledger.batches import OpenBatches
 from crossjudge.manifests.errors import log
 from crossjudge.manifests.schemas.base import Stage
 from crossjudge.manifests.schemas.entries import Claim
@@ -17,12 +18,10 @@ _SINGLE_CALLS = 3
 class Cap:
     """A request goes only if its worst case fits the limit, beside what is spent and in flight."""
 
-    def __init__(self, limit: float | None) -> None:
-        self.limit = limit
+    def __init__(self, limit: float | None, batches: OpenBatches) -> None:
+        self.limit, self._batches = limit, batches
         self.spent = 0.0
         self.unconfirmed = 0.0
-        # Set aside for the requests in open batches.
-        self.held = 0.0
         # Whether any call so far had no price, so that `spent` is not the whole of it.
         self.unpriced = False
         # How far a model has ever billed past the worst case, as a gateway that adds its own prompt can.
@@ -48,7 +47,7 @@ class Cap:
         return self.committed([claim, *in_flight]) <= self.limit
 
     def committed(self, in_flight: Iterable[Claim]) -> float:
-        return self.spent + self.unconfirmed + self.held + sum(map(self.most, in_flight))
+        return self.spent + self.unconfirmed + self._batches.held + sum(map(self.most, in_flight))
 
     def fitting(self, claims: Sequence[Claim], in_flight: Iterable[Claim]) -> int:
         """How many of these, from the first, can go in one batch."""

@@ -80,8 +80,8 @@ class LocalLedger:
             self.journal = Journal(path)
         except OSError as error:
             raise unwritable(path, error) from None
-        self.cap = Cap(settings.max_cost)
         self.batches = OpenBatches()
+        self.cap = Cap(settings.max_cost, self.batches)
         self.halted: str | None = None
         self.why_pending: str | None = None
         # None until the journal has its first line.
@@ -275,13 +275,10 @@ class LocalLedger:
             self._in_flight[entry.ticket], self._tickets = entry.claim, entry.ticket
             return
         self.batches.note(entry)
-        self.cap.held = self.batches.held
         self._tickets = entry.requests[-1].ticket if isinstance(entry, Submitting) else self._tickets
 
     def _settled(self, ticket: int) -> Claim:
-        claim = self._in_flight.pop(ticket, None) or self.batches.settle(ticket)
-        self.cap.held = self.batches.held
-        return claim
+        return self._in_flight.pop(ticket, None) or self.batches.settle(ticket)
 
     def _note_change(self, change: Raised | Moved, offset: int) -> None:
         assert self.protocol is not None
@@ -336,7 +333,7 @@ class LocalLedger:
         if not pace.has_room or pace.not_before > now:
             return False
         if not self.cap.allows(claim, list(self._in_flight.values())):
-            if self.idle and self.cap.held:
+            if self.idle and self.batches.held:
                 granted.set_exception(WaitingError("open batches hold what is left of the cap"))
                 return True
             # Requests in flight will cost less than was set aside for them, so only with none is it over.
