@@ -19,6 +19,7 @@ from crossjudge.manifests.text import brief, counted
 _NEARLY_ALL, _MANY_TURNS = 0.8, 100
 # In characters. None of LongMemEval's comes near it.
 _A_LONG_SESSION = 50_000
+_MOST_SESSIONS_TRIED = 10_000
 _LAST_SECOND = 24 * 3600 - 1
 
 
@@ -215,6 +216,21 @@ class RawSession:
     turns: Sequence[RawTurn]
 
 
+def _session_id(history: str, position: int) -> str:
+    return hashlib.blake2s(f"{history}\n{position}".encode(), digest_size=6).hexdigest()
+
+
+def in_time_order(history: str, turns: Sequence[str]) -> list[str] | None:
+    """Turns, by their ids alone. None if they are not all found among that history's sessions."""
+    sessions, positions = {*map(session_of, turns)}, {}
+    for position in range(_MOST_SESSIONS_TRIED):
+        if (session := _session_id(history, position)) in sessions:
+            positions[session] = position
+        if len(positions) == len(sessions):
+            return sorted(turns, key=lambda turn: (positions[session_of(turn)], len(turn), turn))
+    return None
+
+
 class History:
     """Sessions in time order under opaque ids, and the way from the dataset's labels to those ids.
 
@@ -226,7 +242,7 @@ class History:
         self.turn_ids: dict[str, list[str]] = {}
         sessions = []
         for position, session in enumerate(sorted(raw, key=lambda session: session.time)):
-            session_id = hashlib.blake2s(f"{name}\n{position}".encode(), digest_size=6).hexdigest()
+            session_id = _session_id(name, position)
             self.session_ids.setdefault(session.label, []).append(session_id)
             turns = []
             for number, turn in enumerate(session.turns):

@@ -1,27 +1,29 @@
 """The data of a report's question browser, small enough for one page."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from crossjudge.bench.reports.words import causes_of
-from crossjudge.bench.results.questions import QuestionRow, question_rows
-from crossjudge.judges.choice import lettered
+from crossjudge.bench.reports.blocks import Text
+from crossjudge.bench.reports.evidence import evidence_hits
+from crossjudge.bench.reports.listing import LONGEST_TEXT, Lines, category_choice, choice, cut
+from crossjudge.bench.reports.questions import parts, rank_text, remarks, verdict_text
+from crossjudge.bench.results.questions import QuestionRow, has_transcripts, question_rows
+from crossjudge.bench.scoring.gradings import change
+from crossjudge.judges.gate import Judged
+from crossjudge.manifests.schemas.base import Verdict
 from crossjudge.manifests.schemas.manifest import Manifest
-from crossjudge.manifests.schemas.records import Transcript, session_of
+from crossjudge.manifests.schemas.results import Cause
 
+EVERY_MISS = "any"
 # In characters. Hits that several questions share are stored once, so all of LoCoMo's fit many times over.
 _ALL_CONTEXTS = 4_000_000
 _ALL_OTHER_TEXT = 12_000_000
-_LONGEST_TEXT = 4000
-
-
-class _Lines(dict[str, int]):
-    size = 0
-
-    def __missing__(self, line: str) -> int:
-        self.size += len(line)
-        self[line] = len(self)
-        return self[line]
+_OF_ANSWERS = (Cause.JUDGES_SPLIT, Cause.READER_ERRED)
+# These are offered though no question is one, as to see that there is none is an answer too.
+_STATES = {"pending": "Pending", "failed": "Failed", "abstention": "Abstention questions"}
+_JUDGED_STATES = {"disagreement": "The judges disagree", "invalid": "An invalid verdict"}
+_RARE_STATES = {"partial": "Partial credit", "labelled": "Labelled", "faulty": "A faulty gold answer"}
 
 
 def browser_data(folder: Path, manifest: Manifest) -> dict[str, Any]:
@@ -31,63 +33,95 @@ def browser_data(folder: Path, manifest: Manifest) -> dict[str, Any]:
 
 def _data(folder: Path, manifest: Manifest, share: int | None) -> dict[str, Any] | None:
     """With no `share` for each question's context they are all whole, or else the result is None."""
-    judges, lines, questions = [judge.name for judge in manifest.judges], _Lines(), []
-    longest = min(_ALL_OTHER_TEXT // max(manifest.dataset.questions * (len(judges) + 2), 1), _LONGEST_TEXT)
+    judges, hits, questions = [judge.name for judge in manifest.judges], Lines(), []
+    texts = len(judges) * (1 + len(manifest.gradings or ())) + 2
+    lines = Lines(min(_ALL_OTHER_TEXT // max(manifest.dataset.questions * texts, 1), LONGEST_TEXT))
     # The page is made as soon as the files are written.
     for row in question_rows(folder, manifest, checked=False):
-        question = {
-            "id": row.id,
-            "category": row.category,
-            "pending": row.pending,
-            "cause": row.cause,
-            "missed": row.missed,
-            "disagreement": row.disagreement,
-            "fault": row.fault,
-            "verdicts": [row.verdicts.get(judge) and row.graded(judge) for judge in judges],
-        }
-        if row.transcript:
-            question |= _texts(row.transcript, judges, lines, longest) | _context(row, lines, share)
-        questions.append({key: value for key, value in question.items() if value not in (None, False)})
-        if share is None and lines.size > _ALL_CONTEXTS:
+        questions.append(_question(row, judges, lines) | _context(row, hits, share))
+        if share is None and hits.size > _ALL_CONTEXTS:
             return None
-    return {"judges": judges, "causes": causes_of(bool(judges)), "lines": list(lines), "questions": questions}
-
-
-def _texts(said: Transcript, judges: list[str], lines: _Lines, longest: int) -> dict[str, Any]:
-    fields = {"question": said.question, "gold": said.gold, "answer": said.answer, "error": said.error}
     return {
-        **{name: _cut(text, longest) for name, text in fields.items() if text},
-        "replies": [[_cut(reply, longest) for reply in said.replies.get(judge, ())] for judge in judges],
-        "criteria": said.criteria
-        and [f"{n}. {_cut(each, longest)}" for n, each in enumerate(said.criteria, 1)],
-        "options": said.options
-        and [lettered(at, _cut(each, longest)) for at, each in enumerate(said.options)],
-        "evidence": [lines[_cut(turn, longest)] for turn in said.evidence],
+        "filters": _filters(manifest, questions),
+        "hasText": has_transcripts(folder),
+        "lines": lines.stored(),
+        "hits": hits.stored(),
+        "questions": questions,
     }
 
 
-def _context(row: QuestionRow, lines: _Lines, share: int | None) -> dict[str, Any]:
-    assert row.transcript is not None
-    whole, shown = row.transcript.context, []
+def _filters(manifest: Manifest, questions: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    judged = bool(manifest.judges)
+    causes = {cause.value: cause.value for cause in Cause if judged or cause not in _OF_ANSWERS}
+    present = {state for question in questions for state in question["state"]}
+    states = (_JUDGED_STATES if judged else {}) | _STATES
+    states |= {state: words for state, words in _RARE_STATES.items() if state in present}
+    states |= {_regraded(name): f"Another verdict under {name}" for name in manifest.gradings or ()}
+    return [
+        category_choice(question["category"] for question in questions),
+        choice("cause", "Cause of a miss", {EVERY_MISS: "Every miss", **causes}, "All questions"),
+        choice("state", "State", states),
+    ]
+
+
+def _question(row: QuestionRow, judges: Sequence[str], lines: Lines) -> dict[str, Any]:
+    question = {
+        "id": row.id,
+        "category": row.category,
+        "cause": [*filter(None, (row.missed and EVERY_MISS, row.cause))],
+        "state": [*_states(row)],
+        "tags": [*map(lines.add, _tags(row, judges))],
+        "remarks": [lines.whole(remark.text, remark.tone) for remark in remarks(row, judges)],
+        "parts": [*map(lines.part, parts(row, judges))],
+    }
+    if text := row.transcript:
+        searched = [lines.add(each) for each in (text.question, text.gold, text.answer) if each]
+        return question | {"title": lines.add(text.question), "searched": searched}
+    return question
+
+
+def _states(row: QuestionRow) -> Iterator[str]:
+    credit = Judged(row.history, row.verdicts, marks=row.marks).credit
+    states = {
+        "disagreement": row.disagreement,
+        "invalid": Verdict.INVALID in row.verdicts.values(),
+        "pending": row.pending,
+        "failed": row.failure or Verdict.FAILED in row.verdicts.values(),
+        "abstention": row.rubric.unanswerable,
+        "partial": any(0 < credit(judge) < 1 for judge in row.verdicts),
+        "labelled": row.labels,
+        "faulty": row.fault,
+    }
+    yield from (state for state, holds in states.items() if holds)
+    for name in row.gradings or ():
+        if any(change(row, name, judge) for judge in row.verdicts):
+            yield _regraded(name)
+
+
+def _regraded(grading: str) -> str:
+    return f"under-{grading}"
+
+
+def _tags(row: QuestionRow, judges: Sequence[str]) -> Iterator[Text]:
+    yield from (verdict_text(judge, row.graded(judge)) for judge in judges if judge in row.verdicts)
+    if row.pending:
+        yield Text("pending", "caution")
+    if row.cause:
+        yield Text(row.cause.value, "bad" if row.missed and not judges else "quiet")
+    if ranks := rank_text(row):
+        yield Text(ranks, "quiet")
+
+
+def _context(row: QuestionRow, hits: Lines, share: int | None) -> dict[str, Any]:
+    if not (row.transcript and (whole := row.transcript.context)):
+        return {}
+    shown = []
     for line in whole:
         if share is None or share > 0:
-            shown.append(line if share is None else _cut(line, share))
+            shown.append(line if share is None else cut(line, share))
             share = None if share is None else share - len(line)
-    turns = set(row.evidence.turns if row.evidence else ())
-    sessions = set(row.evidence.sessions if row.evidence else ())
-    hits = row.retrieval.hits[: len(shown)] if row.retrieval else ()
-    relevant = [
-        rank
-        for rank, sources in enumerate(hits)
-        if (turns | sessions).intersection(sources if turns else map(session_of, sources))
-    ]
     return {
-        "context": [lines[line] for line in shown],
-        "relevant": relevant,
+        "context": [*map(hits.whole, shown)],
+        "relevant": [at for at in evidence_hits(row) if at < len(shown)],
         "omitted": tuple(shown) != whole,
     }
-
-
-def _cut(text: str, limit: int) -> str:
-    """The end is kept too, as that is where a verdict stands."""
-    return text if len(text) <= limit else f"{text[: limit * 4 // 5]} [...] {text[len(text) - limit // 5 :]}"

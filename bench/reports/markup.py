@@ -17,18 +17,25 @@ from crossjudge.manifests.text import printable
 # In every page, so that only a page of crossjudge's own is ever overwritten.
 GENERATOR = "Written by crossjudge"
 _PAGES = Path(__file__).with_name("pages")
+_SCRIPTS = {
+    "run.html.j2": ("browser.js", "run.js"),
+    "side_by_side.html.j2": ("browser.js", "side_by_side.js"),
+}
 _MARKDOWN = re.compile(r"[\\`*_\[\]|~$#]|(?<=:)/(?=/)|(?<=www)\.|^[-+=]")
 
 
 def render(page: str, blocks: Iterable[Block], **values: object) -> str:
     """The first block is the title. What stands outside the sections goes above them."""
     title, *rest = blocks
+    script = _joined(*_SCRIPTS.get(page, ()))
     return (
         _environment()
         .get_template(page)
         .render(
             values,
             title=title,
+            script=Markup(script),
+            script_hash=_hash(script),
             summaries=[block for block in rest if isinstance(block, Summary)],
             lead=[block for block in rest if not isinstance(block, Summary | Section)],
             sections=[block for block in rest if isinstance(block, Section) and block.blocks],
@@ -49,14 +56,12 @@ def _environment() -> Environment:
             value if isinstance(value, Markup | int | float) else printable(scrub_shown(str(value)))
         ),
     )
-    style, script = _joined("style.css", "browser.css"), _joined("browser.js")
+    style = _joined("style.css", "browser.css")
     jinja.globals |= {
         "generator": GENERATOR,
         "style": Markup(style),
-        "script": Markup(script),
-        # The page's policy lets these two run, and nothing else run or load.
+        # The page's policy lets this and the page's script run, and nothing else run or load.
         "style_hash": _hash(style),
-        "script_hash": _hash(script),
     }
     jinja.filters |= {
         "kind": lambda block: type(block).__name__,

@@ -1,28 +1,31 @@
-"""A run's misses, counted by cause."""
+"""A run's misses by cause. Every question counts, as it does in `show` and in a report's list."""
 
 from collections.abc import Iterator
 
-from crossjudge.bench.reports.blocks import Block, Detail, Points, Table, Text
+from crossjudge.bench.reports.blocks import Block, Detail, Link, Table, Text
 from crossjudge.bench.reports.charts import Bar, Bars
+from crossjudge.bench.reports.listing import address
 from crossjudge.bench.reports.words import CAUSES, causes_of
 from crossjudge.manifests.schemas.results import Cause, Misses
 
 
 def misses_blocks(misses: Misses, judged: bool) -> Iterator[Block]:
-    totals, title = misses.overall, "Questions of the overall cell that some judge counted wrong"
-    if not judged:
-        # There is no overall cell to explain, so every question counts, as it does in `show`.
-        totals = {cause: sum(each[cause] for each in misses.categories.values()) for cause in totals}
-        title = "Questions whose evidence was not seen in the context"
-    unmeasured = 0 if judged else totals[Cause.UNATTRIBUTED]
-    missed = {cause: n for cause, n in totals.items() if n and (judged or cause is not Cause.UNATTRIBUTED)}
+    counts = {cause: sum(each.get(cause, 0) for each in misses.categories.values()) for cause in CAUSES}
+    totals = {cause: n for cause, n in counts.items() if n}
+    unmeasured = 0 if judged else counts[Cause.UNATTRIBUTED]
+    missed = {cause: n for cause, n in totals.items() if judged or cause is not Cause.UNATTRIBUTED}
     if missed:
         yield Text(f"Misses: {', '.join(f'{n:,} {cause}' for cause, n in missed.items())}")
+    if aside := sum(n - misses.overall[cause] for cause, n in missed.items()):
+        yield Text(f"Of these, in categories that are no part of the overall figure: {aside:,}.", "quiet")
     if unmeasured:
         yield Text(f"Not measured, for want of sources or evidence: {unmeasured:,} {Cause.UNATTRIBUTED}")
-    if causes := [cause for cause in CAUSES if any(counts[cause] for counts in misses.categories.values())]:
-        bars = [Bar(cause, totals[cause], f"{totals[cause]:,}") for cause in causes]
-        yield Bars(title, bars)
-        rows = [[name, *(f"{n[cause]:,}" for cause in causes)] for name, n in misses.categories.items()]
-        meanings = Points([f"{cause}: {causes_of(judged)[cause]}." for cause in causes])
-        yield Detail([Table(["Category", *causes], rows), meanings])
+    if totals:
+        which = "that some judge counted wrong" if judged else "whose evidence was not seen in the context"
+        yield Bars(f"Questions {which}", [Bar(cause, n, f"{n:,}") for cause, n in totals.items()])
+        meanings = [
+            Text(f"{cause}: {causes_of(judged)[cause]}.", links=[Link(f"List {n:,}", address(cause=cause))])
+            for cause, n in totals.items()
+        ]
+        rows = [[name, *(f"{n[cause]:,}" for cause in totals)] for name, n in misses.categories.items()]
+        yield Detail([*meanings, Table(["Category", *totals], rows)])

@@ -2,16 +2,28 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from crossjudge.bench.reports.blocks import Block, Heading, Section, Text, Verbatim
+from crossjudge.bench.reports.blocks import Block, Heading, Section, Text, Tone, Verbatim
+from crossjudge.bench.reports.evidence import delivery, pieces
 from crossjudge.bench.reports.words import causes_of
 from crossjudge.bench.results.questions import QuestionRow, Questions
 from crossjudge.judges.choice import lettered
 from crossjudge.judges.gradings import Seat
+from crossjudge.manifests.schemas.base import Verdict
+from crossjudge.manifests.schemas.records import Transcript
 from crossjudge.manifests.schemas.results import Cause
 from crossjudge.manifests.text import counted
 
 _WIDTH = 96
+_TONES: dict[str, Tone] = {Verdict.CORRECT: "good", Verdict.INCORRECT: "bad", Verdict.FAILED: "bad"}
+
+
+class Part(NamedTuple):
+    """Of a question. A line with no tone is someone's own text, and the others are the harness's words."""
+
+    title: Text
+    lines: Sequence[Text]
 
 
 def list_blocks(found: Questions) -> Iterator[Block]:
@@ -38,17 +50,87 @@ def question_blocks(found: Questions) -> Iterator[Block]:
 
 def whole_question(row: QuestionRow, judges: Sequence[str], where: str = "") -> Iterator[Block]:
     yield Heading(f"{row.id}{where} ({row.category}, {row.rubric} rubric)")
+    yield from remarks(row, judges)
+    text = row.transcript
+    if not text:
+        yield Text("This folder has no transcript of it, so there is no text to show.", "quiet")
+    asked = [_part("Question", text.question or "(none)")] if text else []
+    context = [_part("Context", *_numbered(text.context))] if text and text.context else []
+    for title, lines in (*asked, *parts(row, judges), *context):
+        yield Text(title.text, strong=True)
+        yield from (Verbatim(line.text) for line in lines)
+
+
+def remarks(row: QuestionRow, judges: Sequence[str]) -> Iterator[Text]:
+    if row.pending:
+        yield Text("Pending: it is not finished, and is in no figure.", "caution")
     if row.cause:
         yield Text(f"Cause: {row.cause}: {causes_of(bool(judges))[row.cause]}.")
     if row.failure:
         yield Text(f"Failure: {row.failure}")
     if row.fault:
         yield Text(f"The errata mark its gold answer as faulty: {row.fault}.", "caution")
-    if not row.transcript:
-        yield Text("This folder has no transcript of it, so there is no text to show.", "quiet")
-    for title, lines in _parts(row, judges):
-        yield Text(title, strong=True)
-        yield from map(Verbatim, filter(None, lines))
+    if row.rubric.unanswerable:
+        yield Text("The history holds no answer to it, so the right reply is to abstain.")
+    if row.aside:
+        yield Text("Its category is reported beside the overall figure, and is no part of it.")
+
+
+def parts(row: QuestionRow, judges: Sequence[str]) -> Iterator[Part]:
+    """All that `show` and a report say of a question, between its text and its context."""
+    text = row.transcript
+    if text:
+        yield from gold_parts(text)
+    yield from answer_parts(row, judges)
+    said = {judge: row.graded(judge) for judge in judges}
+    said |= {str(Seat(j, name)): own[j] for name, own in (row.gradings or {}).items() for j in own}
+    for seat, verdict in said.items():
+        replies = text.replies.get(seat, ()) if text else ()
+        yield Part(verdict_text(seat, verdict), [Text(reply) for reply in replies if reply])
+    others = {"Labels": row.labels, "Claimed by the file": row.claimed, "Dropped judges": row.dropped}
+    for title, verdicts in others.items():
+        if verdicts:
+            yield _part(title, *(f"{judge}: {verdict}" for judge, verdict in verdicts.items()))
+
+
+def gold_parts(text: Transcript) -> Iterator[Part]:
+    if text.options:
+        yield _part("Options", *map(lettered, range(len(text.options)), text.options))
+    yield _part("Gold", text.gold or "(none)")
+
+
+def answer_parts(row: QuestionRow, judges: Sequence[str]) -> Iterator[Part]:
+    if row.transcript and judges:
+        yield _part("Answer", row.transcript.answer or "(none)")
+    if row.transcript and row.transcript.error:
+        yield _part("Error", row.transcript.error)
+    yield from (part for part in (_criteria(row), _evidence(row)) if part.lines)
+
+
+def _criteria(row: QuestionRow) -> Part:
+    marks, texts = row.marks or {}, (row.transcript and row.transcript.criteria) or ()
+    lines = []
+    for at in range(max([len(texts), *map(len, marks.values())])):
+        lines.append(Text(f"{at + 1}. {texts[at]}" if at < len(texts) else f"Criterion {at + 1}"))
+        if given := {judge: own[at] for judge, own in marks.items() if at < len(own)}:
+            tone: Tone = "good" if min(given.values()) == 1 else "caution" if any(given.values()) else "bad"
+            lines.append(Text("; ".join(f"{judge}: {mark:g}" for judge, mark in given.items()), tone))
+    title = "Criteria" + ", which count only in this order" * bool(row.ordered)
+    return Part(Text(title + " (each is marked from 0 to 1)" * bool(marks)), lines)
+
+
+def _evidence(row: QuestionRow) -> Part:
+    lines: list[Text] = []
+    for fate, text in pieces(row):
+        lines += [fate] if fate else []
+        lines += [Text(text)] if text else []
+    if delivered := delivery(row):
+        lines.append(Text(delivered, "quiet"))
+    return Part(Text("Evidence"), lines)
+
+
+def verdict_text(seat: str, verdict: str) -> Text:
+    return Text(f"{seat}: {verdict}", _TONES.get(verdict, "caution"))
 
 
 def rank_text(row: QuestionRow) -> str:
@@ -75,39 +157,13 @@ def _in_brief(row: QuestionRow, judges: Sequence[str]) -> Iterator[Block]:
     marks = (row.category, verdicts, *others, row.cause, search, row.fault and "faulty gold")
     yield Text("  ".join([row.id, *filter(None, marks)]), strong=bool(row.transcript))
     if text := row.transcript:
-        parts = {"Question": text.question, "Gold": text.gold, "Answer": text.answer}
-        yield from (Verbatim(f"{name:9} {glimpse(part)}") for name, part in parts.items() if part)
+        said = {"Question": text.question, "Gold": text.gold, "Answer": text.answer}
+        yield from (Verbatim(f"{name:9} {glimpse(part)}") for name, part in said.items() if part)
 
 
-def _parts(row: QuestionRow, judges: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
-    if text := row.transcript:
-        answer = [("Answer", text.answer)] * bool(judges)
-        for title, body in (("Question", text.question), ("Gold", text.gold), *answer):
-            yield title, [body or "(none)"]
-        if text.options:
-            yield "Options", [*map(lettered, range(len(text.options)), text.options)]
-        if text.criteria:
-            yield "Criteria", [f"{n}. {each}" for n, each in enumerate(text.criteria, 1)]
-        if text.error:
-            yield "Error", [text.error]
-    said = {judge: row.graded(judge) for judge in judges}
-    said |= {str(Seat(j, name)): own[j] for name, own in (row.gradings or {}).items() for j in own}
-    for seat, verdict in said.items():
-        yield f"{seat}: {verdict}", text.replies.get(seat, ()) if text else ()
-    others = {"Labels": row.labels, "Claimed by the file": row.claimed, "Dropped judges": row.dropped}
-    for title, verdicts in others.items():
-        if verdicts:
-            yield title, [f"{judge}: {verdict}" for judge, verdict in verdicts.items()]
-    if evidence := [*(text.evidence if text else ()), *_ranks(row)]:
-        yield "Evidence", evidence
-    if text and text.context:
-        yield "Context", [f"{n}. {hit}" for n, hit in enumerate(text.context, 1)]
+def _part(title: str, *lines: str) -> Part:
+    return Part(Text(title), [*map(Text, lines)])
 
 
-def _ranks(row: QuestionRow) -> list[str]:
-    if not (row.retrieval and row.evidence):
-        return []
-    ranks, found = row.evidence_ranks or {}, row.retrieval
-    lines = [f"{source}: {f'hit {rank}' if rank else 'not among the hits'}" for source, rank in ranks.items()]
-    where = "The reader saw" if row.verdicts else "The context holds"
-    return [*lines, f"{where} {len(found.delivered):,} of {counted(len(found.hits), 'hit')}."]
+def _numbered(lines: Sequence[str]) -> list[str]:
+    return [f"{n}. {line}" for n, line in enumerate(lines, 1)]

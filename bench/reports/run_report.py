@@ -18,7 +18,8 @@ from crossjudge.manifests.folder import REPORT, replacing
 from crossjudge.manifests.schemas.manifest import Manifest
 
 
-def write_report(folder: Path, manifest: Manifest) -> None:
+def write_report(folder: Path, manifest: Manifest, leaderboard: str | None = None) -> None:
+    """With the dataset's text only if the folder has transcripts. `leaderboard` is an address to link to."""
     blocks = [*present(manifest, folder)]
     if manifest.gradings:
         questions = question_rows(folder, manifest, context=False, checked=False)
@@ -26,7 +27,7 @@ def write_report(folder: Path, manifest: Manifest) -> None:
     blocks.append(Section("Protocol", [*_protocol(manifest)]))
     if kind_of(manifest) is Kind.RUN:
         blocks.append(Section("Publication checklist", [checklist_table(checklist(manifest))]))
-    page = render("run.html.j2", blocks, browser=browser_data(folder, manifest))
+    page = render("run.html.j2", blocks, browser=browser_data(folder, manifest), leaderboard=leaderboard)
     with replacing(folder / REPORT) as file:
         file.write(page)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from crossjudge.bench.scoring.retrieval import (
     LEVELS,
+    Level,
     is_in_context,
     is_traceable,
     ranked_sources,
@@ -41,16 +42,23 @@ def search_cause_of(record: Record) -> Cause | None:
     return _lost_before_the_reader(record, record.retrieval)
 
 
-def _lost_before_the_reader(record: Record, found: Retrieval) -> Cause | None:
-    hits = found.hits
-    # At the finest level that both the evidence and the hits are marked at.
+def traced_level(record: Record, found: Retrieval) -> Level | None:
+    """The finest that both the evidence and the hits are marked at."""
     for level in LEVELS:
-        ranked, wanted = ranked_sources(hits, level), wanted_sources(record.evidence, level)
-        if wanted and (is_traceable(ranked) or not hits):
-            if not wanted.issubset(ranked) or wanted.intersection(found.refuted or ()):
-                return Cause.NOT_RETRIEVED
-            return None if is_in_context(record, level) else Cause.CUT_BY_BUDGET
-    return Cause.UNATTRIBUTED
+        if wanted_sources(record.evidence, level) and (
+            is_traceable(ranked_sources(found.hits, level)) or not found.hits
+        ):
+            return level
+    return None
+
+
+def _lost_before_the_reader(record: Record, found: Retrieval) -> Cause | None:
+    if (level := traced_level(record, found)) is None:
+        return Cause.UNATTRIBUTED
+    wanted = wanted_sources(record.evidence, level)
+    if not wanted.issubset(ranked_sources(found.hits, level)) or wanted.intersection(found.refuted or ()):
+        return Cause.NOT_RETRIEVED
+    return None if is_in_context(record, level) else Cause.CUT_BY_BUDGET
 
 
 def count_misses(causes: Iterable[tuple[Record, Cause | None]], known: Sequence[Cause]) -> Misses:
