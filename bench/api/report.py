@@ -1,8 +1,9 @@
 """`report`: a static leaderboard and its Markdown twin, from any number of verified folders."""
 
 import os
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import quote
 
 from crossjudge.bench.comparison.citations import read_citations
@@ -10,18 +11,24 @@ from crossjudge.bench.comparison.entrant import Entrant
 from crossjudge.bench.comparison.protocols import by_protocol
 from crossjudge.bench.comparison.repeats import with_repeats_joined
 from crossjudge.bench.comparison.standings import standings
-from crossjudge.bench.reports.blocks import Link
+from crossjudge.bench.reports.blocks import Block, Link
 from crossjudge.bench.reports.leaderboard import Entry, leaderboard_blocks
 from crossjudge.bench.reports.markup import GENERATOR, render
+from crossjudge.bench.reports.site import INDEX, Allowed, left_out_blocks, write_result, write_side_by_side
 from crossjudge.bench.results.folders import Folders, Kind, kind_of, run_names, runs_given
 from crossjudge.bench.results.kinds import verified
-from crossjudge.manifests.errors import BadInputError
-from crossjudge.manifests.folder import MANIFEST, RECORD, RECORDS, REPORT, write_file
-from crossjudge.manifests.schemas.base import Schema
+from crossjudge.bench.results.public import local_path, warn_of_the_licence
+from crossjudge.bench.results.site import places, staged
+from crossjudge.manifests.errors import BadInputError, log
+from crossjudge.manifests.folder import MANIFEST, RECORD, RECORDS, REPORT, TRANSCRIPTS, write_file
+from crossjudge.manifests.schemas.base import Omitted, Schema
+from crossjudge.manifests.schemas.citations import Citation
 from crossjudge.manifests.schemas.comparison import Comparison
 from crossjudge.manifests.secrets import watch_environment
+from crossjudge.manifests.text import brief
 
 _LINKED = {MANIFEST: "manifest", RECORDS: "records", RECORD: "record", REPORT: "report"}
+_TWIN = "leaderboard.md"
 
 
 class Leaderboard(Schema):
@@ -31,45 +38,114 @@ class Leaderboard(Schema):
     folders: tuple[str, ...]
     # One for each table of runs.
     comparisons: tuple[Comparison, ...]
+    # Of a site: its folder, whether it holds a dataset's text, and the results whose files it lacks.
+    site: Omitted[Path] = None
+    holds_text: Omitted[bool] = None
+    left_out: Omitted[tuple[str, ...]] = None
 
 
-def report(*folders: Folders, out: str | Path, citations: str | Path | None = None) -> Leaderboard:
-    """`out` is an .html or .md file, which gets its twin beside it, or a folder for both.
+def report(
+    *folders: Folders,
+    out: str | Path,
+    citations: str | Path | None = None,
+    transcripts: bool = False,
+    allow_paths: bool = False,
+    public: str | Iterable[str] = (),
+) -> Leaderboard:
+    """`out` is an .html or .md file, which gets its twin beside it, or a folder for a whole site.
 
+    A site has the dataset's text only with `transcripts`. `allow_paths` and `public` are as for `publish`.
     A folder that fails `verify` raises CheckFailedError, and nothing is written.
     """
     watch_environment()
-    html, markdown = _targets(Path(out))
+    html, markdown = _targets(out := Path(out))
+    is_site = html.parent == out
+    if transcripts and not is_site:
+        raise BadInputError("--transcripts", "only a site holds text", "Give a folder as `--out`.")
     paths = list({path.resolve(): path for path in runs_given(folders)}.values())
     if not paths:
         raise BadInputError("report", "no folder is given", "Give the `--out` folders of some runs.")
     named = dict(zip(run_names(paths), paths, strict=True))
-    entries = {name: _entry(path, html.parent) for name, path in named.items()}
+    manifests = {name: verified(path) for name, path in named.items()}
+    comparisons, cited = _tables(named, manifests), read_citations(citations) if citations else ()
+    made = Leaderboard(html=html, markdown=markdown, folders=tuple(named), comparisons=comparisons)
+    if is_site:
+        allowed = Allowed(transcripts, allow_paths, [public] if isinstance(public, str) else [*public])
+        return _write_site(made, named, manifests, cited, allowed)
+    entries = {name: _entry(manifests[name], path, html.parent) for name, path in named.items()}
+    _write_pages([*leaderboard_blocks(entries, comparisons, cited)], html, markdown)
+    if far := [entry.folder for entry in entries.values() if _is_from_the_root(entry.folder, html.parent)]:
+        log.warning("Links such as %s spell out a local path. Give a folder as --out to have none.", far[0])
+    return made
+
+
+def _tables(named: Mapping[str, Path], manifests: Mapping[str, Any]) -> tuple[Comparison, ...]:
     runs = [
-        Entrant.read(name, entry.manifest, named[name])
-        for name, entry in entries.items()
-        if kind_of(entry.manifest) is Kind.RUN
+        Entrant.read(name, manifest, named[name])
+        for name, manifest in manifests.items()
+        if kind_of(manifest) is Kind.RUN
     ]
     joined = with_repeats_joined(runs, [named[run.name] for run in runs])
     where = {run.name: path for path, run in joined}
-    comparisons = tuple(standings(group, folders=where) for group in by_protocol([run for _, run in joined]))
-    blocks = [*leaderboard_blocks(entries, comparisons, read_citations(citations) if citations else ())]
+    return tuple(standings(group, folders=where) for group in by_protocol([run for _, run in joined]))
+
+
+def _write_site(
+    made: Leaderboard,
+    named: Mapping[str, Path],
+    manifests: Mapping[str, Schema],
+    cited: Sequence[Citation],
+    allowed: Allowed,
+) -> Leaderboard:
+    with staged(made.html.parent) as site:
+        copied = {
+            name: place
+            for name, place in places(named).items()
+            if write_result(site, place, named[name], manifests[name], allowed)
+        }
+        entries = {
+            name: _entry(manifest, site / copied[name], site) if name in copied else Entry(manifest, None, ())
+            for name, manifest in manifests.items()
+        }
+        side_by_side = [
+            write_side_by_side(site, number, table, copied, manifests)
+            for number, table in enumerate(made.comparisons, 1)
+        ]
+        left_out = tuple(name for name in named if name not in copied)
+        blocks = [
+            *leaderboard_blocks(entries, made.comparisons, cited, side_by_side),
+            *left_out_blocks(left_out),
+        ]
+        _write_pages(blocks, site / INDEX, site / _TWIN)
+        if not allowed.paths and (path := local_path((site / _TWIN).read_text(encoding="utf-8"))):
+            remedy = "Run again with a relative path, leave that result out, or give --allow-paths."
+            raise BadInputError(made.html, f"it would show the local path {brief(path)}", remedy)
+        if holds_text := any(site.rglob(TRANSCRIPTS)):
+            warn_of_the_licence()
+    return made.model_copy(
+        update={"site": made.html.parent, "holds_text": holds_text, "left_out": left_out or None}
+    )
+
+
+def _write_pages(blocks: Sequence[Block], html: Path, markdown: Path) -> None:
     for path, page in ((html, "page.html.j2"), (markdown, "page.md.j2")):
         write_file(path, render(page, blocks))
-    return Leaderboard(html=html, markdown=markdown, folders=tuple(entries), comparisons=comparisons)
 
 
-def _entry(folder: Path, page_folder: Path) -> Entry:
-    manifest = verified(folder)
-    # Relative, so that the pages name no folder of this machine and move together with the runs.
+def _entry(manifest: Schema, folder: Path, page_folder: Path) -> Entry:
+    # Relative, so that the pages move together with the runs.
     relative = Path(os.path.relpath(folder.resolve(), page_folder.resolve()))
     base = quote(relative.as_posix())
     links = [Link(text, f"{base}/{name}") for name, text in _LINKED.items() if (folder / name).is_file()]
     return Entry(manifest, relative, links)
 
 
+def _is_from_the_root(relative: Path | None, page_folder: Path) -> bool:
+    return relative is not None and 0 < relative.parts.count("..") == len(page_folder.resolve().parts) - 1
+
+
 def _targets(out: Path) -> tuple[Path, Path]:
-    pair = out / "index.html", out / "leaderboard.md"
+    pair = out / INDEX, out / _TWIN
     if out.suffix.lower() in (".html", ".htm"):
         pair = out, out.with_suffix(".md")
     elif out.suffix.lower() == ".md":

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 from crossjudge.bench.results.folders import run_folder, run_names
-from crossjudge.bench.results.questions import QuestionRow, Questions, question_rows, without_context
+from crossjudge.bench.results.questions import QuestionRow, Questions, question_rows
 from crossjudge.bench.results.run import verified_run
 from crossjudge.bench.scoring.gradings import change
 from crossjudge.manifests.errors import BadInputError
@@ -91,11 +91,8 @@ def _changes(
     # Imported here, as a plain `show` needs none of the comparison's libraries.
     from crossjudge.bench.comparison.changes import ShownRun, changes
 
-    sides = []
-    for name, (folder, manifest) in zip(run_names([folder for folder, _ in runs]), runs, strict=True):
-        rows = question_rows(folder, manifest)
-        by_id = {row.id: row if row.id == question else without_context(row) for row in rows}
-        sides.append(ShownRun(name, manifest, by_id))
+    names = run_names([folder for folder, _ in runs])
+    sides = [ShownRun.read(name, *run, question) for name, run in zip(names, runs, strict=True)]
     found = changes(sides[0], sides[1], wanted, question, retrieval)
     for side, (folder, _) in zip(sides, runs, strict=True):
         if question is not None and question not in side.rows:

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from itertools import combinations_with_replacement
+from pathlib import Path
+from typing import Literal, NamedTuple, Self
 
 from crossjudge.bench.comparison.entrant import RECALL_AT, Entrant
 from crossjudge.bench.comparison.protocols import has_dataset, protocol_differences
-from crossjudge.bench.results.questions import QuestionRow
+from crossjudge.bench.results.questions import QuestionRow, question_rows, without_context
 from crossjudge.bench.scoring.retrieval import (
     LEVELS,
     Level,
@@ -26,6 +28,13 @@ Outcome = Literal["better", "worse", "unchanged", "pending", "invalid", "not-mea
 # Of these, the first that differs decides. `recall` is the figure that `compare` tests.
 Aspect = Literal["failure", "verdicts", "recall", "context", "rank"]
 _ASPECTS: tuple[Aspect, ...] = ("failure", "verdicts", "recall", "context", "rank")
+_OPPOSITE: dict[Outcome, Outcome] = {"better": "worse", "worse": "better"}
+_Scores = dict[Aspect, float]
+
+
+class Result(NamedTuple):
+    outcome: Outcome
+    by: Aspect | None
 
 
 class Change(Schema):
@@ -73,6 +82,12 @@ class ShownRun:
     # By id, with their hits.
     rows: Mapping[str, QuestionRow]
 
+    @classmethod
+    def read(cls, name: str, folder: Path, manifest: Manifest, whole: str | None = None) -> Self:
+        """Only the question that is wanted `whole` keeps its context."""
+        rows = question_rows(folder, manifest)
+        return cls(name, manifest, {row.id: row if row.id == whole else without_context(row) for row in rows})
+
     @property
     def judges(self) -> tuple[str, ...]:
         return tuple(judge.name for judge in self.manifest.judges)
@@ -83,8 +98,7 @@ def changes(
 ) -> Changes:
     """Of the shared questions whose new row is `wanted`. With `retrieval`, verdicts are passed over."""
     shared = _shared(old, new)
-    by_verdicts = bool(old.judges and new.judges) and not retrieval
-    scorer = _Scorer(old, new, by_verdicts)
+    scorer = _Scorer(old, new, retrieval, {})
     sized = [scorer.change(each, whole=each == question) for each in shared if wanted(new.rows[each])]
     sized.sort(key=lambda each: (_ASPECTS.index(each[0].by or "rank"), -each[1]))
     found = [change for change, _ in sized]
@@ -92,7 +106,7 @@ def changes(
     return Changes(
         old=Side(name=old.name, judges=old.judges, unshared=len(old.rows) - len(shared)),
         new=Side(name=new.name, judges=new.judges, unshared=len(new.rows) - len(shared)),
-        measure="accuracy" if by_verdicts else "retrieval",
+        measure="accuracy" if scorer.by_verdicts else "retrieval",
         total=len(shared),
         better=tuple(change for change in found if change.outcome == "better"),
         worse=tuple(change for change in found if change.outcome == "worse"),
@@ -103,6 +117,17 @@ def changes(
         differences=_differences(old, new, shared),
         question=next((change for change in found if change.id == question), None),
     )
+
+
+def every_pair(runs: Sequence[ShownRun]) -> list[list[list[Result]]]:
+    """By the old run, the new run, and the question in the first run's order. All have those questions."""
+    found: list[list[list[Result]]] = [[[] for _ in runs] for _ in runs]
+    known: dict[object, dict[str, _Scores]] = {}
+    for old, new in combinations_with_replacement(range(len(runs)), 2):
+        scorer = _Scorer(runs[old], runs[new], False, known)
+        found[old][new] = [Result(*scorer.outcome(question)[:2]) for question in runs[0].rows]
+        found[new][old] = [Result(_OPPOSITE.get(outcome, outcome), by) for outcome, by in found[old][new]]
+    return found
 
 
 def _shared(old: ShownRun, new: ShownRun) -> list[str]:
@@ -131,8 +156,12 @@ def _differences(old: ShownRun, new: ShownRun, shared: Sequence[str]) -> tuple[s
 
 
 class _Scorer:
-    def __init__(self, old: ShownRun, new: ShownRun, by_verdicts: bool) -> None:
-        self._old, self._new, self._by_verdicts = old, new, by_verdicts
+    def __init__(
+        self, old: ShownRun, new: ShownRun, retrieval: bool, known: dict[object, dict[str, _Scores]]
+    ) -> None:
+        """`known` keeps each run's scores for the next pair that goes by the same judges and levels."""
+        self._old, self._new = old, new
+        self.by_verdicts = bool(old.judges and new.judges) and not retrieval
         # With no judge in common, each side goes by its own.
         self._judges = set(old.judges) & set(new.judges) or {*old.judges, *new.judges}
         manifests = (old.manifest, new.manifest)
@@ -142,21 +171,27 @@ class _Scorer:
             for level in LEVELS
             if not any(getattr(m.retrieval, level) == "unsupported" for m in manifests)
         ]
+        terms = (self.by_verdicts, frozenset(self._judges), self._ranked, *self._levels)
+        self._before, self._after = (known.setdefault((id(run), terms), {}) for run in (old, new))
 
     def change(self, question: str, whole: bool) -> tuple[Change, float]:
         """With its size, from 0 to 1."""
         old, new = self._old.rows[question], self._new.rows[question]
-        outcome, by, size = self._outcome(old, new)
+        outcome, by, size = self.outcome(question)
         if not whole:
             old, new = (row.model_copy(update={"retrieval": None}) for row in (old, new))
         return Change(id=question, category=new.category, outcome=outcome, by=by, old=old, new=new), size
 
-    def _outcome(self, old: QuestionRow, new: QuestionRow) -> tuple[Outcome, Aspect | None, float]:
+    def outcome(self, question: str) -> tuple[Outcome, Aspect | None, float]:
+        old, new = self._old.rows[question], self._new.rows[question]
         if old.pending or new.pending:
             return "pending", None, 0
-        if self._by_verdicts and Verdict.INVALID in (*self._verdicts(old), *self._verdicts(new)):
+        if self.by_verdicts and Verdict.INVALID in (*self._verdicts(old), *self._verdicts(new)):
             return "invalid", None, 0
-        before, after = self._scores(old), self._scores(new)
+        for known, row in ((self._before, old), (self._after, new)):
+            if question not in known:
+                known[question] = self._scores(row)
+        before, after = self._before[question], self._after[question]
         aspects = [aspect for aspect in _ASPECTS if aspect in before and aspect in after]
         for aspect in aspects:
             if gain := figure(after[aspect] - before[aspect]):
@@ -166,9 +201,9 @@ class _Scorer:
     def _verdicts(self, row: QuestionRow) -> list[Verdict]:
         return [verdict for judge, verdict in row.verdicts.items() if judge in self._judges]
 
-    def _scores(self, row: QuestionRow) -> dict[Aspect, float]:
+    def _scores(self, row: QuestionRow) -> _Scores:
         """More is better."""
-        if self._by_verdicts:
+        if self.by_verdicts:
             verdicts = self._verdicts(row)
             judged = Judged(row.history, row.verdicts, marks=row.marks)
             right = float(sum(judged.credit(judge) for judge in self._judges if judge in row.verdicts)) / len(
@@ -176,7 +211,7 @@ class _Scorer:
             )
             return {"failure": Verdict.FAILED not in verdicts, "verdicts": right}
         # A reader that failed says nothing of the search, and an imported answer had none.
-        scores: dict[Aspect, float] = {"failure": bool(row.retrieval or not (row.failure and row.evidence))}
+        scores: _Scores = {"failure": bool(row.retrieval or not (row.failure and row.evidence))}
         level = next((level for level in self._levels if wanted_sources(row.evidence, level)), None)
         if level and row.retrieval and not row.rubric.unanswerable:
             wanted, k = wanted_sources(row.evidence, level), RECALL_AT[level]

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from crossjudge.bench.comparison.changes import Aspect, Change, Changes, Outcome, Side
+from crossjudge.bench.comparison.changes import Aspect, Change, Changes, Outcome
 from crossjudge.bench.reports.blocks import Block, Heading, Section, Text, Verbatim
 from crossjudge.bench.reports.questions import glimpse, rank_text, whole_question
 from crossjudge.bench.results.questions import QuestionRow
@@ -39,9 +39,13 @@ def change_blocks(found: Changes) -> Iterator[Block]:
         return
     for side, row in ((found.old, change.old), (found.new, change.new)):
         yield from whole_question(row, side.judges, f" in {side.name}")
-    outcome = f"{change.outcome}, {_BY[change.by]}" if change.by else _NEITHER[change.outcome]
+    outcome = outcome_text(change.outcome, change.by)
     verdict = Text(f"{change.id} in {found.new.name} against {found.old.name}: {outcome}.")
     yield Section("Summary", [verdict, *_both_sides(change, found), *_cautions(found)])
+
+
+def outcome_text(outcome: Outcome, by: Aspect | None) -> str:
+    return f"{outcome}, {_BY[by]}" if by else _NEITHER[outcome]
 
 
 def _in_brief(change: Change, found: Changes) -> Iterator[Block]:
@@ -54,13 +58,13 @@ def _in_brief(change: Change, found: Changes) -> Iterator[Block]:
 
 def _both_sides(change: Change, found: Changes) -> Iterator[Block]:
     for label, side, row in (("Before", found.old, change.old), ("After", found.new, change.new)):
-        yield Verbatim(f"{label:9} {_state(row, side)}")
+        yield Verbatim(f"{label:9} {state_text(row, side.judges)}")
         if row.transcript and (said := row.transcript.answer or row.transcript.error):
             yield Verbatim(f"{'':9} {'Answer' if row.transcript.answer else 'Error'}: {glimpse(said)}")
 
 
-def _state(row: QuestionRow, side: Side) -> str:
-    verdicts = "pending" if row.pending else " / ".join(row.graded(judge) for judge in side.judges)
+def state_text(row: QuestionRow, judges: Sequence[str]) -> str:
+    verdicts = "pending" if row.pending else " / ".join(row.graded(judge) for judge in judges)
     marks = (row.failure,) if row.failure else (verdicts, row.cause)
     return "; ".join(filter(None, (*marks, rank_text(row)))) or "not measured"
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,17 +25,21 @@ class Entry(NamedTuple):
     """A verified folder of any kind."""
 
     manifest: Any
-    # Both are relative to the page.
-    folder: Path
+    # Both are relative to the page. A site may lack a result's files.
+    folder: Path | None
     links: Sequence[Link]
 
 
 def leaderboard_blocks(
-    entries: Mapping[str, Entry], comparisons: Sequence[Comparison], citations: Sequence[Citation]
+    entries: Mapping[str, Entry],
+    comparisons: Sequence[Comparison],
+    citations: Sequence[Citation],
+    side_by_side: Sequence[str | None] = (),
 ) -> Iterator[Block]:
+    """`side_by_side` has, for each comparison, the address of the page that sets its runs side by side."""
     sections: dict[str, list[Block]] = {"Repeats": [], "Accuracy": [], "Retrieval": [], "Scenarios": []}
-    for comparison in comparisons:
-        for title, blocks in _compared(comparison, entries):
+    for comparison, page in zip_longest(comparisons, side_by_side):
+        for title, blocks in _compared(comparison, entries, page):
             sections[title] += blocks
     for kind, presenter in PRESENTERS.items():
         found = {name: entry for name, entry in entries.items() if kind_of(entry.manifest) is kind}
@@ -48,7 +53,9 @@ def leaderboard_blocks(
     )
 
 
-def _compared(comparison: Comparison, entries: Mapping[str, Entry]) -> Iterator[tuple[str, list[Block]]]:
+def _compared(
+    comparison: Comparison, entries: Mapping[str, Entry], page: str | None
+) -> Iterator[tuple[str, list[Block]]]:
     """Each section of it repeats its heading. A scenario's are kept together."""
     links = {name: entry.links for name, entry in entries.items()}
     heading, protocol, first, *blocks = comparison_blocks(comparison, links=links)
@@ -58,6 +65,8 @@ def _compared(comparison: Comparison, entries: Mapping[str, Entry]) -> Iterator[
     summary = [block for block in blocks if isinstance(block, Summary)]
     rest = [block for block in blocks if block not in (*apart, *summary)]
     ranking, *more = first.blocks
+    if page:
+        more.insert(0, Text("Question by question:", links=[Link("two runs side by side", page)]))
     yield "Scenarios" if scenario else first.title, [heading, protocol, ranking, *summary, *more, *rest]
     yield from ((section.title, [heading, protocol, section]) for section in apart)
 

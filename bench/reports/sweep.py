@@ -58,6 +58,7 @@ def _without_headline(point: SweepPoint) -> SweepPoint:
 
 def _row(point: SweepPoint, judges: Sequence[str], folder: Path | None) -> list[str | Text | None]:
     cell, base = point.accuracy, quote(((folder or Path()) / point.folder).as_posix())
+    links = [Link("manifest", f"{base}/{MANIFEST}"), Link("records", f"{base}/{RECORDS}")]
     accuracies = (cell.judges[judge].figure if cell else None for judge in judges)
     return [
         f"{point.size:g}x" + ("" if point.complete else " (incomplete)"),
@@ -69,7 +70,7 @@ def _row(point: SweepPoint, judges: Sequence[str], folder: Path | None) -> list[
         latency_text(point.search, "p95"),
         latency_text(point.ingest, "p50"),
         dollars(point.cost),
-        Text("", links=[Link("manifest", f"{base}/{MANIFEST}"), Link("records", f"{base}/{RECORDS}")]),
+        Text("", links=links) if folder else None,
     ]
 
 

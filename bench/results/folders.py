@@ -26,6 +26,8 @@ from crossjudge.manifests.schemas.manifest import Manifest
 Folders = str | Path | Iterable[str | Path]
 # A system, a value of `--vary`, a repeat.
 _DEEPEST = 3
+# It lists what a site was written with, and marks the folder that holds the site's copies of results.
+SITE_LIST = "site-files.json"
 
 
 class Kind(StrEnum):
@@ -98,12 +100,24 @@ def holds_a_run(folder: Path) -> bool:
 
 
 def results_under(folder: Path, depth: int = _DEEPEST) -> list[Path]:
-    """None for a folder that is a result itself. What lies inside a result belongs to it."""
+    """None for a folder that is a result itself. What lies inside a result belongs to it.
+
+    A site's copies count only where there is nothing else, so that a site may lie among the runs it shows.
+    """
+    found = _results_under(folder, depth)
+    return [result for result in found if not _is_in_a_site(result, folder)] or found
+
+
+def _is_in_a_site(result: Path, folder: Path) -> bool:
+    return any((folder / above / SITE_LIST).is_file() for above in result.relative_to(folder).parents)
+
+
+def _results_under(folder: Path, depth: int) -> list[Path]:
     found = []
     with suppress(OSError):
         for inner in [] if holds_a_run(folder) or not depth else sorted(folder.iterdir(), key=_by_number):
             with suppress(OSError):
-                found += [inner] if holds_a_run(inner) else results_under(inner, depth - 1)
+                found += [inner] if holds_a_run(inner) else _results_under(inner, depth - 1)
     return found
 
 
@@ -134,9 +148,11 @@ def runs_given(folders: Iterable[Folders]) -> list[Path]:
     given = folders_given(folders)
     runs = [run for folder in given for run in runs_within(folder) or [folder]]
     taken = {run.resolve() for run in runs}
-    for inner in (inner for folder in given if runs_within(folder) for inner in sorted(folder.iterdir())):
-        if any(run.resolve() not in taken for run in runs_within(inner)):
-            log.warning("The runs in %s are left out. Name that folder too.", inner)
+    for folder in filter(runs_within, given):
+        for inner in sorted(folder.iterdir()):
+            deeper = (run for run in runs_within(inner) if not _is_in_a_site(run, folder))
+            if any(run.resolve() not in taken for run in deeper):
+                log.warning("The runs in %s are left out. Name that folder too.", inner)
     return runs
 
 

@@ -94,7 +94,7 @@ def test_the_markdown_twin_has_the_same_rows_and_no_live_markup(site):
     twin = (site / "board/leaderboard.md").read_text(encoding="utf-8")
     assert "| bm25 | 1= | 75.0 / 80.0 \u2605 | 63 to 88 | headline |" in twin
     assert "| bm25 | 25.0 to 40.0 (not stable) |" in twin
-    assert "[manifest](../again%20%232/manifest.json)" in twin
+    assert "[manifest](leaderboard-files/again-2/manifest.json)" in twin
     assert "[source](https://vendor.example/a_%28b%29)" in twin
     assert r"\*\*b\*\* \[l\](javascript:x) \|" in twin
     assert "<" not in twin.partition("\n")[2]

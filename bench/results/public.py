@@ -1,0 +1,85 @@
+"""The part of a result that can be made public: copying it, and searching it for secrets and local paths."""
+
+import json
+import re
+import shutil
+from collections.abc import Collection
+from pathlib import Path
+
+from crossjudge.bench.results.kinds import layout_of, verified
+from crossjudge.bench.results.questions import has_transcripts, stored_rows
+from crossjudge.manifests.disclosure import ENDPOINT, looks_secret
+from crossjudge.manifests.errors import BadInputError, log
+from crossjudge.manifests.folder import EVENTS, MANIFEST, RECORD, RECORDS, TRANSCRIPTS
+from crossjudge.manifests.schemas.base import Schema
+from crossjudge.manifests.secrets import each_string, holds_a_secret
+from crossjudge.manifests.text import brief
+
+_PUBLIC = (MANIFEST, RECORDS, EVENTS, RECORD)
+# An absolute path, also after "local/". Whether it is one of this machine's, its first folder decides.
+_PATH = re.compile(r"(?:(?<![\w:/.}])|(?<=local/))/([\w.-]+)/[^\s\"\\]+|(?<!\w)[A-Z]:\\\\[^\s\"]+")
+# A portability probe's payload holds an invented path, and so does each reading of it.
+_PAYLOAD = re.compile(r'\s*"(?:payload|text)": ')
+_USUAL_FOLDERS = ("home", "Users", "root", "tmp", "mnt", "Volumes")
+
+
+def copy_public(source: Path, copy: Path, manifest: Schema, transcripts: bool) -> None:
+    """A verified result, with the runs in its subfolders that belong to it."""
+    copy.mkdir(parents=True)
+    with_text = transcripts and has_transcripts(source) and all(stored_rows(source))
+    for name in (*_PUBLIC, *[TRANSCRIPTS] * with_text):
+        if (source / name).is_file():
+            shutil.copyfile(source / name, copy / name)
+    for part in layout_of(source).parts(source, manifest):
+        copy_public(part, copy / part.name, verified(part), transcripts)
+
+
+def files_under(folder: Path) -> list[Path]:
+    """Relative to it. A link counts as a file, and is not followed."""
+    found = (path for path in folder.rglob("*") if path.is_symlink() or path.is_file())
+    return sorted(path.relative_to(folder) for path in found)
+
+
+def check_disclosed(folder: Path, manifest: Schema, public: Collection[str]) -> None:
+    """Format 1 stored more as text than the operator was asked about, and its gradings inherit that."""
+    stored = manifest.model_dump(mode="json", by_alias=False)
+    system = stored.get("system") or {}
+    models = [stored.get("reader"), *stored.get("judges", ()), system.get("model"), system.get("embedder")]
+    texts = {**system.get("options", {}), ENDPOINT: [model["endpoint"] for model in filter(None, models)]}
+    for key in sorted(texts.keys() - {key.partition(".")[0] for key in (*public, *system.get("public", ()))}):
+        if each_string(texts[key], lambda text: "" if looks_secret(text) else text) != texts[key]:
+            remedy = f"Run again, which withholds it, or give --public {key} if it is no secret."
+            raise BadInputError(folder / MANIFEST, f"`{key}` holds what looks like a secret", remedy)
+
+
+def scan(copy: Path, source: Path, allow_paths: bool) -> None:
+    """Refuses a copy that holds a secret or a local path, and names the place in its `source`."""
+    for file in files_under(copy):
+        with (copy / file).open(encoding="utf-8") as lines:
+            for number, line in enumerate(lines, 1):
+                place = f"{source / file}, line {number}"
+                if holds_a_secret(line):
+                    remedy = "Change that key, and run again with it in a variable."
+                    raise BadInputError(place, "it holds what looks like a secret", remedy)
+                if not allow_paths and (path := local_path(_searched_for_paths(file.name, line))):
+                    remedy = "Run again with a relative path or env:NAME, or give --allow-paths."
+                    raise BadInputError(place, f"it holds the local path {brief(path)}", remedy)
+
+
+def local_path(text: str) -> str | None:
+    return next((path.group() for path in _PATH.finditer(text) if _is_local(path)), None)
+
+
+def warn_of_the_licence() -> None:
+    log.warning("The transcripts hold the dataset's text, under its licence. LoCoMo's is CC BY-NC 4.0.")
+
+
+def _searched_for_paths(file: str, line: str) -> str:
+    # A dataset may speak of any path, so of a transcript only the system's error is looked at.
+    if file == TRANSCRIPTS and line.strip():
+        return str(json.loads(line).get("error", ""))
+    return "" if file == RECORD and _PAYLOAD.match(line) else line
+
+
+def _is_local(path: re.Match[str]) -> bool:
+    return path[1] is None or path[1] in _USUAL_FOLDERS or Path("/", path[1][:200]).is_dir()
