@@ -104,7 +104,7 @@ class Cognee:
         if not filled:
             return []
         # Each of the three stops at 10 whatever `top_k` is, unless it is named.
-        lanes = dict.fromkeys(("chunks_top_k", "entities_top_k", "facts_top_k"), query.k)
+        limits = dict.fromkeys(("chunks_top_k", "entities_top_k", "facts_top_k"), query.k)
         sources = {"include_external_metadata": True, "external_metadata_keys": ["session"]}
         results = await cognee.search(
             query.text,
@@ -112,7 +112,7 @@ class Cognee:
             user=self._user,
             dataset_ids=filled,
             top_k=query.k,
-            retriever_specific_config=lanes | sources,
+            retriever_specific_config=limits | sources,
             # The objects behind its context, which itself comes wrapped in instructions to a reader.
             only_context=True,
             verbose=True,

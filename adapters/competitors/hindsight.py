@@ -4,8 +4,6 @@
 import hashlib
 import os
 import secrets
-import socket
-import subprocess
 import sys
 import time
 from collections.abc import Mapping
@@ -30,6 +28,7 @@ from crossjudge.adapters.protocol import (
     UnavailableError,
     read_time,
 )
+from crossjudge.adapters.server import Server, free_port
 
 _VARIABLE = "CROSSJUDGE_POSTGRES_URL"
 _RERANKER = "hindsight-ai/hs-rerank-1"
@@ -41,7 +40,7 @@ class Hindsight:
         if budget not in ("low", "mid", "high"):
             raise ValueError("`budget` must be low, mid or high")
         self._budget = budget
-        self._server: subprocess.Popen[bytes] | None = None
+        self._server = Server()
         self._database: str | None = None
 
     @classmethod
@@ -100,13 +99,9 @@ class Hindsight:
         return [_hit(result, found.get("source_facts") or {}) for result in found["results"]]
 
     def close(self) -> None:
-        if self._server:
-            self._server.terminate()
-            with suppress(subprocess.TimeoutExpired):
-                self._server.wait(10)
-            self._server.kill()
-            self._server.wait()
-            self._http.close()
+        self._server.stop()
+        if http := getattr(self, "_http", None):
+            http.close()
         if self._database and not self._scope.lasting:
             _sql(f"DROP DATABASE IF EXISTS {self._database} WITH (FORCE)")
 
@@ -138,8 +133,7 @@ class Hindsight:
     def _serve(self) -> None:
         endpoint = self._scope.endpoint
         assert endpoint is not None
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
+        port = free_port()
         key = secrets.token_hex(16)
         settings = {
             "HOST": "127.0.0.1",
@@ -166,19 +160,17 @@ class Hindsight:
             "RERANKER_PROVIDER": "onnx" if _has_reranker() else "rrf",
         }
         variables = {f"HINDSIGHT_API_{name}": str(value) for name, value in settings.items()}
-        variables = {**os.environ, **variables, "HF_HUB_OFFLINE": "1"}
+        variables["HF_HUB_OFFLINE"] = "1"
         self._http = httpx.Client(
             base_url=f"http://127.0.0.1:{port}", headers={"Authorization": f"Bearer {key}"}, timeout=None
         )
-        self._server = subprocess.Popen([sys.executable, "-m", "hindsight_api.main"], env=variables)
-        while self._server.poll() is None:
-            with suppress(httpx.TransportError):
-                if self._http.get("/health").is_success:
-                    return
-            time.sleep(_POLL_SECONDS)
-        raise UnavailableError(
-            f"its server ended with status {self._server.returncode}; see the system's log"
-        )
+        self._server.start([sys.executable, "-m", "hindsight_api.main"], variables, self._is_up)
+
+    def _is_up(self) -> bool:
+        try:
+            return self._http.get("/health").is_success
+        except httpx.TransportError:
+            return False
 
     def _ask(self, method: str, path: str, **request: Any) -> Any:
         return _checked(self._http.request(method, self._bank + path, **request)).json()
@@ -227,7 +219,8 @@ def _sql(statement: str) -> list[Any]:
     try:
         connection = psycopg2.connect(_postgres(), connect_timeout=10)
     except psycopg2.Error as error:
-        raise ValueError(f"Postgres does not answer at {_VARIABLE}: {str(error).splitlines()[0]}") from None
+        cause = str(error).splitlines()[0]
+        raise UnavailableError(f"Postgres does not answer at {_VARIABLE}: {cause}") from None
     connection.autocommit = True
     with closing(connection), connection.cursor() as cursor:
         cursor.execute(statement)

@@ -3,10 +3,7 @@
 
 import hashlib
 import json
-import os
 import secrets
-import socket
-import subprocess
 import sys
 import time
 from collections.abc import Mapping
@@ -27,8 +24,8 @@ from crossjudge.adapters.protocol import (
     Scope,
     Session,
     Turn,
-    UnavailableError,
 )
+from crossjudge.adapters.server import Server, free_port
 
 _USER = "history"
 # It holds the sessions as well as the memories.
@@ -47,7 +44,7 @@ class OpenViking:
         if turns is not None and (type(turns) is not int or turns < 1):
             raise ValueError("`turns` must be a whole number above 0")
         self._turns = turns
-        self._server: subprocess.Popen[bytes] | None = None
+        self._server = Server()
 
     @classmethod
     def describe(cls, options: Mapping[str, Any], models: Models) -> About:
@@ -92,12 +89,7 @@ class OpenViking:
         ]
 
     def close(self) -> None:
-        if self._server:
-            self._server.terminate()
-            with suppress(subprocess.TimeoutExpired):
-                self._server.wait(10)
-            self._server.kill()
-            self._server.wait()
+        self._server.stop()
 
     def get(self, id: str) -> str | None:
         return "\n".join(filter(None, map(self._read, self._sessions[id]["memories"]))) or None
@@ -166,22 +158,13 @@ class OpenViking:
     def _serve(self) -> None:
         endpoint = self._scope.endpoint
         assert endpoint is not None
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
+        port = free_port()
         key, settings = secrets.token_hex(16), self._folder / "ov.conf"
         settings.write_text(json.dumps(self._settings(port)), encoding="utf-8")
         variables = {"OPENVIKING_CONFIG_FILE": str(settings), "SERVER_KEY": key, "METER_KEY": endpoint.token}
         command = [sys.executable, "-c", "from openviking_cli.server_bootstrap import main; main()"]
-        self._server = subprocess.Popen(command, env={**os.environ, **variables})
         url = f"http://127.0.0.1:{port}"
-        while not _is_up(url):
-            if self._server.poll() is not None:
-                # It has been told nothing yet. The cause, such as a port that was taken, is only in its log.
-                raise UnavailableError(
-                    f"its server ended with status {self._server.returncode} as it started;"
-                    " see the system's log"
-                )
-            time.sleep(_POLL_SECONDS)
+        self._server.start(command, variables, lambda: _is_up(url))
         self._client = SyncHTTPClient(
             url=url, api_key=key, account="crossjudge", user=_USER, timeout=_PATIENCE
         )
