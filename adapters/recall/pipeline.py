@@ -44,16 +44,16 @@ class Recall(Held):
         chosen = read_options(options)
         embedder = embedder_name(chosen.embedder, models) if chosen.vector else None
         reranker = chosen.reranker if chosen.rerank else None
-        lanes = ["lexical"] * chosen.lexical + ["vector"] * bool(embedder)
-        if not lanes:
-            raise ValueError("no lane is lit: leave `lexical` on, or give an embedder")
+        searches = ["lexical"] * chosen.lexical + ["vector"] * bool(embedder)
+        if not searches:
+            raise ValueError("it has no search to run: leave the option `lexical` on, or give an embedder")
         if embedder:
             check_embedder(embedder)
         if reranker:
             encoders.check(encoders.reranker, reranker)
-        idle = {"fuse": len(lanes) == 1, "rerank": not reranker}
+        idle = {"fuse": len(searches) == 1, "rerank": not reranker}
         notes = {
-            "lanes": ", ".join(lanes),
+            "lanes": ", ".join(searches),
             "embedder": embedder or "none",
             "reranker": reranker or "none",
             "stages": ", ".join(s for s in STAGES if getattr(chosen, s) and not idle.get(s)) or "none",
@@ -72,7 +72,7 @@ class Recall(Held):
         self._store.add(session)
         for entry in self._store.entries[known:]:
             if self._vectors:
-                # A turn's opening says what it is about; the lexical lane reads the rest.
+                # A turn's opening says what it is about; the keyword search reads the rest.
                 self._vectors.add(passages(entry.turn)[0])
             if self._options.dedup:
                 self._copies.add(entry)
@@ -106,19 +106,19 @@ class Recall(Held):
         return [self._hit(question, at, scores[at]) for at in islice(order, query.k)]
 
     def _search(self, question: Question) -> tuple[Scores, Scores]:
-        """The lanes' scores as one, and those of the words around each turn."""
+        """The searches' scores as one, and those of the words around each turn."""
         store, options, weights = self._store, self._options, self._weights
-        lanes, context = [], np.zeros(len(store))
+        searches, context = [], np.zeros(len(store))
         if options.lexical:
             terms = search.term_scores(store, question, weights)
-            lanes.append(search.turn_scores(store, terms))
+            searches.append(search.turn_scores(store, terms))
             if options.phrases and weights.near:
-                lanes[0] += search.phrase_scores(store, question, weights)
+                searches[0] += search.phrase_scores(store, question, weights)
             if options.neighbours:
                 context = search.context_scores(store, question, terms, weights)
         if self._vectors:
-            lanes.append(search.vector_scores(store, question, self._vectors))
-        return fuse.fuse(lanes, weights.by_rank) if options.fuse else fuse.best_lane(lanes), context
+            searches.append(search.vector_scores(store, question, self._vectors))
+        return fuse.fuse(searches, weights.by_rank) if options.fuse else fuse.best_search(searches), context
 
     def _score(self, question: Question, scores: Scores, context: Scores) -> Scores:
         store, options, weights = self._store, self._options, self._weights

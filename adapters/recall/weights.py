@@ -13,7 +13,7 @@ class Weights:
     # Two successive terms of the question: side by side in a turn, and within a few terms of each other.
     adjacent: float
     near: float
-    # Whether the lanes are fused by their ranks, or by their scores.
+    # Whether the searches are fused by their ranks, or by their scores.
     by_rank: bool
     reranker: float
     # The share of a turn's score that goes to the turn this many places after it, and more after a question.

@@ -14,7 +14,7 @@ from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.protocol import Budgets
 from crossjudge.manifests.schemas.records import Evidence
 from support.command import MODELS, lines
-from support.datasets import longmemeval
+from support.datasets import longmemeval, write_json
 from support.server import error
 
 
@@ -76,6 +76,19 @@ def test_passages_are_short_and_lose_nothing(text, limit):
 def test_rag_without_an_embedder_is_refused_before_the_run(tmp_path):
     with pytest.raises(BadInputError, match="--system-embedder"):
         bench.retrieve(longmemeval(tmp_path, 1), tmp_path / "out", system="rag")
+
+
+def test_recall_finds_the_only_turn_of_a_history_by_its_vector_alone(tmp_path, server):
+    turn = {"id": "t", "text": "I adopted a beagle."}
+    history = {
+        "id": "h",
+        "sessions": [{"time": "2024-03-15", "turns": [turn]}],
+        "questions": [{"question": "Which pet?", "answer": "A beagle", "evidence": "t"}],
+    }
+    dataset = write_json(tmp_path / "one.json", [history])
+    assert bench.retrieve(dataset, tmp_path / "words").retrieval.turn["recall@1"] == 0
+    with_vectors = bench.retrieve(dataset, tmp_path / "vectors", system_embedder="openai/embed")
+    assert with_vectors.retrieval.turn["recall@1"] == 1
 
 
 def test_embeddings_are_metered_and_then_cached_by_content_across_systems(tmp_path, server, monkeypatch):

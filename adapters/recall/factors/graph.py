@@ -30,7 +30,7 @@ class Graph:
 
     def spread(self, question: Question, scores: Scores) -> Scores:
         spread, seeds = scores.copy(), ranked(scores, _SEEDS)
-        # The lanes have already followed the question's own names.
+        # The searches have already followed the question's own names.
         followed = set(re.findall(r"[\w-]+", question.text.lower()))
         for _ in range(_HOPS):
             before = spread.copy()

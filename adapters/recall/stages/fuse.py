@@ -1,4 +1,4 @@
-"""One score from those of the lanes."""
+"""One score from those of the searches."""
 
 from collections.abc import Sequence
 
@@ -10,22 +10,23 @@ from crossjudge.adapters.recall.store import Scores, ranked, scaled
 _OFFSET = 10
 
 
-def fuse(lanes: Sequence[Scores], by_rank: bool) -> Scores:
-    """A single lane keeps its own scores, which say more than its ranks."""
-    if len(lanes) == 1:
-        return scaled(lanes[0])
+def fuse(searches: Sequence[Scores], by_rank: bool) -> Scores:
+    """A single search keeps its own scores, which say more than its ranks."""
+    if len(searches) == 1:
+        return scaled(searches[0])
     if not by_rank:
-        lexical, cosines = lanes
+        lexical, cosines = searches
         # Any two texts are somewhat alike, by a measure that differs between models. Only the excess counts.
-        return scaled(scaled(lexical) + scaled((cosines - np.median(cosines)).clip(min=0)) ** 2)
-    fused = np.zeros(len(lanes[0]))
-    for lane in lanes:
-        order = ranked(lane)
+        usual = np.median(cosines) if len(cosines) > 1 else 0
+        return scaled(scaled(lexical) + scaled((cosines - usual).clip(min=0)) ** 2)
+    fused = np.zeros(len(searches[0]))
+    for search in searches:
+        order = ranked(search)
         fused[order] += 1 / (_OFFSET + np.arange(len(order)))
     return scaled(fused)
 
 
-def best_lane(lanes: Sequence[Scores]) -> Scores:
-    """With no fusion a turn keeps its best lane's score, and agreement counts for nothing."""
-    best: Scores = np.max([scaled(lane) for lane in lanes], axis=0)
+def best_search(searches: Sequence[Scores]) -> Scores:
+    """With no fusion a turn keeps its best search's score, and agreement counts for nothing."""
+    best: Scores = np.max([scaled(search) for search in searches], axis=0)
     return best

@@ -20,7 +20,7 @@ def rerank(
     model: LocalReranker,
     weight: float,
 ) -> Scores:
-    """The model reads one turn at a time, so the lanes keep a say."""
+    """The model reads one turn at a time, so the searches keep a say."""
     if not shortlist:
         return scores
     odds = model.score(question.text, [excerpt(store, question, at, PASSAGE_CHARACTERS) for at in shortlist])

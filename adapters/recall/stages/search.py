@@ -1,4 +1,4 @@
-"""The lanes: BM25 over turns, exchanges and whole sessions, and the cosine between embeddings."""
+"""The two searches: BM25 over turns, exchanges and whole sessions, and the cosine between embeddings."""
 
 from collections.abc import Iterator
 

@@ -224,7 +224,7 @@ def test_with_no_model_the_lexical_lane_alone_is_lit():
         ({"mmr_lambda": 2}, "`mmr_lambda` is 2"),
         ({"trust_levels": {"Ben": "high"}}, "`trust_levels.Ben` is 'high'"),
         ({"revision": 3}, "`revision` is 3"),
-        ({"lexical": False}, "no lane is lit"),
+        ({"lexical": False}, "no search to run"),
     ],
 )
 def test_a_bad_option_is_named_before_the_run(options, message):
