@@ -1,6 +1,5 @@
 """From what the operator typed to a System."""
 
-import difflib
 import os
 from dataclasses import replace
 from functools import partial
@@ -11,6 +10,7 @@ from crossjudge.adapters.hosting.interpreter import launch_with
 from crossjudge.adapters.hosting.system import System
 from crossjudge.adapters.plugins import GROUP, plugins
 from crossjudge.manifests.errors import BadInputError, log
+from crossjudge.manifests.text import did_you_mean
 
 _GROUPS = (recall, baselines, vault, competitors, hosted, remote)
 SYSTEMS: dict[str, System] = {system.name: system for group in _GROUPS for system in group.SYSTEMS}
@@ -51,7 +51,7 @@ def _plugin(name: str) -> System:
     offered, place = plugins(), f"--system {name}"
     if name not in offered:
         known = [*SYSTEMS | offered]
-        near = "".join(f"Did you mean {near}? " for near in difflib.get_close_matches(name, known, n=1))
+        near = did_you_mean(name, known)
         remedy = f"Use one of {', '.join(known)}, or your own class as file.py:Class or module:Class."
         raise BadInputError(place, "no such system", near + remedy)
     (package, system), *others = offered[name].items()

@@ -1,6 +1,5 @@
 """The options of a run, from keyword arguments and a config file."""
 
-import difflib
 import inspect
 import json
 import os
@@ -28,6 +27,7 @@ from crossjudge.manifests import secrets
 from crossjudge.manifests.disclosure import watch_options
 from crossjudge.manifests.errors import BadInputError, unreadable
 from crossjudge.manifests.schemas.protocol import Sample
+from crossjudge.manifests.text import did_you_mean
 
 KEYLESS_READER = "builtin/extractive"
 KEYLESS_JUDGES = ("builtin/facts", "builtin/overlap")
@@ -289,7 +289,7 @@ def _refusal(error: ValidationError, options: Mapping[str, Any]) -> BadInputErro
     if secrets.is_secret_name(unknown):
         return BadInputError(place, "a key does not belong here", "Name its variable with `key_variable`.")
     known = _TABLES.get(name, Settings).model_fields
-    near = "".join(f"Did you mean `{near}`? " for near in difflib.get_close_matches(unknown, known, n=1))
+    near = did_you_mean(unknown, known, "`")
     return BadInputError(place, "there is no such option", near + _DOCS)
 
 

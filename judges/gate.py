@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import combinations
 from statistics import fmean
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from crossjudge.judges.statistics import cohens_kappa, percent, wilson
 from crossjudge.manifests.schemas.base import Verdict, figure
-from crossjudge.manifests.schemas.results import Agreement, Cell, JudgeScore, Reason
-
-Method = Literal["wilson", "wilson-clustered", "wilson-one-history"]
+from crossjudge.manifests.schemas.results import Agreement, Cell, IntervalMethod, JudgeScore, Reason
 
 
 @dataclass(frozen=True)
@@ -112,14 +110,16 @@ def gate_cell(
     )
 
 
-def _method(questions: Sequence[Judged]) -> Method:
+def _method(questions: Sequence[Judged]) -> IntervalMethod:
     histories = len({question.history for question in questions})
     if histories == len(questions):
         return "wilson"
     return "wilson-one-history" if histories == 1 else "wilson-clustered"
 
 
-def _score(questions: Sequence[Judged], judge: str, method: Method, gate: Gate, partial: bool) -> JudgeScore:
+def _score(
+    questions: Sequence[Judged], judge: str, method: IntervalMethod, gate: Gate, partial: bool
+) -> JudgeScore:
     """A score from 0 to 1 varies no more than a yes or no of the same mean, so Wilson's interval holds it."""
     valid = Counter(q.history for q in questions if q.verdict(judge) is not Verdict.INVALID)
     earned: dict[str, int | Fraction] = defaultdict(int)

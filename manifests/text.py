@@ -1,6 +1,8 @@
 """Making outside text safe to store and to show."""
 
 import re
+from collections.abc import Iterable
+from difflib import get_close_matches
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
@@ -25,3 +27,8 @@ def brief(value: object, limit: int = 60) -> str:
 def counted(number: int, noun: str) -> str:
     plural = {"history": "histories", "batch": "batches"}.get(noun, f"{noun}s")
     return f"{number:,} {noun if number == 1 else plural}"
+
+
+def did_you_mean(name: str, known: Iterable[str], quote: str = "") -> str:
+    """The sentence with a space after it, or nothing where no name is near."""
+    return "".join(f"Did you mean {quote}{near}{quote}? " for near in get_close_matches(name, known, n=1))

@@ -2,6 +2,7 @@
 
 from crossjudge.adapters.baselines.held import Held
 from crossjudge.adapters.lexical import LexicalIndex, best
+from crossjudge.adapters.passages import spoken
 from crossjudge.adapters.protocol import Hit, Query, Session
 
 
@@ -13,7 +14,7 @@ class Bm25(Held):
     def _take(self, session: Session) -> None:
         for turn in session.turns:
             if turn.text.strip():
-                text = f"{turn.speaker}: {turn.text}"
+                text = spoken(turn)
                 self._turns.append((text, (turn.id,)))
                 self._index.add(text)
 

@@ -88,7 +88,7 @@ class Honcho(Service):
             api_key=self._key, base_url=self._url, workspace_id=workspace, max_retries=retries
         )
 
-    def _greet(self) -> None:
+    def _check_key(self) -> None:
         self._client.workspaces(size=1)
 
     def _remove(self) -> None:

@@ -48,7 +48,7 @@ class Letta(Service):
     def _archive(self) -> str:
         return self._minted.store["archive"]
 
-    def _greet(self) -> None:
+    def _check_key(self) -> None:
         self._client.archives.list(limit=1)
 
     def _create(self) -> dict[str, str]:

@@ -125,7 +125,7 @@ class Mem0Platform(Service):
         connection.retries = retries
         return self.client_class(api_key=self._key, host=self._url, client=connection)
 
-    def _greet(self) -> None:
+    def _check_key(self) -> None:
         """The client has tried the key already."""
 
     def _remove(self) -> None:

@@ -130,7 +130,7 @@ class Service(ABC):
         service = cls(**options)
         try:
             service._client = service._connect(retries=1)
-            service._greet()
+            service._check_key()
         except Exception as error:
             status = status_of(error)
             if status == 401:
@@ -147,7 +147,7 @@ class Service(ABC):
         return self.client_class(api_key=self._key, base_url=self._url, max_retries=retries)
 
     @abstractmethod
-    def _greet(self) -> None:
+    def _check_key(self) -> None:
         """A read that costs nothing and needs the key."""
 
     def _create(self) -> dict[str, str]:

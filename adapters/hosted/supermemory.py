@@ -107,7 +107,7 @@ class Supermemory(Service):
         document = result.included and result.included.document
         return self._minted.sources_of([document.id] if document else [])
 
-    def _greet(self) -> None:
+    def _check_key(self) -> None:
         self._client.namespaces.list()
 
     def _remove(self) -> None:

@@ -124,7 +124,7 @@ class Zep(Service):
         if started:
             self._wait(ended)
 
-    def _greet(self) -> None:
+    def _check_key(self) -> None:
         self._client.user.list(page_size=1)
 
     def _create(self) -> dict[str, str]:

@@ -35,8 +35,8 @@ _CLOSING = 5
 
 
 @dataclass(frozen=True)
-class Answer:
-    result: Any
+class Result:
+    value: Any
     # Measured in the system's own process, where no queue of the harness can add to it.
     seconds: float
     # The fields of the queries that it has looked at so far, where those were watched.
@@ -111,7 +111,7 @@ class Child:
         if not self._process.stdin.is_closing():
             self._process.stdin.write(request.encode() + b"\n")
 
-    async def receive(self, timeout: float, excused: Callable[[], float] = lambda: 0) -> Answer:
+    async def receive(self, timeout: float, excused: Callable[[], float] = lambda: 0) -> Result:
         """The next reply. `excused` gives the seconds so far that are not the system's doing."""
         paused, before = 0.0, self._retries
         while "pause" in (reply := await self._next_line(timeout, lambda: excused() + paused)):  # noqa: B023
@@ -131,7 +131,7 @@ class Child:
                 # Its store was not closed, and only a new program can do that.
                 await self.end(grace=0.2)
             raise fault
-        return Answer(reply["result"], reply["seconds"], reply["read"])
+        return Result(reply["result"], reply["seconds"], reply["read"])
 
     def note_retry(self) -> None:
         self._retries += 1

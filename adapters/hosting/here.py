@@ -14,7 +14,7 @@ from queue import SimpleQueue
 from typing import Any, TypeVar
 from unittest.mock import patch
 
-from crossjudge.adapters.hosting.child import INSIDE_A_SYSTEM, Answer
+from crossjudge.adapters.hosting.child import INSIDE_A_SYSTEM, Result
 from crossjudge.adapters.hosting.faults import fault_of
 from crossjudge.adapters.hosting.host import Host
 from crossjudge.adapters.hosting.loading import stats_once_settled
@@ -98,12 +98,12 @@ class Here:
             json.loads(json.dumps({"id": 0, "method": method, "params": params}, default=to_wire))
         )
 
-    async def receive(self, timeout: float, excused: Callable[[], float] = lambda: 0) -> Answer:
+    async def receive(self, timeout: float, excused: Callable[[], float] = lambda: 0) -> Result:
         request, answered = self._requests.popleft(), Future[str]()
 
         def step() -> None:
             if answered.set_running_or_notify_cancel():
-                answered.set_result(self._host.answer(request, passing=KeyboardInterrupt))
+                answered.set_result(self._host.reply_to(request, passing=KeyboardInterrupt))
 
         _steps.get().put(step)
         if "error" in (reply := json.loads(await asyncio.wrap_future(answered))):
@@ -111,7 +111,7 @@ class Here:
             raise fault_of(reply, self.scored)
         if request["method"] == "describe":
             self._loaded.own.update(reply["result"]["modules"] or ())
-        return Answer(reply["result"], reply["seconds"], reply["read"])
+        return Result(reply["result"], reply["seconds"], reply["read"])
 
     def note_retry(self) -> None:
         pass

@@ -152,14 +152,14 @@ class Host:
         with contextlib.suppress(Stop):
             for request in requests:
                 skip = self._failed and request.get("ahead")
-                reply = json.dumps({"skipped": True}) if skip else self.answer(request)
+                reply = json.dumps({"skipped": True}) if skip else self.reply_to(request)
                 if self._stopping:
                     break
                 tell(reply)
         if self._stopping:
             if self._task:
                 self._task.cancel()
-            self.answer({"id": 0, "method": "close"})
+            self.reply_to({"id": 0, "method": "close"})
             tell(json.dumps({"closed": not self._failed}))
 
     def _stop(self, *_: object) -> None:
@@ -167,7 +167,7 @@ class Host:
         if first and not self._closing:
             raise Stop
 
-    def answer(self, request: Mapping[str, Any], passing: type[BaseException] = Stop) -> str:
+    def reply_to(self, request: Mapping[str, Any], passing: type[BaseException] = Stop) -> str:
         """Any exception but the `passing` one is the reply."""
         self._seconds, self._failed = 0.0, False
         try:

@@ -30,7 +30,7 @@ from crossjudge.manifests.text import well_formed
 
 if TYPE_CHECKING:
     from crossjudge.adapters.hosting.here import Here
-    from crossjudge.adapters.models.line import Line
+    from crossjudge.adapters.models.caller import Caller
     from crossjudge.adapters.models.meter import Meter
 
 # Loading a system's libraries is no part of its time limit, however short that is.
@@ -50,14 +50,14 @@ class Store:
     """One store, open in one process. A fault raises SystemFaultError, and a refused call PendingError."""
 
     def __init__(
-        self, child: Process, line: "Line | None", scope: Scope, history: str, timeout: float
+        self, child: Process, caller: "Caller | None", scope: Scope, history: str, timeout: float
     ) -> None:
         self.scope = scope
         # Metered calls are put down to the step in hand, so then there is only ever one.
-        self._ahead = 1 if line else _AHEAD
+        self._ahead = 1 if caller else _AHEAD
         # The fields of a query that the system has looked at, in searches that were watched.
         self.read: Sequence[str] = ()
-        self._child, self._line, self._history, self._timeout = child, line, history, timeout
+        self._child, self._caller, self._history, self._timeout = child, caller, history, timeout
 
     @property
     def alive(self) -> bool:
@@ -66,7 +66,7 @@ class Store:
     @property
     def affected(self) -> bool:
         """Whether a metered call has so far been lost to the system through no fault of its own."""
-        return bool(self._line and self._line.affected)
+        return bool(self._caller and self._caller.affected)
 
     async def ask(self, method: str, **params: Any) -> Timed:
         """Any one method of the protocol: its result, and the system's own seconds."""
@@ -77,7 +77,7 @@ class Store:
     async def close(self) -> None:
         """A call that the meter refused earlier, or refuses now, is no fault in closing."""
         self._send("close", {}, Purpose(stage=Stage.INGEST, history=self._history))
-        await self._child.receive(self._timeout, self._line.excused if self._line else lambda: 0)
+        await self._child.receive(self._timeout, self._caller.excused if self._caller else lambda: 0)
 
     async def ingest(
         self, sessions: Sequence[Session], added: Callable[[Session], None] = lambda _: None
@@ -139,23 +139,23 @@ class Store:
             raise
 
     def _send(self, method: str, params: Mapping[str, Any], purpose: Purpose) -> None:
-        if self._line:
-            self._line.begin(purpose)
+        if self._caller:
+            self._caller.begin(purpose)
         self._child.send(method, **params)
 
     async def _receive(self) -> Timed:
-        if self._line is None:
-            answer = await self._child.receive(self._timeout)
-            self.read = answer.read
-            return answer.result, answer.seconds
+        if self._caller is None:
+            step = await self._child.receive(self._timeout)
+            self.read = step.read
+            return step.value, step.seconds
         try:
-            answer = await self._child.receive(self._timeout, self._line.excused)
+            step = await self._child.receive(self._timeout, self._caller.excused)
         except (SystemFaultError, SystemUnavailableError):
-            self._line.end_step()
+            self._caller.end_step()
             raise
-        self._line.end_step()
-        self.read = answer.read
-        return answer.result, self._line.own_seconds(answer.seconds)
+        self._caller.end_step()
+        self.read = step.read
+        return step.value, self._caller.own_seconds(step.seconds)
 
 
 class Stores:
@@ -187,7 +187,7 @@ class Stores:
         self._free = asyncio.Semaphore(size)
         self._idle: list[Process] = []
         self._left_by_a_death: list[StoreOpened] = []
-        self._lines: dict[Process, Line] = {}
+        self._callers: dict[Process, Caller] = {}
         self._about: dict[str, Any] = {}
         self._started_as: object = None
 
@@ -200,7 +200,8 @@ class Stores:
             try:
                 self._idle.append(await self._start(meanwhile))
             except (SystemFaultError, SystemUnavailableError) as fault:
-                page = "competitors" if self._system.needs_models else "systems"
+                page = "hosted" if self._system.unmetered else "competitors"
+                page = page if self._system.environment else "systems"
                 remedy = f"docs/{page}.md describes systems and their options."
                 cause = fault.detail.removeprefix("ValueError: ")
                 if self._system.own and cause.startswith("ModuleNotFoundError"):
@@ -275,10 +276,10 @@ class Stores:
         self._idle.clear()
 
     async def _start(self, meanwhile: Callable[[], object] = lambda: None) -> Process:
-        line = await self._meter.open_line() if self._meter else None
+        caller = await self._meter.new_caller() if self._meter else None
         is_declared = self._known is not None and not self._known.unmetered
         redirected = self._system.own and (self._models.chat or is_declared)
-        endpoint = (line.endpoint if line else NOWHERE) if redirected else None
+        endpoint = (caller.endpoint if caller else NOWHERE) if redirected else None
         variables = variables_for(self._options, self._cache, endpoint)
         self._started_as = (
             self._system.target,
@@ -298,14 +299,14 @@ class Stores:
         else:
             child = await Child.start(self._system, self._log, variables, self._attached)
         child.scored = self._ledger is not None
-        if line:
-            self._lines[child] = line
+        if caller:
+            self._callers[child] = caller
         if spare:
             return child
         try:
             child.send("describe", options=self._options, models=self._models, own=self._system.own)
             meanwhile()
-            self._about = (await child.receive(max(_LOADING_TIMEOUT, self._timeout))).result
+            self._about = (await child.receive(max(_LOADING_TIMEOUT, self._timeout))).value
             await self._check_unchanged()
         except BaseException:
             await child.end()
@@ -320,10 +321,10 @@ class Stores:
             raise PendingError(why)
 
     async def _store(self, child: Process, history: str, scope: Scope, timeout: float) -> Store:
-        if line := self._lines.get(child):
-            line.reset()
-        opened = replace(scope, folder=scope.folder.absolute(), endpoint=line.endpoint if line else None)
-        return Store(child, line, opened, history, timeout)
+        if caller := self._callers.get(child):
+            caller.reset()
+        opened = replace(scope, folder=scope.folder.absolute(), endpoint=caller.endpoint if caller else None)
+        return Store(child, caller, opened, history, timeout)
 
     async def _release(self, child: Process, store: Store | None) -> bool:
         """Closes the store, also in the middle of a step, and gives whether no more is to be done for it."""

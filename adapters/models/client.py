@@ -18,7 +18,7 @@ from crossjudge.adapters.models.calls import call_of, claim_of
 from crossjudge.adapters.models.faults import blames_the_limit, in_words
 from crossjudge.adapters.models.sent import SentSoFar
 from crossjudge.adapters.models.traces import is_opened_by_the_template, without_trace
-from crossjudge.adapters.models.window import Window
+from crossjudge.adapters.models.window import ContextWindow
 from crossjudge.manifests.errors import log
 from crossjudge.manifests.ledger import Ledger, PendingError, WaitingError
 from crossjudge.manifests.schemas.base import Stage
@@ -90,7 +90,7 @@ class ModelClient:
         self._cache = ResponseCache() if cache else None
         self._streaks = dict.fromkeys(backends, 0)
         self._in_use = dict(backends)
-        self._windows = {name: Window(each.settings.context_window) for name, each in backends.items()}
+        self._windows = {name: ContextWindow(each.settings.context_window) for name, each in backends.items()}
         self._sent = SentSoFar()
         self._started: dict[tuple[str, int], asyncio.Event] = {}
         self._always_reason: set[str] = set()

@@ -10,8 +10,8 @@ from aiohttp import web
 
 from crossjudge.adapters.models import dialects
 from crossjudge.adapters.models.backend import LOCAL, Reply, Request
+from crossjudge.adapters.models.caller import Caller
 from crossjudge.adapters.models.client import ModelClient, Order
-from crossjudge.adapters.models.line import Line
 from crossjudge.adapters.protocol import Endpoint, Models
 from crossjudge.manifests.errors import BadInputError, IncompleteError
 from crossjudge.manifests.ledger import PendingError
@@ -26,7 +26,7 @@ _A_WORD = 16
 class Meter:
     def __init__(self, client: ModelClient, models: Models) -> None:
         self._client, self._models = client, models
-        self._lines: dict[str, Line] = {}
+        self._callers: dict[str, Caller] = {}
         self._starting, self._embedding = asyncio.Lock(), asyncio.Lock()
         app = web.Application(client_max_size=_LARGEST_REQUEST)
         app.router.add_post(
@@ -34,7 +34,7 @@ class Meter:
         )
         self._server = web.AppRunner(app, access_log=None, shutdown_timeout=5)
 
-    async def open_line(self) -> Line:
+    async def new_caller(self) -> Caller:
         async with self._starting:
             if not self._server.addresses:
                 await self._server.setup()
@@ -42,30 +42,30 @@ class Meter:
         token = secrets.token_hex(24)
         watch([token])
         url = f"http://127.0.0.1:{self._server.addresses[0][1]}/v1"
-        self._lines[token] = Line(Endpoint(url, token, self._models))
-        return self._lines[token]
+        self._callers[token] = Caller(Endpoint(url, token, self._models))
+        return self._callers[token]
 
     async def close(self) -> None:
         if self._server.addresses:
             await self._server.cleanup()
 
     async def _handle(self, http: web.Request) -> web.Response:
-        line = self._lines.get(http.headers.get("Authorization", "").removeprefix("Bearer "))
-        if line is None:
+        caller = self._callers.get(http.headers.get("Authorization", "").removeprefix("Bearer "))
+        if caller is None:
             return _error(401, "invalid_api_key", "This endpoint accepts only this run's token.")
-        if line.refusal:
-            return _error(402, "run_paused", line.refusal)
+        if caller.refusal:
+            return _error(402, "run_paused", caller.refusal)
         kind = http.match_info["kind"]
         embedding = kind.startswith("embeddings")
         model = self._models.embedder if embedding else self._models.chat
         is_local = embedding and str(model).startswith(LOCAL)
         if model is None or not (is_local or model in self._client.backends):
             flag = "--system-embedder" if embedding else "--system-model"
-            line.affected = True
+            caller.affected = True
             return _error(404, "model_not_found", f"The run has no {flag} that this endpoint serves.")
         try:
             body = await http.json()
-            items = dialects.conversation(body, line.conversations) if kind == "responses" else []
+            items = dialects.conversation(body, caller.conversations) if kind == "responses" else []
             given, dropped = dialects.passed_on(
                 dialects.as_chat(body, items) if kind == "responses" else body,
                 dialects.EMBEDDING_FIELDS if embedding else dialects.CHAT_FIELDS,
@@ -73,56 +73,56 @@ class Meter:
             request = Request(given, "embedding" if embedding else "chat", raw=True)
             request.most_input_tokens()
         except (ValueError, TypeError, KeyError, AttributeError) as error:
-            line.affected |= isinstance(error, dialects.NotServedError)
+            caller.affected |= isinstance(error, dialects.NotServedError)
             return _error(400, "invalid_request", f"This is no request in OpenAI's form: {error!r}")
-        order = Order(model, request, line.purpose, dropped=dropped)
+        order = Order(model, request, caller.purpose, dropped=dropped)
         try:
-            with line.calling(lambda: http.transport is None or http.transport.is_closing()) as start:
+            with caller.calling(lambda: http.transport is None or http.transport.is_closing()) as start:
                 if is_local:
-                    return await self._embed_here(line, model, given["input"], start)
+                    return await self._embed_here(caller, model, given["input"], start)
                 if kind == "embeddings/cached":
-                    line.cached = True
+                    caller.cached = True
                     await self._client.count_as_cached(order)
                     return web.json_response({})
-                reply = await self._forward(line, order, start)
+                reply = await self._forward(caller, order, start)
         except (PendingError, BadInputError, IncompleteError) as error:
             # The last is the harness's own disk, which the system must not be blamed for.
-            if line.purpose.history == order.purpose.history:
-                line.refusal = str(error)
+            if caller.purpose.history == order.purpose.history:
+                caller.refusal = str(error)
             return _error(402, "run_paused", str(error))
-        return _response(reply, line, body, items if kind == "responses" else None)
+        return _response(reply, caller, body, items if kind == "responses" else None)
 
-    async def _embed_here(self, line: Line, model: str, given: Any, start: float) -> web.Response:
+    async def _embed_here(self, caller: Caller, model: str, given: Any, start: float) -> web.Response:
         """A `local/` embedder costs nothing. It is served for systems whose environment cannot load it."""
         texts = given if isinstance(given, list) else [given]
         if not all(isinstance(text, str) for text in texts):
-            line.affected = True
+            caller.affected = True
             return _error(400, "invalid_request", "A local embedder takes text, not token ids.")
         async with self._embedding:
             vectors, seconds = await asyncio.to_thread(_embed, model, texts)
-        line.answered(start, seconds)
+        caller.answered(start, seconds)
         data = [{"object": "embedding", "index": at, "embedding": row} for at, row in enumerate(vectors)]
         usage = {"prompt_tokens": 0, "total_tokens": 0}
         return web.json_response({"object": "list", "model": model, "data": data, "usage": usage})
 
-    async def _forward(self, line: Line, order: Order, start: float) -> Reply:
+    async def _forward(self, caller: Caller, order: Order, start: float) -> Reply:
         backend, request = self._client.backends[order.model], order.request
         asked, allowed = request.body.get("max_tokens"), backend.settings.max_tokens
         if asked and allowed and int(asked) > min(_A_WORD, allowed):
             # Some systems ask for 64,000 tokens, which a cap must reserve; others leave no room to reason.
             request = replace(request, body=request.body | {"max_tokens": allowed})
-        reply, call = await self._client.call(replace(order, request=line.told_apart(request)))
-        line.answered(start, call.seconds or 0)
-        line.cached |= call.cached
+        reply, call = await self._client.call(replace(order, request=caller.told_apart(request)))
+        caller.answered(start, call.seconds or 0)
+        caller.cached |= call.cached
         is_our_limit = not asked or backend.output_limit(request) < int(asked)
-        line.affected |= reply.outcome is Outcome.REFUSED or (
+        caller.affected |= reply.outcome is Outcome.REFUSED or (
             reply.outcome is Outcome.CUT_OFF and is_our_limit
         )
         return reply
 
 
 def _response(
-    reply: Reply, line: Line, body: dict[str, Any], items: list[dict[str, Any]] | None
+    reply: Reply, caller: Caller, body: dict[str, Any], items: list[dict[str, Any]] | None
 ) -> web.Response:
     """`items` are the conversation of a request to the Responses API."""
     if reply.raw is None or not reply.outcome.answered:
@@ -132,7 +132,7 @@ def _response(
     if items is not None:
         raw, streamed = dialects.as_response(raw, body), dialects.response_stream
         if body.get("store") is not False:
-            line.conversations[raw["id"]] = [*items, *raw["output"]]
+            caller.conversations[raw["id"]] = [*items, *raw["output"]]
     if body.get("stream") and "choices" in reply.raw:
         return web.Response(text=streamed(raw), content_type="text/event-stream")
     return web.json_response(raw)

@@ -17,7 +17,7 @@ _LOW = 0.8
 _BYTES_A_TOKEN = 5
 
 
-class Window:
+class ContextWindow:
     """What has been learnt of one server's."""
 
     def __init__(self, stated: int | None) -> None:

@@ -1,6 +1,5 @@
 """What the three systems' options share: strict tables, clear refusals, and how a program starts."""
 
-import difflib
 import hashlib
 import os
 import shlex
@@ -15,6 +14,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, PositiveFloat, Vali
 from crossjudge.adapters.remote.placeholders import check_names, filled_text, names_in
 from crossjudge.manifests.disclosure import watch_options
 from crossjudge.manifests.secrets import watch_environment
+from crossjudge.manifests.text import did_you_mean
 
 STORE = {"namespace", "folder"}
 _SUPERVISOR = Path(__file__).with_name("supervisor.py")
@@ -47,8 +47,7 @@ class Table(BaseModel):
             raise ValueError(f"the option `{where}` is missing")
         if fault["type"] == "extra_forbidden":
             known = cls._keys_of(tuple(map(str, fault["loc"][:-1])))
-            near = difflib.get_close_matches(str(fault["loc"][-1]), known, n=1)
-            hint = f"Did you mean `{near[0]}`? " if near else ""
+            hint = did_you_mean(str(fault["loc"][-1]), known, "`")
             raise ValueError(f"there is no option `{where}`. {hint}The keys there are {', '.join(known)}")
         cause = fault["msg"].removeprefix("Value error, ").replace("Input", "it")
         cause = "it should be a table" if fault["type"] in ("model_type", "dict_type") else cause

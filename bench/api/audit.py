@@ -9,9 +9,10 @@ from crossjudge.bench.datasets.dataset import load_dataset
 from crossjudge.bench.datasets.sample import draw
 from crossjudge.bench.engine.audit import audit_set, probed
 from crossjudge.bench.engine.jobs import Job, with_judges
+from crossjudge.bench.engine.models import check_models
 from crossjudge.bench.engine.progress import Watcher
 from crossjudge.bench.engine.series import Series
-from crossjudge.bench.engine.specification import Specification, check_models
+from crossjudge.bench.engine.specification import Specification
 from crossjudge.bench.engine.tasks import wait_for
 from crossjudge.bench.grading.labelled import read_labelled
 from crossjudge.bench.reports.run_report import write_report

@@ -10,10 +10,11 @@ from typing import Any, Literal
 
 from crossjudge.bench.files.columnar import import_datasets
 from crossjudge.bench.files.table import as_text_cell
-from crossjudge.bench.results.folders import run_folder
+from crossjudge.bench.results.folders import Kind, holds_a_run, results_under, run_folder
 from crossjudge.bench.results.questions import has_transcripts
 from crossjudge.bench.results.run import verified_run
-from crossjudge.bench.results.table import TYPES, Table, question_table, runs_under
+from crossjudge.bench.results.table import TYPES, Table, question_table
+from crossjudge.bench.results.verification import stated_kind
 from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.folder import EVENTS, JOURNAL, MANIFEST, RECORDS, TRANSCRIPTS
 from crossjudge.manifests.schemas.base import Schema
@@ -43,7 +44,7 @@ def export(
     folder = run_folder(folder)
     format = _format(format, out)
     path = Path(out or f"{folder.resolve().name}{_SUFFIXES[format] or '-dataset'}")
-    runs = {run: verified_run(run) for run in runs_under(folder) or [folder]}
+    runs = {run: verified_run(run) for run in _runs_in(folder) or [folder]}
     if format == "longmemeval":
         _check_has_hypotheses(folder, runs)
     table = question_table(folder, runs)
@@ -68,6 +69,21 @@ def export(
     except OSError as error:
         raise BadInputError(path, f"cannot be written: {error.strerror}", "Choose another `--out`.") from None
     return Exported(path=str(path), format=format, questions=len(table), runs=len(runs))
+
+
+def _runs_in(folder: Path) -> list[Path]:
+    """With the sizes of a sweep, and without hidden folders and results of other kinds."""
+    runs: list[Path] = []
+    for result in results_under(folder) or [folder]:
+        if any(part.startswith(".") for part in result.relative_to(folder).parts):
+            continue
+        # Of one that was cut off before its first manifest, reading says so. Leaving it out would hide it.
+        kind = stated_kind(result) if (result / MANIFEST).is_file() else Kind.RUN
+        if kind is Kind.SWEEP:
+            runs += filter(holds_a_run, sorted(result.iterdir()))
+        elif kind is Kind.RUN:
+            runs.append(result)
+    return runs
 
 
 def _format(named: str | None, out: str | Path | None) -> str:

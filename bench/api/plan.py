@@ -1,7 +1,7 @@
 """`plan`: the calls, tokens and dollars that a run would take."""
 
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,12 +10,13 @@ from typing import Any
 
 from crossjudge.bench.datasets.case import Case
 from crossjudge.bench.datasets.dataset import load_dataset
-from crossjudge.bench.engine.estimate import ANSWER_TOKENS, VERDICT_TOKENS, Estimate
+from crossjudge.bench.engine.estimate import ANSWER_TOKENS, FIGURES, VERDICT_TOKENS, Estimate, summed
 from crossjudge.bench.engine.grid import Variant, variants
 from crossjudge.bench.engine.jobs import Job
+from crossjudge.bench.engine.models import warn_of_deprecation
 from crossjudge.bench.engine.progress import Watcher
 from crossjudge.bench.engine.series import Series
-from crossjudge.bench.engine.specification import chosen_system, system_models, warn_of_deprecation
+from crossjudge.bench.engine.system import chosen_system, system_models
 from crossjudge.bench.engine.tasks import wait_for
 from crossjudge.bench.results.run import read_events
 from crossjudge.manifests.folder import JOURNAL
@@ -29,7 +30,6 @@ from crossjudge.manifests.text import counted
 
 # A system that costs nothing is really run, on this many histories, to see how much context it fills.
 _FREE_PILOT = 25
-_FIGURES = ("calls", "input_tokens", "output_tokens", "cost", "at_most")
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,7 @@ def _paid(stage: Stage, variant: Variant, each: Sequence[Variant]) -> int:
 
 
 def _times(stage: PlannedStage, times: int, run: str | None) -> PlannedStage:
-    given = {name: getattr(stage, name) for name in (*_FIGURES, "plain_cost", "batch_cost")}
+    given = {name: getattr(stage, name) for name in (*FIGURES, "plain_cost", "batch_cost")}
     figures = {name: round(n * times, 6) for name, n in given.items() if n not in (NOT_MEASURED, None)}
     return stage.model_copy(update={**figures, "run": None if stage.stage is Stage.AUDIT else run})
 
@@ -139,39 +139,14 @@ def _times(stage: PlannedStage, times: int, run: str | None) -> PlannedStage:
 def _plan(job: Job, stages: Sequence[PlannedStage], notes: Sequence[str]) -> Plan:
     settings = job.spec.settings
     warn_of_deprecation(job.backends)
-    totals: dict[str, Any] = {}
-    for name in _FIGURES:
-        parts = [getattr(stage, name) for stage in stages]
-        totals[name] = NOT_MEASURED if NOT_MEASURED in parts else round(sum(parts), 6)
     notes = [
         *notes,
         *[f"The figures are for all {settings.repeats} repeats."] * bool(settings.repeats),
         *["Each budget is taken to need a search. One that the system does not look at needs none."]
         * bool(job.spec.varied),
         f"An answer is taken as {ANSWER_TOKENS} tokens and a verdict as {VERDICT_TOKENS}, without reasoning.",
-        *(
-            f'{name} has no known price. Give `input_price` and `output_price` under [models."{name}"].'
-            for name, backend in job.backends.items()
-            if backend.price is None
-        ),
     ]
-    has_batches = any(stage.batch_cost for stage in stages)
-    return Plan(
-        questions=len(job.questions),
-        histories=len({listing.history for listing in job.questions.values()}),
-        stages=tuple(stages),
-        **totals,
-        known_cost=_known(stage.cost for stage in stages),
-        plain_cost=_known(stage.plain_cost or stage.cost for stage in stages) if has_batches else None,
-        batch_cost=_known(stage.batch_cost or stage.cost for stage in stages) if has_batches else None,
-        cached=sum(stage.cached or 0 for stage in stages) or None,
-        deprecations={name: b.deprecation for name, b in job.backends.items() if b.deprecation},
-        notes=tuple(notes),
-    )
-
-
-def _known(costs: Iterable[Dollars]) -> float:
-    return figure(sum(cost for cost in costs if not isinstance(cost, str)))
+    return summed(stages, job.backends, [listing.history for listing in job.questions.values()], notes)
 
 
 def _system(job: Job, pilot: _Pilot) -> Iterator[PlannedStage]:
@@ -179,7 +154,7 @@ def _system(job: Job, pilot: _Pilot) -> Iterator[PlannedStage]:
     assert system is not None
     for stage in (Stage.INGEST, Stage.SEARCH):
         if job.spec.searches and (pilot.calls is None or system.unmetered):
-            unknown = dict.fromkeys(_FIGURES, NOT_MEASURED)
+            unknown = dict.fromkeys(FIGURES, NOT_MEASURED)
             yield PlannedStage.model_validate({"stage": stage, "model": system.name, **unknown})
         own = [call for call in pilot.calls or () if call.stage is stage and call.tokens.input]
         for model in dict.fromkeys(call.model for call in own):

@@ -16,8 +16,8 @@ from crossjudge.bench.checks.probes import erasure, portability
 from crossjudge.bench.checks.probes.guard import Permit
 from crossjudge.bench.checks.probes.visits import Identity, now
 from crossjudge.bench.engine.progress import Progress, Watcher
-from crossjudge.bench.engine.specification import chosen_system
 from crossjudge.bench.engine.standalone import StandaloneSystem, open_standalone
+from crossjudge.bench.engine.system import chosen_system
 from crossjudge.bench.engine.tasks import wait_for
 from crossjudge.bench.results.folders import claim
 from crossjudge.bench.results.probe import write_probe

@@ -10,13 +10,14 @@ from crossjudge.bench.api.compare import compare
 from crossjudge.bench.comparison.entrant import Entrant
 from crossjudge.bench.datasets.dataset import Dataset, load_dataset
 from crossjudge.bench.engine.grid import systems_named
+from crossjudge.bench.engine.models import check_ready
 from crossjudge.bench.engine.progress import Watcher
 from crossjudge.bench.engine.rerun.consent import wanted_options
 from crossjudge.bench.engine.rerun.job import departures, rerun_job
 from crossjudge.bench.engine.rerun.original import Original
-from crossjudge.bench.engine.rerun.settings import Order
+from crossjudge.bench.engine.rerun.settings import RerunRequest
 from crossjudge.bench.engine.series import Series
-from crossjudge.bench.engine.specification import check_ready, chosen_system
+from crossjudge.bench.engine.system import chosen_system
 from crossjudge.bench.engine.tasks import wait_for
 from crossjudge.bench.reports.command import to_be_given
 from crossjudge.bench.reports.rerun import departure_text
@@ -52,8 +53,8 @@ def rerun(
     within = results_under(source)
     originals = {out / path.relative_to(source): Original.read(path) for path in within or [source]}
     _check_out(source, out, originals, several=bool(within))
-    orders = _orders(source, list(originals.values()), options)
-    settings = dict(zip(originals, (order.settings() for order in orders), strict=True))
+    requests = _requests(source, list(originals.values()), options)
+    settings = dict(zip(originals, (request.settings() for request in requests), strict=True))
     load = cache(lambda sample: load_dataset(dataset, sample))
     loaded = {path: load(settings[path].sampling) for path in originals}
     for path, original in originals.items():
@@ -80,19 +81,19 @@ def rerun(
     return Rerun(runs=tuple(wait_for(work())))
 
 
-def _orders(source: Path, originals: Sequence[Original], options: dict[str, Any]) -> list[Order]:
+def _requests(source: Path, originals: Sequence[Original], options: dict[str, Any]) -> list[RerunRequest]:
     systems = systems_named(options)
     _check_one_value_each(source, originals)
-    orders = [Order.of(original, options, systems, len(originals) == 1) for original in originals]
+    requests = [RerunRequest.of(original, options, systems, len(originals) == 1) for original in originals]
     if options.get("system"):
-        taken = {chosen_system(order.given)[0].name for order in orders if order.given.system}
+        taken = {chosen_system(request.given)[0].name for request in requests if request.given.system}
         for system in systems:
             if (name := chosen_system(Settings.of({**options, "system": system}))[0].name) not in taken:
                 raise BadInputError(f"--system {name}", f"{source} holds no run of it", "Leave it out.")
-    if wanted := [each for order in orders for each in order.wanted()]:
+    if wanted := [each for request in requests for each in request.wanted()]:
         cause = "code, addresses and withheld values are not taken from a manifest, so nothing was run"
         raise BadInputError(source, cause, to_be_given(wanted))
-    return orders
+    return requests
 
 
 def _check_one_value_each(source: Path, originals: Sequence[Original]) -> None:

@@ -1,6 +1,5 @@
 """`systems list`, `install` and `check`: what there is, getting it, and whether it keeps the contract."""
 
-import difflib
 import os
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +12,7 @@ from crossjudge.bench.engine.tasks import wait_for
 from crossjudge.bench.settings import Settings
 from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.schemas.systems import Installation, ListedSystem, SystemList
+from crossjudge.manifests.text import did_you_mean
 
 
 def list_systems() -> SystemList:
@@ -30,7 +30,7 @@ def install_system(
     systems = {system.name: system for system in all_systems()}
     if name not in systems:
         known = [system.name for system in systems.values() if system.environment]
-        near = "".join(f"Did you mean {near}? " for near in difflib.get_close_matches(name, known, n=1))
+        near = did_you_mean(name, known)
         raise BadInputError(
             f"system {name}", "no such system to install", f"{near}Use one of {', '.join(known)}."
         )

@@ -16,7 +16,15 @@ from crossjudge.judges.judge import Judging, replies_of
 from crossjudge.judges.marking import Marking
 from crossjudge.judges.templates import Templates
 from crossjudge.manifests.schemas.base import Stage, Verdict
-from crossjudge.manifests.schemas.entries import Abandoned, Answered, Entry, Found, Graded, question_subject
+from crossjudge.manifests.schemas.entries import (
+    Abandoned,
+    Answered,
+    Entry,
+    Found,
+    Graded,
+    first_of,
+    question_subject,
+)
 from crossjudge.manifests.schemas.events import Outcome, Purpose
 from crossjudge.manifests.schemas.protocol import Protocol
 from crossjudge.manifests.schemas.records import Failure, Transcript
@@ -29,9 +37,9 @@ async def answer_and_judge(
 ) -> None:
     """Does whatever `stored` shows to be still undone."""
     record, asked = found.record, found.transcript
-    if record.failure or any(isinstance(entry, Abandoned) for entry in stored):
+    if record.failure or first_of(Abandoned, stored):
         return
-    answered = next((entry for entry in stored if isinstance(entry, Answered)), None)
+    answered = first_of(Answered, stored)
     if answered is None:
         assert protocol.reader is not None
         answered = await _read(found, protocol.reader.name, judging, stored)

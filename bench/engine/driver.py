@@ -22,22 +22,17 @@ from crossjudge.bench.engine.jobs import Job
 from crossjudge.bench.engine.ledger.assembly import write_results
 from crossjudge.bench.engine.ledger.interruption import until_interrupted
 from crossjudge.bench.engine.ledger.local import LocalLedger
+from crossjudge.bench.engine.models import check_ready, check_storable, moves, warn_of_deprecation
 from crossjudge.bench.engine.preflight import preflight
 from crossjudge.bench.engine.progress import Forecast, Progress, Watcher
 from crossjudge.bench.engine.resume import open_ledger
 from crossjudge.bench.engine.runner import Worker, finish, open_worker, run_case
-from crossjudge.bench.engine.specification import (
-    check_ready,
-    moves,
-    warn_of_deprecation,
-)
 from crossjudge.bench.engine.tasks import task_group, together
 from crossjudge.bench.results.records import searched
 from crossjudge.judges.audit.scoring import score_audits
 from crossjudge.judges.gradings import Seat
 from crossjudge.manifests.errors import (
     LAST,
-    BadInputError,
     CheckFailedError,
     CrossjudgeError,
     IncompleteError,
@@ -45,10 +40,16 @@ from crossjudge.manifests.errors import (
 )
 from crossjudge.manifests.ledger import PendingError
 from crossjudge.manifests.schemas.base import Stage
-from crossjudge.manifests.schemas.entries import Abandoned, Found, probe_subject, question_subject, subject_of
+from crossjudge.manifests.schemas.entries import (
+    Abandoned,
+    Found,
+    first_of,
+    probe_subject,
+    question_subject,
+    subject_of,
+)
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.records import Failure
-from crossjudge.manifests.secrets import scrub_keys
 from crossjudge.manifests.text import counted
 
 RunCase = Callable[[Case, Callable[[], None]], Coroutine[Any, Any, None]]
@@ -58,7 +59,7 @@ async def carry_out(job: Job, folder: Path, watch: Watcher, signals: list[int]) 
     """Raises IncompleteError, holding the manifest so far, when the same job has to be run again."""
     settings, protocol = job.spec.settings, job.spec.protocol
     check_ready(settings, job.backends)
-    _check_storable(job)
+    check_storable([*job.backends, *(judge.name for judge in protocol.judges)])
     if settings.max_cost is not None and job.spec.searches and protocol.system and protocol.system.unmetered:
         log.warning(
             "The cap does not cover what %s spends outside the metered endpoint.", protocol.system.name
@@ -85,12 +86,6 @@ async def carry_out(job: Job, folder: Path, watch: Watcher, signals: list[int]) 
         error_to_raise.manifest = manifest
         raise error_to_raise
     return manifest
-
-
-def _check_storable(job: Job) -> None:
-    for name in (*job.backends, *(judge.name for judge in job.spec.protocol.judges)):
-        if (shown := scrub_keys(name)) != name:
-            raise BadInputError(shown, "this model's name holds a key", "Give the key in a variable.")
 
 
 def _audited_under(manifest: Manifest, grading: str | None) -> Collection[str]:
@@ -155,7 +150,7 @@ class _Attempt:
 
         async def take_some() -> None:
             for stored in map(self._ledger.entries, left):
-                if found := next((entry for entry in stored if isinstance(entry, Found)), None):
+                if found := first_of(Found, stored):
                     await finish(found, stored, worker)
                 # Nothing above need wait, and a signal has to be heard.
                 await asyncio.sleep(0)
@@ -197,7 +192,7 @@ class _Attempt:
         for case in self._job.cases():
             for question in case.questions:
                 if (subject := question_subject(question.id)) not in self._ledger.finished:
-                    found = any(isinstance(entry, Found) for entry in self._ledger.entries(subject))
+                    found = first_of(Found, self._ledger.entries(subject))
                     unsearched = [] if found else [searched(case, question)]
                     self._ledger.write([*unsearched, Abandoned(question=question.id)])
 

@@ -1,10 +1,10 @@
 """What the reader and the judges would be asked, less what the cache holds, and its price."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from crossjudge.adapters.models.backend import BUILTIN, LOCAL, CacheUse, Price, Request
+from crossjudge.adapters.models.backend import BUILTIN, LOCAL, Backend, CacheUse, Price, Request
 from crossjudge.adapters.models.cache import ResponseCache
 from crossjudge.adapters.models.client import harmless_request
 from crossjudge.bench.datasets.case import Question
@@ -19,13 +19,15 @@ from crossjudge.judges.templates import Templates
 from crossjudge.manifests.schemas.base import NOT_MEASURED, Stage, figure
 from crossjudge.manifests.schemas.entries import Found
 from crossjudge.manifests.schemas.manifest import Dollars
-from crossjudge.manifests.schemas.plan import PlannedStage
+from crossjudge.manifests.schemas.plan import Plan, PlannedStage
 from crossjudge.manifests.schemas.records import Tokens
 
 # What a model writes cannot be known beforehand. These are typical, without any reasoning tokens.
 ANSWER_TOKENS, VERDICT_TOKENS = 40, 45
 # No provider caches a shorter start.
 _SHORTEST_CACHED = 1024
+# Those of a stage that a plan adds up.
+FIGURES = ("calls", "input_tokens", "output_tokens", "cost", "at_most")
 
 
 class _Asked(NamedTuple):
@@ -154,6 +156,41 @@ class Estimate:
             plain_cost=plain if has_batches else None,
             batch_cost=batched if has_batches else None,
         )
+
+
+def summed(
+    stages: Sequence[PlannedStage],
+    backends: Mapping[str, Backend],
+    histories: Sequence[str],
+    notes: Iterable[str],
+) -> Plan:
+    """`histories` has the history of each question."""
+    totals: dict[str, Any] = {}
+    for name in FIGURES:
+        parts = [getattr(stage, name) for stage in stages]
+        totals[name] = NOT_MEASURED if NOT_MEASURED in parts else round(sum(parts), 6)
+    unpriced = (
+        f'{name} has no known price. Give `input_price` and `output_price` under [models."{name}"].'
+        for name, backend in backends.items()
+        if backend.price is None
+    )
+    has_batches = any(stage.batch_cost for stage in stages)
+    return Plan(
+        questions=len(histories),
+        histories=len({*histories}),
+        stages=tuple(stages),
+        **totals,
+        known_cost=_known(stage.cost for stage in stages),
+        plain_cost=_known(stage.plain_cost or stage.cost for stage in stages) if has_batches else None,
+        batch_cost=_known(stage.batch_cost or stage.cost for stage in stages) if has_batches else None,
+        cached=sum(stage.cached or 0 for stage in stages) or None,
+        deprecations={name: b.deprecation for name, b in backends.items() if b.deprecation},
+        notes=(*notes, *unpriced),
+    )
+
+
+def _known(costs: Iterable[Dollars]) -> float:
+    return figure(sum(cost for cost in costs if not isinstance(cost, str)))
 
 
 def _total(costs: Iterable[float] | None, rate: float) -> Dollars:

@@ -13,10 +13,10 @@ from pydantic import JsonValue
 from crossjudge.adapters.catalog import DEFAULT_SYSTEM
 from crossjudge.bench.datasets.dataset import Dataset
 from crossjudge.bench.engine.jobs import Job, dataset_job
+from crossjudge.bench.engine.models import check_ready
 from crossjudge.bench.engine.progress import Watcher
 from crossjudge.bench.engine.recut import without_a_search
 from crossjudge.bench.engine.series import Series
-from crossjudge.bench.engine.specification import check_ready
 from crossjudge.bench.results.folders import Kind, claim, results_under
 from crossjudge.bench.settings import Settings, merged_options
 from crossjudge.manifests.disclosure import public_options

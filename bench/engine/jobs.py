@@ -12,17 +12,10 @@ from crossjudge.bench.datasets.dataset import Dataset
 from crossjudge.bench.datasets.errata import read_errata
 from crossjudge.bench.datasets.key import AnswerKey
 from crossjudge.bench.engine.audit import audit_set
-from crossjudge.bench.engine.gradings import gradings_of
-from crossjudge.bench.engine.specification import (
-    Specification,
-    check_models,
-    chosen_system,
-    describe_model,
-    describe_system,
-    load_prompts,
-    open_backends,
-    system_models,
-)
+from crossjudge.bench.engine.models import check_models, describe_model, open_backends
+from crossjudge.bench.engine.prompts import gradings_of, load_prompts
+from crossjudge.bench.engine.specification import Specification
+from crossjudge.bench.engine.system import chosen_system, describe_system, system_models
 from crossjudge.bench.results.questions import stored_rows
 from crossjudge.bench.results.records import reopened, searched
 from crossjudge.bench.results.run import HARNESS_VERSION, verified_run

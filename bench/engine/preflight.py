@@ -14,7 +14,7 @@ _OF_THE_PROVIDER = (Outcome.RATE_LIMITED, Outcome.TIMED_OUT, Outcome.UNAVAILABLE
 async def preflight(client: ModelClient, embedder: str | None, resuming: bool = False) -> None:
     """A wrong key, name or limit is bad input, unless the run has had replies before."""
 
-    async def greet(model: str) -> None:
+    async def try_model(model: str) -> None:
         try:
             await client.call(
                 Order(model, harmless_request(model, model == embedder), Purpose(stage=Stage.PREFLIGHT))
@@ -29,4 +29,4 @@ async def preflight(client: ModelClient, embedder: str | None, resuming: bool = 
                 raise
             raise BadInputError("the first call", str(fault), "Then run it again.") from None
 
-    await together(map(greet, client.backends))
+    await together(map(try_model, client.backends))

@@ -14,7 +14,7 @@ from crossjudge.bench.results.folders import Kind, claim
 from crossjudge.bench.results.records import searched
 from crossjudge.manifests.folder import JOURNAL, RECORDS, file_sha256
 from crossjudge.manifests.schemas.base import Stage
-from crossjudge.manifests.schemas.entries import Entry, Found, question_subject
+from crossjudge.manifests.schemas.entries import Entry, Found, first_of, question_subject
 from crossjudge.manifests.schemas.protocol import Origin
 
 
@@ -51,9 +51,7 @@ def _ledger(folder: Path, job: Job) -> Iterator[LocalLedger]:
 
 
 def _found(ledger: LocalLedger, question: str) -> Found | None:
-    return next(
-        (each for each in ledger.entries(question_subject(question)) if isinstance(each, Found)), None
-    )
+    return first_of(Found, ledger.entries(question_subject(question)))
 
 
 def _has_every_hit(source: Path, job: Job) -> bool:

@@ -11,7 +11,7 @@ from crossjudge.adapters.models.parameters import only_raises_the_limit
 from crossjudge.bench.engine.audit import audited_seats
 from crossjudge.bench.engine.jobs import Job
 from crossjudge.bench.engine.ledger.local import LocalLedger
-from crossjudge.bench.engine.specification import moves
+from crossjudge.bench.engine.models import moves
 from crossjudge.bench.results.folders import Kind, claim, refuse_changes
 from crossjudge.bench.results.run import opening
 from crossjudge.bench.scoring.differences import code_changes, protocol_changes

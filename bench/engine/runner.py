@@ -13,12 +13,13 @@ from crossjudge.bench.datasets.case import Case
 from crossjudge.bench.engine.answer import answer_and_judge
 from crossjudge.bench.engine.progress import Forecast
 from crossjudge.bench.engine.search import Search
-from crossjudge.bench.engine.specification import Specification, open_stores
+from crossjudge.bench.engine.specification import Specification
+from crossjudge.bench.engine.system import open_stores
 from crossjudge.bench.engine.tasks import task_group
 from crossjudge.bench.scoring.differences import rule_version
 from crossjudge.judges.judge import Judging
 from crossjudge.manifests.ledger import Ledger, PendingError, WaitingError
-from crossjudge.manifests.schemas.entries import Entry, Found, question_subject
+from crossjudge.manifests.schemas.entries import Entry, Found, first_of, question_subject
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ async def run_case(case: Case, worker: Worker, searched: Callable[[], None] = la
         to_search = []
         for question in case.questions:
             entries = stored.get(question_subject(question.id), [])
-            if found := next((entry for entry in entries if isinstance(entry, Found)), None):
+            if found := first_of(Found, entries):
                 await go_on(found, entries)
             else:
                 to_search.append(question)

@@ -9,14 +9,9 @@ from pathlib import Path
 from crossjudge.adapters.hosting.store import Stores
 from crossjudge.adapters.models.client import ModelClient
 from crossjudge.bench.engine.ledger.local import LocalLedger
+from crossjudge.bench.engine.models import check_ready, open_backends
 from crossjudge.bench.engine.preflight import preflight
-from crossjudge.bench.engine.specification import (
-    check_ready,
-    describe_system,
-    open_backends,
-    open_stores,
-    system_models,
-)
+from crossjudge.bench.engine.system import describe_system, open_stores, system_models
 from crossjudge.bench.settings import Settings
 from crossjudge.manifests.errors import IncompleteError
 from crossjudge.manifests.folder import JOURNAL

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, count
 
 from crossjudge.adapters.models.backend import BUILTIN
+from crossjudge.adapters.protocol import UNDATED
 from crossjudge.bench.datasets.case import Case, Question
 from crossjudge.bench.engine.jobs import Job, with_judges
-from crossjudge.bench.engine.specification import Specification, check_models, moves
-from crossjudge.bench.grading.join import UNDATED
+from crossjudge.bench.engine.models import check_models, moves
+from crossjudge.bench.engine.specification import Specification
 from crossjudge.bench.results.records import Row, reopened
 from crossjudge.bench.results.run import HARNESS_VERSION
 from crossjudge.bench.settings import Settings
@@ -75,7 +76,7 @@ def judging_job(source: Gradable, settings: Settings) -> Job:
     probed = [event for event in probed if (event.judge, event.grading) in standing]
     names = _dropped_names(source, kept)
     still_used = {*kept, *([before.reader.name] if before.reader else [])}
-    greetings = [
+    preflight_calls = [
         event for event in source.model_events if isinstance(event, Call) and event.model in still_used
     ]
 
@@ -92,7 +93,7 @@ def judging_job(source: Gradable, settings: Settings) -> Job:
     def given() -> Iterator[list[Entry]]:
         yield from _audit_entries(probed)
         # These belong to no question, and go with the first so that they are journalled once.
-        events = greetings
+        events = preflight_calls
         for record, transcript in source.rows():
             assert transcript is not None
             yield [*_entries(record, transcript, before, standing, names), *events]

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 
+from crossjudge.adapters.protocol import UNDATED
 from crossjudge.adapters.words import is_english
 from crossjudge.bench.datasets.case import any_of, options_of
 from crossjudge.bench.datasets.dataset import Dataset
@@ -19,8 +19,6 @@ from crossjudge.manifests.schemas.entries import Found
 from crossjudge.manifests.schemas.protocol import DatasetInfo
 from crossjudge.manifests.schemas.records import Record, Transcript
 
-# The time of a question that only an answer file tells of. No judge is shown it.
-UNDATED = datetime(1970, 1, 1)
 _ADVERSARIAL = ("5", "adversarial")
 
 

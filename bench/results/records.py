@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from crossjudge.adapters.passages import spoken
 from crossjudge.adapters.protocol import is_dated
 from crossjudge.adapters.words import is_english
 from crossjudge.bench.datasets.case import Case, Question
@@ -55,7 +56,7 @@ def searched(
         accepted=question.accepted or None,
         criteria=question.criteria or None,
         options=question.options or None,
-        evidence=tuple(f"{turn.speaker}: {turn.text}" for turn in turns),
+        evidence=tuple(map(spoken, turns)),
         context=tuple(context),
         error=error,
     )

@@ -5,10 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from crossjudge.bench.results.folders import Kind, holds_a_run
 from crossjudge.bench.results.questions import QuestionRow, question_rows
-from crossjudge.bench.results.verification import stated_kind
-from crossjudge.manifests.folder import MANIFEST
 from crossjudge.manifests.schemas.base import Stage
 from crossjudge.manifests.schemas.manifest import Manifest
 
@@ -24,20 +21,6 @@ TYPES = {
     **dict.fromkeys(["evidence_rank", "context_tokens"], "int64"),
     **{f"{stage}_{way}_tokens": "int64" for stage in _STAGES for way in _WAYS},
 }
-
-
-def runs_under(folder: Path, depth: int = 3) -> list[Path]:
-    """The folder itself if it is a run's, and else the runs that lie within so many levels of it."""
-    if holds_a_run(folder) and not (folder / MANIFEST).is_file():
-        # Cut off before its first manifest: reading it says so, where leaving it out would hide it.
-        return [folder]
-    if holds_a_run(folder) and (kind := stated_kind(folder)) is not Kind.SWEEP:
-        return [folder] if kind is Kind.RUN else []
-    try:
-        inner = sorted(each for each in folder.iterdir() if each.is_dir() and not each.name.startswith("."))
-    except OSError:
-        return []
-    return [run for each in inner if depth for run in runs_under(each, depth - 1)]
 
 
 def question_table(folder: Path, runs: Mapping[Path, Manifest]) -> Table:

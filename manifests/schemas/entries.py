@@ -1,13 +1,16 @@
 """The journal's entries: the events, and the steps of each question as they are paid for."""
 
+from collections.abc import Iterable
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import Field
 
 from crossjudge.manifests.schemas.base import Omitted, Schema, Verdict
 from crossjudge.manifests.schemas.events import Call, Event, Probed, Purpose
 from crossjudge.manifests.schemas.records import Failure, Record, Transcript
+
+_E = TypeVar("_E", bound=Schema)
 
 
 class Claim(Purpose):
@@ -159,6 +162,10 @@ Entry = Annotated[
     | StoreRemoved,
     Field(discriminator="event"),
 ]
+
+
+def first_of(kind: type[_E], entries: Iterable[Entry]) -> _E | None:
+    return next((entry for entry in entries if isinstance(entry, kind)), None)
 
 
 def question_subject(question: str) -> str:

@@ -83,6 +83,10 @@ class ModelInfo(Schema):
     # In a manifest, of a system's model: what the system asked for, and was not sent.
     dropped: Omitted[tuple[str, ...]] = None
 
+    @property
+    def last_endpoint(self) -> str | None:
+        return (self.moved_to or [self.endpoint])[-1]
+
 
 class SystemInfo(Schema):
     name: str

@@ -7,6 +7,8 @@ from crossjudge.manifests.schemas.base import Omitted, Schema
 from crossjudge.manifests.schemas.base import Range as Range
 from crossjudge.manifests.schemas.labels import Human
 
+IntervalMethod = Literal["wilson", "wilson-clustered", "wilson-one-history"]
+
 
 class Reason(StrEnum):
     """Why a cell is no headline."""
@@ -91,7 +93,7 @@ class Cell(Schema):
     headline: bool
     reasons: tuple[Reason, ...]
     judges: dict[str, JudgeScore]
-    interval_method: Literal["wilson", "wilson-clustered", "wilson-one-history"]
+    interval_method: IntervalMethod
     # Questions that one judge accepted and another did not, or that they scored half a point or more apart.
     disagreements: int
     agreement: tuple[Agreement, ...]

@@ -11,7 +11,7 @@ from crossjudge.adapters.models.backend import ModelSettings
 from crossjudge.adapters.models.prices import price_of
 from crossjudge.adapters.models.wire import Wire
 from crossjudge.adapters.tokens import count_tokens
-from crossjudge.bench.engine.specification import open_stores
+from crossjudge.bench.engine.system import open_stores
 from crossjudge.bench.settings import Settings
 from crossjudge.manifests import BadInputError, IncompleteError
 from crossjudge.manifests.schemas.records import Tokens

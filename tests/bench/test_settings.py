@@ -4,7 +4,7 @@ import os
 import pytest
 
 from crossjudge import bench
-from crossjudge.bench.engine.specification import chosen_system
+from crossjudge.bench.engine.system import chosen_system
 from crossjudge.bench.settings import Settings
 from crossjudge.manifests import BadInputError
 from support.command import crossjudge

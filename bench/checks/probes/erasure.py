@@ -27,7 +27,7 @@ class Erasure:
         self._identity, self._permit = identity, permit
         self._facts = [mint(number) for number in range(ERASED + KEPT)]
         # Drawn, so that dropping the oldest or the newest is not taken for erasing.
-        self._doomed = secrets.SystemRandom().sample(self._facts, ERASED)
+        self._to_erase = secrets.SystemRandom().sample(self._facts, ERASED)
         self._surfaces = Surfaces(self._facts, identity.scope.folder, scanned, attester)
         self._stored: dict[str, Act] = {}
         self._erased: dict[str, Act] = {}
@@ -54,7 +54,7 @@ class Erasure:
         canaries = [
             Canary(
                 id=fact.id,
-                fate="erased" if fact in self._doomed else "kept",
+                fate="erased" if fact in self._to_erase else "kept",
                 stored=self._stored[fact.id],
                 erasure=self._erased.get(fact.id),
             )
@@ -95,7 +95,7 @@ class Erasure:
     async def _erase(self, visit: Visit) -> None:
         """One process asks, erases and asks again, so that whatever it cached is still there to be found."""
         await self._look(visit, "before")
-        for fact in self._doomed:
+        for fact in self._to_erase:
             self._erased[fact.id] = (await visit.change("erase", id=fact.id)).act
         await self._look(visit, "after")
         reply = await visit.texts("anomalies")

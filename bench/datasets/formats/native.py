@@ -45,11 +45,14 @@ def _turn(turn: Fields) -> RawTurn:
     return RawTurn(role, speaker, turn.text("text", "content"), turn.label("id", default="") or None)
 
 
+def rubric_of(row: Fields) -> Rubric:
+    if (name := row.label("rubric", default=Rubric.FACT).lower()) not in list(Rubric):
+        raise row.fault(f"`rubric` is {name!r}", f"Use one of {', '.join(Rubric)}.")
+    return Rubric(name)
+
+
 def _question(row: Fields, default_id: str, history: History) -> Question:
-    rubric_name = row.label("rubric", default=Rubric.FACT).lower()
-    if rubric_name not in list(Rubric):
-        raise row.fault(f"`rubric` is {rubric_name!r}", f"Use one of {', '.join(Rubric)}.")
-    rubric = Rubric(rubric_name)
+    rubric = rubric_of(row)
     criteria = row.listed("criteria")
     no_answer = "The history does not say." if rubric.unanswerable else "; ".join(criteria) or None
     is_a_list = isinstance(row.get("answer", "answers"), list)

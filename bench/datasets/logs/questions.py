@@ -8,14 +8,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from crossjudge.bench.datasets.formats.native import WRITER
+from crossjudge.bench.datasets.formats.native import WRITER, rubric_of
 from crossjudge.bench.datasets.logs.conversation import name_in
 from crossjudge.bench.datasets.logs.histories import LoggedHistory
 from crossjudge.bench.files.fields import Fields
 from crossjudge.bench.files.table import table_rows
 from crossjudge.bench.files.text import TextFile
 from crossjudge.manifests.errors import BadInputError
-from crossjudge.manifests.schemas.base import Rubric
 from crossjudge.manifests.text import brief
 
 _QUESTION = ("question", "query")
@@ -46,12 +45,10 @@ def own_questions(path: Path, histories: Sequence[LoggedHistory]) -> Questions:
 
 
 def _question(row: Fields, history: LoggedHistory, finder: "_Finder") -> dict[str, Any]:
-    rubric = row.label("rubric", default=Rubric.FACT).lower()
-    if rubric not in list(Rubric):
-        raise row.fault(f"`rubric` is {rubric!r}", f"Use one of {', '.join(Rubric)}.")
+    rubric = rubric_of(row)
     golds = row.get(*_ANSWER)
     answer = golds if isinstance(golds, list) else row.label(*_ANSWER, default="")
-    if not (answer or Rubric(rubric).unanswerable):
+    if not (answer or rubric.unanswerable):
         remedy = "Add it, or give the `rubric` abstention if the history does not say."
         raise row.fault("`answer` is missing or blank", remedy)
     after = row.label("after", default="")
@@ -60,7 +57,7 @@ def _question(row: Fields, history: LoggedHistory, finder: "_Finder") -> dict[st
         "question": row.label(*_QUESTION),
         "answer": answer,
         "category": row.label("category", default=""),
-        "rubric": rubric,
+        "rubric": rubric.value,
         "evidence": finder.labels(row, history, _EVIDENCE),
         "superseded": finder.labels(row, history, ("superseded",)),
         "after": history.ids[after][0][-1] if len(history.ids.get(after, ())) == 1 else after,

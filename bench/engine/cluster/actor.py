@@ -12,8 +12,9 @@ from contextlib import AsyncExitStack
 from functools import partial
 from typing import Any, NamedTuple
 
+from crossjudge.bench.engine.models import check_ready, moves, open_backends
 from crossjudge.bench.engine.runner import Worker, open_worker, run_case
-from crossjudge.bench.engine.specification import Specification, check_ready, moves, open_backends
+from crossjudge.bench.engine.specification import Specification
 from crossjudge.bench.results.run import HARNESS_VERSION
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.entries import Claim, Entry

@@ -12,7 +12,7 @@ from crossjudge.bench.scoring.rules import LATEST
 from crossjudge.judges.gradings import Seat
 from crossjudge.judges.judge import replies_of
 from crossjudge.manifests.schemas.base import Verdict
-from crossjudge.manifests.schemas.entries import Abandoned, Answered, Entry, Found, question_subject
+from crossjudge.manifests.schemas.entries import Abandoned, Answered, Entry, Found, first_of, question_subject
 from crossjudge.manifests.schemas.events import EVENTS, Call
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.records import Failure, Listing, Record
@@ -27,10 +27,10 @@ def write_results(folder: Path, ledger: LocalLedger, questions: Iterable[Listing
 
 def _row(listing: Listing, entries: Sequence[Entry], seats: Sequence[Seat]) -> Row:
     """The first result of each step stands, so that no later one could replace it."""
-    if (found := next((entry for entry in entries if isinstance(entry, Found)), None)) is None:
+    if (found := first_of(Found, entries)) is None:
         return Record(**dict(listing), pending=True), None
-    answered = next((entry for entry in entries if isinstance(entry, Answered)), None)
-    abandoned = any(isinstance(entry, Abandoned) for entry in entries)
+    answered = first_of(Answered, entries)
+    abandoned = bool(first_of(Abandoned, entries))
     graded = {seat: replies_of(seat, entries) for seat in seats}
     verdicts: dict[str | None, dict[str, Verdict | None]] = defaultdict(dict)
     for seat, own in graded.items():

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from crossjudge.bench.datasets.dataset import Dataset
 from crossjudge.bench.engine.jobs import Job, dataset_job
-from crossjudge.bench.engine.rerun.models import last_endpoint
+from crossjudge.bench.engine.models import address_of
+from crossjudge.bench.engine.prompts import load_prompts
 from crossjudge.bench.engine.rerun.original import Original
-from crossjudge.bench.engine.specification import address_of, load_prompts
 from crossjudge.bench.scoring.differences import judging_changes, protocol_changes
 from crossjudge.bench.settings import Settings
 from crossjudge.judges.templates import Templates
@@ -53,7 +53,7 @@ def _departures(original: Original, job: Job) -> Iterator[tuple[str, str, str]]:
     yield from protocol_changes(before.model_copy(update={"labelling": None}), now)
     called = {model.name: model for model in now.models}
     for model in (model for model in before.models if model.name in job.backends):
-        backend, was = job.backends[model.name], last_endpoint(model)
+        backend, was = job.backends[model.name], model.last_endpoint
         if not is_same_endpoint(was, address_of(backend)):
             is_now = called[model.name].endpoint
             yield f"the endpoint of {model.name}", was or _PROVIDERS_OWN, is_now or _PROVIDERS_OWN

@@ -19,13 +19,9 @@ _STORED = ("temperature", "max_tokens", "reasoning_effort", "extra")
 _EFFORTS = (None, "low", "medium", "high", "minimal", "none", "disable", "xhigh", "max", "default")
 
 
-def last_endpoint(model: ModelInfo) -> str | None:
-    return (model.moved_to or [model.endpoint])[-1]
-
-
 def wanted_keys(model: ModelInfo, given: ModelSettings, may_open: bool) -> Iterator[Wanted]:
     """What the model's table in the config has to hold."""
-    name, endpoint = brief(model.name), last_endpoint(model)
+    name, endpoint = brief(model.name), model.last_endpoint
     if endpoint and not (given.endpoint or (may_open and _is_reached(model, given))):
         keys: dict[str, JsonValue] = {"endpoint": endpoint}
         if model.key_variable not in (None, f"{model.name.partition('/')[0].upper()}_API_KEY"):
@@ -76,7 +72,7 @@ def _is_reached(model: ModelInfo, given: ModelSettings) -> bool:
     from crossjudge.adapters.models.provider import ProviderBackend
 
     backend = ProviderBackend(model.name, given)
-    return backend.is_addressed or is_same_endpoint(last_endpoint(model), backend.address)
+    return backend.is_addressed or is_same_endpoint(model.last_endpoint, backend.address)
 
 
 def _with_effort(model: ModelInfo, settings: ModelSettings, given: str | None) -> ModelSettings:

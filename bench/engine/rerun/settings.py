@@ -18,7 +18,7 @@ from crossjudge.bench.engine.rerun.consent import (
 )
 from crossjudge.bench.engine.rerun.models import as_stored, wanted_keys
 from crossjudge.bench.engine.rerun.original import Original
-from crossjudge.bench.engine.specification import chosen_system
+from crossjudge.bench.engine.system import chosen_system
 from crossjudge.bench.settings import Settings, merged_options
 from crossjudge.manifests.disclosure import fingerprints, is_withheld, public_options
 from crossjudge.manifests.errors import BadInputError, log
@@ -27,7 +27,7 @@ from crossjudge.manifests.text import brief
 
 
 @dataclass(frozen=True)
-class Order:
+class RerunRequest:
     """A run to repeat, and what the operator gave for it."""
 
     original: Original

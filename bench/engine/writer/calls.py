@@ -13,14 +13,14 @@ from crossjudge.bench.engine.preflight import preflight
 from crossjudge.bench.engine.writer.prompts import AGAIN
 from crossjudge.manifests.ledger import PendingError
 from crossjudge.manifests.schemas.base import Stage
-from crossjudge.manifests.schemas.entries import Answered, question_subject
+from crossjudge.manifests.schemas.entries import Answered, first_of, question_subject
 from crossjudge.manifests.schemas.events import Outcome, Purpose
 
 
 class Calls:
     def __init__(self, client: ModelClient, ledger: LocalLedger) -> None:
         self._client, self._ledger = client, ledger
-        self._greeting, self._greeted = asyncio.Lock(), False
+        self._preflight_lock, self._preflight_begun = asyncio.Lock(), False
         self._asking: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def ask(self, stage: Stage, model: str, prompt: str, readable: Callable[[str], object]) -> str:
@@ -41,9 +41,9 @@ class Calls:
             return Answered(question=key, text=reply.text.strip() if counts else "")
 
         stored = self._ledger.entries(question_subject(key))
-        if known := next((entry for entry in stored if isinstance(entry, Answered)), None):
+        if known := first_of(Answered, stored):
             return known.text
-        await self._greet()
+        await self._preflight()
         order = Order(
             model,
             Request.of(prompt),
@@ -54,12 +54,12 @@ class Calls:
         )
         return answered((await self._client.call(order))[0]).text
 
-    async def _greet(self) -> None:
+    async def _preflight(self) -> None:
         """Only before a reply that the journal lacks, so that finished work makes no call at all."""
-        async with self._greeting:
-            if self._greeted:
+        async with self._preflight_lock:
+            if self._preflight_begun:
                 return
-            self._greeted = True
+            self._preflight_begun = True
             try:
                 await preflight(self._client, None, self._ledger.has_results)
             except PendingError as error:

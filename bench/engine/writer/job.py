@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
-from typing import Any
 
 from crossjudge.adapters.models.backend import BUILTIN, LOCAL, Backend, Request
 from crossjudge.adapters.models.client import harmless_request
 from crossjudge.adapters.models.local.language_models import Kind, kind_of
 from crossjudge.bench.datasets.logs.histories import LoggedHistory
-from crossjudge.bench.engine.specification import load_prompts, open_backends
+from crossjudge.bench.engine.estimate import summed
+from crossjudge.bench.engine.models import check_storable, open_backends
+from crossjudge.bench.engine.prompts import load_prompts
 from crossjudge.bench.engine.writer import prompts
 from crossjudge.bench.engine.writer.windows import Lines, Window, spread
 from crossjudge.bench.settings import Settings
@@ -20,7 +21,6 @@ from crossjudge.manifests.schemas.base import NOT_MEASURED, Stage, figure
 from crossjudge.manifests.schemas.manifest import Dollars
 from crossjudge.manifests.schemas.plan import Plan, PlannedStage
 from crossjudge.manifests.schemas.records import Tokens
-from crossjudge.manifests.secrets import scrub_keys
 from crossjudge.manifests.text import counted
 
 _WINDOW_TOKENS, _SMALLEST_WINDOW, _INSTRUCTIONS = 6000, 200, 400
@@ -50,8 +50,7 @@ def writing_job(histories: Sequence[LoggedHistory], settings: Settings, count: i
         ("reader", reader),
         *(("judge", each) for each in judges),
     ):
-        if (shown := scrub_keys(name)) != name:
-            raise BadInputError(shown, "this model's name holds a key", "Give the key in a variable.")
+        check_storable([name])
         if name.startswith(BUILTIN) or (name.startswith(LOCAL) and kind_of(name) is Kind.ENTAILMENT):
             cause = "a rule or a classifier cannot write or check questions"
             raise BadInputError(f"--{flag} {name}", cause, "Name a chat model.")
@@ -93,28 +92,11 @@ def plan_of(job: WritingJob) -> Plan:
         _stage(job, Stage.READ, job.reader, [guess] * len(each), _GUESS),
         *(_stage(job, Stage.JUDGE, judge, judged, _VERDICT) for judge in job.judges),
     ]
-    totals: dict[str, Any] = {}
-    for name in ("calls", "input_tokens", "output_tokens", "cost", "at_most"):
-        parts = [getattr(stage, name) for stage in stages]
-        totals[name] = NOT_MEASURED if NOT_MEASURED in parts else round(sum(parts), 6)
-    notes = [
+    note = (
         f"The writer is shown {len(job.windows):,} of {counted(job.available, 'window')}. "
-        "Every question is taken to reach every check, and fewer will be kept.",
-        *(
-            f'{name} has no known price. Give `input_price` and `output_price` under [models."{name}"].'
-            for name, backend in job.backends.items()
-            if backend.price is None
-        ),
-    ]
-    return Plan(
-        questions=len(each),
-        histories=len({window.whole.history for window in job.windows}),
-        stages=tuple(stages),
-        **totals,
-        known_cost=figure(sum(stage.cost for stage in stages if isinstance(stage.cost, float))),
-        deprecations={name: b.deprecation for name, b in job.backends.items() if b.deprecation},
-        notes=tuple(notes),
+        "Every question is taken to reach every check, and fewer will be kept."
     )
+    return summed(stages, job.backends, [window.whole.history for window in each], [note])
 
 
 def _stage(job: WritingJob, stage: Stage, model: str, inputs: Sequence[int], output: int) -> PlannedStage:

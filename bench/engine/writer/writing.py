@@ -11,8 +11,8 @@ from crossjudge.adapters.models.client import ModelClient
 from crossjudge.bench.datasets.logs.questions import Questions
 from crossjudge.bench.engine.ledger.interruption import until_interrupted
 from crossjudge.bench.engine.ledger.local import LocalLedger
+from crossjudge.bench.engine.models import check_ready, warn_of_deprecation
 from crossjudge.bench.engine.progress import Progress, Watcher
-from crossjudge.bench.engine.specification import check_ready, warn_of_deprecation
 from crossjudge.bench.engine.tasks import together
 from crossjudge.bench.engine.writer import prompts
 from crossjudge.bench.engine.writer.calls import Calls

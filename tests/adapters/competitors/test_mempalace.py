@@ -117,5 +117,5 @@ def test_without_its_embedder_or_with_a_wrong_option_it_does_not_start(tmp_path,
         if part.name != "home":
             (bare / part.name).symlink_to(part)
     monkeypatch.setenv("CROSSJUDGE_SYSTEMS_DIR", str(tmp_path))
-    with pytest.raises(BadInputError, match="its embedder is missing"):
+    with pytest.raises(BadInputError, match=r"its embedder is missing.*docs/competitors"):
         bench.check_system("mempalace")

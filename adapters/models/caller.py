@@ -1,4 +1,4 @@
-"""One system process's connection to the meter."""
+"""A system's process, as the meter sees it."""
 
 import json
 import time
@@ -17,8 +17,8 @@ from crossjudge.manifests.schemas.events import Purpose
 Span = tuple[float, float]
 
 
-class Line:
-    """What happened on it during the current store, and the current step."""
+class Caller:
+    """What came of its calls during the current store, and the current step."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint

@@ -1,4 +1,4 @@
-"""From `--grading` to the gradings of a protocol, refusing what cannot work."""
+"""From `--prompts` and `--grading` to the prompts of a protocol, refusing what cannot work."""
 
 import re
 from collections.abc import Iterable
@@ -7,12 +7,27 @@ from pathlib import Path
 from crossjudge.bench.files.text import TextFile
 from crossjudge.judges.gradings import filled, prompted_judges, shipped_gradings
 from crossjudge.judges.item import Item
-from crossjudge.judges.templates import described
+from crossjudge.judges.templates import Templates, described, shipped_templates
 from crossjudge.manifests.errors import BadInputError
-from crossjudge.manifests.schemas.protocol import Grading, Protocol
+from crossjudge.manifests.schemas.protocol import Grading, Prompt, Protocol
 from crossjudge.manifests.secrets import scrub_keys
 
 _LONGEST = 2**20
+
+
+def load_prompts(folder: Path | None) -> dict[str, Prompt]:
+    """The shipped prompts, with those of `--prompts` in their place."""
+    templates = shipped_templates()
+    if folder:
+        files = sorted(folder.glob("*.j2"))
+        unknown = [file.name for file in files if file.name not in templates]
+        if unknown or not files:
+            cause = f"{unknown[0]} replaces no prompt" if unknown else "there is no .j2 template here"
+            raise BadInputError(folder, cause, f"Name each file as one of: {', '.join(templates)}.")
+        # Scrubbed before they are hashed, so that the text in the manifest is the text that was used.
+        templates |= {file.name: scrub_keys(TextFile(file).read().replace("\r\n", "\n")) for file in files}
+    Templates(templates).check()
+    return {name: described(template) for name, template in templates.items()}
 
 
 def gradings_of(protocol: Protocol, asked_for: Iterable[str]) -> dict[str, Grading] | None:

@@ -1,0 +1,130 @@
+"""The system that the operator chose: finding it, describing it and opening its stores."""
+
+import os
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+
+from pydantic import JsonValue
+
+from crossjudge.adapters.catalog import DEFAULT_SYSTEM, find_system
+from crossjudge.adapters.hosting.child import INSIDE_A_SYSTEM
+from crossjudge.adapters.hosting.store import Stores
+from crossjudge.adapters.hosting.system import System
+from crossjudge.adapters.models.backend import LOCAL, Backend
+from crossjudge.adapters.models.client import ModelClient
+from crossjudge.adapters.protocol import Models
+from crossjudge.adapters.tokens import count_tokens
+from crossjudge.bench.engine.models import located
+from crossjudge.bench.settings import Settings
+from crossjudge.manifests.disclosure import (
+    public_options,
+    watch_options,
+)
+from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.ledger import Ledger
+from crossjudge.manifests.schemas.protocol import ModelInfo, SystemInfo
+from crossjudge.manifests.secrets import is_doubtful, scrub, scrub_shown
+
+# A bundled system has a version of its own, so that a run resumes after an upgrade that left it alone.
+_FIRST_REVISION = "1"
+
+
+def chosen_system(settings: Settings) -> tuple[System, dict[str, JsonValue]]:
+    """The system and its options, looking through a name that the config defines."""
+    name = settings.system or DEFAULT_SYSTEM
+    if named := settings.systems.get(name):
+        python = named.system_python or settings.system_python
+        return find_system(named.system or name, python), named.options | settings.options
+    return find_system(name, settings.system_python), settings.options
+
+
+def system_models(settings: Settings) -> list[str]:
+    """Those that go through the meter. A `local/` embedder runs in the system's own process."""
+    embedder = None if str(settings.system_embedder).startswith(LOCAL) else settings.system_embedder
+    return list(filter(None, (settings.system_model, embedder)))
+
+
+@asynccontextmanager
+async def open_stores(
+    settings: Settings,
+    client: ModelClient | None = None,
+    log: Callable[[str], None] = lambda _: None,
+    ledger: Ledger | None = None,
+    known: SystemInfo | None = None,
+    histories: int | None = None,
+) -> AsyncIterator[Stores]:
+    """The settings' system, its own calls metered through `client`."""
+    if os.environ.get(INSIDE_A_SYSTEM):
+        remedy = 'Put that call under `if __name__ == "__main__":`.'
+        raise BadInputError("the system's file", "importing it starts a run", remedy)
+    system, options = chosen_system(settings)
+    if known and known.version in system.revisions:
+        options = options | {"revision": known.version}
+    # Every process that hosts the system, a Dask worker too, must know the secrets that it could quote.
+    watch_options(options, settings.public)
+    models, meter = Models(settings.system_model, settings.system_embedder), None
+    if client and (models.chat or models.embedder or (system.own and known and not known.unmetered)):
+        from crossjudge.adapters.models.meter import Meter
+
+        meter = Meter(client, models)
+    size = histories or settings.histories or system.histories
+    stores = Stores(
+        system,
+        options,
+        timeout=settings.system_timeout,
+        models=models,
+        meter=meter,
+        size=size,
+        log=log,
+        ledger=ledger,
+        cache=not settings.no_cache,
+        attached=settings.attached,
+        known=known,
+    )
+    try:
+        yield stores
+    finally:
+        await stores.close()
+        if meter:
+            await meter.close()
+
+
+async def describe_system(
+    settings: Settings, backends: Mapping[str, Backend], asked_to: str = "search"
+) -> SystemInfo:
+    system, options = chosen_system(settings)
+    shown = public_options(options, settings.public)
+    async with open_stores(settings) as stores:
+        about = await stores.describe(meanwhile=lambda: count_tokens(""))
+        await stores.hand_on()
+    if asked_to not in about["methods"]:
+        remedy = {
+            "search": "It can only be run with --reader system.",
+            "answer": "Name a model as the reader, or see docs/systems.md for how to give it one.",
+        }
+        raise BadInputError(f"system {system.name}", f"it has no `{asked_to}`", remedy[asked_to])
+    is_declared = system.own and about["metered"]
+    return SystemInfo(
+        name=system.name,
+        version=(about["version"] and scrub(about["version"], is_doubtful))
+        or (_FIRST_REVISION if system.bundled else None),
+        source_sha256=about["source_sha256"] if system.own else None,
+        modules=about["modules"],
+        packages=about["packages"],
+        options=shown,
+        public=settings.public or None,
+        notes={scrub_shown(str(key)): scrub(str(note), is_doubtful) for key, note in about["notes"].items()}
+        | ({"cost": "of its metered calls, which it declares to be all"} if is_declared else {}),
+        degraded=tuple(scrub(str(part)) for part in about["degraded"]),
+        bundled=system.bundled,
+        control=system.control,
+        unmetered=system.unmetered and not is_declared,
+        model=_model_info(settings.system_model, settings, backends),
+        embedder=_model_info(settings.system_embedder, settings, backends),
+    )
+
+
+def _model_info(name: str | None, settings: Settings, backends: Mapping[str, Backend]) -> ModelInfo | None:
+    if name is None:
+        return None
+    return located(backends[name], settings) if name in backends else ModelInfo(name=name)
