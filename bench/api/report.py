@@ -14,10 +14,17 @@ from crossjudge.bench.comparison.standings import standings
 from crossjudge.bench.reports.blocks import Block, Link
 from crossjudge.bench.reports.leaderboard import Entry, leaderboard_blocks
 from crossjudge.bench.reports.markup import GENERATOR, render
-from crossjudge.bench.reports.site import INDEX, Allowed, left_out_blocks, write_result, write_side_by_side
+from crossjudge.bench.reports.site import (
+    INDEX,
+    Allowed,
+    left_out_blocks,
+    without_paths,
+    write_result,
+    write_side_by_side,
+)
 from crossjudge.bench.results.folders import Folders, Kind, kind_of, run_names, runs_given
 from crossjudge.bench.results.kinds import verified
-from crossjudge.bench.results.public import local_path, warn_of_the_licence
+from crossjudge.bench.results.public import warn_of_the_licence
 from crossjudge.bench.results.site import places, staged
 from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.folder import MANIFEST, RECORD, RECORDS, REPORT, TRANSCRIPTS, write_file
@@ -25,7 +32,6 @@ from crossjudge.manifests.schemas.base import Omitted, Schema
 from crossjudge.manifests.schemas.citations import Citation
 from crossjudge.manifests.schemas.comparison import Comparison
 from crossjudge.manifests.secrets import watch_environment
-from crossjudge.manifests.text import brief
 
 _LINKED = {MANIFEST: "manifest", RECORDS: "records", RECORD: "record", REPORT: "report"}
 _TWIN = "leaderboard.md"
@@ -116,10 +122,7 @@ def _write_site(
             *leaderboard_blocks(entries, made.comparisons, cited, side_by_side),
             *left_out_blocks(left_out),
         ]
-        _write_pages(blocks, site / INDEX, site / _TWIN)
-        if not allowed.paths and (path := local_path((site / _TWIN).read_text(encoding="utf-8"))):
-            remedy = "Run again with a relative path, leave that result out, or give --allow-paths."
-            raise BadInputError(made.html, f"it would show the local path {brief(path)}", remedy)
+        _write_pages(blocks if allowed.paths else without_paths(blocks), site / INDEX, site / _TWIN)
         if holds_text := any(site.rglob(TRANSCRIPTS)):
             warn_of_the_licence()
     return made.model_copy(

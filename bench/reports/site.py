@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -10,7 +10,7 @@ from crossjudge.bench.comparison.changes import ShownRun
 from crossjudge.bench.reports.blocks import Text
 from crossjudge.bench.reports.run_report import write_report
 from crossjudge.bench.reports.side_by_side import side_by_side_page
-from crossjudge.bench.results.public import check_disclosed, copy_public, scan
+from crossjudge.bench.results.public import check_disclosed, copy_public, hide_local_paths, scan
 from crossjudge.bench.results.questions import has_transcripts
 from crossjudge.bench.results.site import FILES
 from crossjudge.manifests.errors import BadInputError, log
@@ -70,6 +70,19 @@ def left_out_blocks(names: Sequence[str]) -> Iterator[Text]:
     if names:
         why = "They hold a local path or what looks like a secret, so those figures cannot be verified here"
         yield Text(f"This site lacks the files of {', '.join(names)}. {why}.", "caution")
+
+
+def without_paths(shown: Any) -> Any:
+    """Of blocks. A result whose files are left out still has its options and models on the leaderboard."""
+    if isinstance(shown, str):
+        return hide_local_paths(shown)
+    if is_dataclass(shown) and not isinstance(shown, type):
+        return replace(
+            shown, **{each.name: without_paths(getattr(shown, each.name)) for each in fields(shown)}
+        )
+    if isinstance(shown, list | tuple):
+        return getattr(shown, "_make", type(shown))(map(without_paths, shown))
+    return shown
 
 
 def _refusal(source: Path, copy: Path, manifest: Schema, allowed: Allowed) -> BadInputError | None:

@@ -61,24 +61,26 @@ def scan(copy: Path, source: Path, allow_paths: bool) -> None:
                 if holds_a_secret(line):
                     remedy = "Change that key, and run again with it in a variable."
                     raise BadInputError(place, "it holds what looks like a secret", remedy)
-                if not allow_paths and (path := local_path(_searched_for_paths(file.name, line))):
+                if not allow_paths and (path := _local_path(file.name, line)):
                     remedy = "Run again with a relative path or env:NAME, or give --allow-paths."
                     raise BadInputError(place, f"it holds the local path {brief(path)}", remedy)
 
 
-def local_path(text: str) -> str | None:
-    return next((path.group() for path in _PATH.finditer(text) if _is_local(path)), None)
+def hide_local_paths(text: str) -> str:
+    return _PATH.sub(lambda path: "[local path]" if _is_local(path) else path.group(), text)
 
 
 def warn_of_the_licence() -> None:
     log.warning("The transcripts hold the dataset's text, under its licence. LoCoMo's is CC BY-NC 4.0.")
 
 
-def _searched_for_paths(file: str, line: str) -> str:
+def _local_path(file: str, line: str) -> str | None:
     # A dataset may speak of any path, so of a transcript only the system's error is looked at.
     if file == TRANSCRIPTS and line.strip():
-        return str(json.loads(line).get("error", ""))
-    return "" if file == RECORD and _PAYLOAD.match(line) else line
+        line = json.loads(line).get("error", "")
+    elif file == RECORD and _PAYLOAD.match(line):
+        return None
+    return next((path.group() for path in _PATH.finditer(line) if _is_local(path)), None)
 
 
 def _is_local(path: re.Match[str]) -> bool:

@@ -2,7 +2,10 @@
 
 import os
 import shutil
+import threading
 from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -23,15 +26,50 @@ def chromium():
 
 
 @contextmanager
-def opened(browser, file, width=1280, **options):
+def opened(browser, file, width=1280, address="", **options):
     """The page, which must raise no error, open no dialog and ask for nothing but itself."""
-    context = browser.new_context(viewport={"width": width, "height": 900}, offline=True, **options)
+    with _watched(browser, lambda url: url == file.as_uri(), width, offline=True, **options) as page:
+        page.goto(file.as_uri() + address)
+        yield page
+
+
+@contextmanager
+def visited(browser, root, width=1280, **options):
+    """A site's first page. As for `opened`, but it may ask for anything under that address."""
+    with _watched(browser, lambda url: url.startswith(root), width, **options) as page:
+        page.goto(root)
+        yield page
+
+
+@contextmanager
+def served(folder):
+    """The address of a folder on loopback. It lies below the root, as a site often does."""
+
+    class Handler(SimpleHTTPRequestHandler):
+        def translate_path(self, path):
+            return super().translate_path(path.removeprefix("/site") if path.startswith("/site/") else "/-")
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/site/"
+        finally:
+            server.shutdown()
+
+
+@contextmanager
+def _watched(browser, may_ask_for, width, **options):
+    context = browser.new_context(viewport={"width": width, "height": 900}, **options)
     page, troubles = context.new_page(), []
     page.on("console", lambda message: troubles.append(message.text))
     page.on("pageerror", lambda error: troubles.append(str(error)))
     page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
-    page.on("request", lambda request: request.url == file.as_uri() or troubles.append(request.url))
-    page.goto(file.as_uri())
+    page.on(
+        "request", lambda request: may_ask_for(request.url.partition("#")[0]) or troubles.append(request.url)
+    )
     yield page
     context.close()
     assert troubles == []

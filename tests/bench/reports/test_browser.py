@@ -1,49 +1,18 @@
+"""A report's list of questions, in real Chromium."""
+
 import json
 import re
 
 import pytest
 
 from crossjudge import bench
+from crossjudge.bench.reports.run_report import write_report
 from support.browser import chromium, opened
-from support.command import MODELS
-from support.datasets import own_histories, write_json
-from support.server import ScriptedServer
+from support.command import crossjudge
+from support.entrants import folder
+from support.lockers import LONG_REPLY, MARKUP
 
 pytestmark = pytest.mark.slow
-
-MARKUP = (
-    "</script><img src=x onerror=alert(1)><script>alert(2)</script><!-- **b** [l](javascript:x) | {{ 7*7 }}"
-)
-
-
-def script(seen):
-    """Of 60 questions, the first 12 are wrong, and the judges split on the next 3."""
-    if seen.stage == "read":
-        return f"{MARKUP} {'found' if seen.context else 'nothing'}"
-    if seen.stage == "judge":
-        number = int(seen.gold.removeprefix("code-"))
-        right = "found" in seen.answer and number >= (15 if seen.model == "judge-a" else 12)
-        return f"<b>Because.</b>\n{'yes' if right else 'no'}"
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("site")
-    items = json.loads(own_histories(folder, 60, ["<i>first</i>"] * 20 + ["second"] * 40).read_text())
-    items[0]["questions"][0]["question"] += MARKUP
-    dataset = write_json(folder / "d.json", items)
-    with ScriptedServer(script) as server, pytest.MonkeyPatch.context() as environment:
-        environment.setenv("CROSSJUDGE_CACHE_DIR", str(folder / "cache"))
-        environment.setenv("OPENAI_API_KEY", "none")
-        model = {"endpoint": server.url, "input_price": 1, "output_price": 2}
-        models = dict.fromkeys([MODELS["reader"], *MODELS["judges"]], model)
-        for name, system in (("bm25", "bm25"), ("again #2", "bm25"), ("none", "none")):
-            bench.run(dataset, folder / name, system=system, models=models, **MODELS)
-    bench.retrieve(dataset, folder / "other budget", system="bm25", top_k=3)
-    cited = {"system": MARKUP, "figure": "99.9%", "url": "https://vendor.example/a_(b)", "quotation": MARKUP}
-    citations = write_json(folder / "cited.json", [{**cited, "retrieved": "2025-01-31"}])
-    bench.report(folder, out=folder / "board", citations=citations)
-    return folder
 
 
 @pytest.fixture(scope="module")
@@ -52,44 +21,150 @@ def browser():
         yield launched
 
 
-def test_the_filters_work_from_the_keyboard(site, browser):
-    with opened(browser, site / "bm25/report.html") as page:
+@pytest.fixture
+def report(lockers):
+    return lockers / "runs/mine/report.html"
 
-        def found():
-            return int(page.inner_text("#count").split()[0]), page.locator("#list > details").count()
 
-        assert found() == (60, 50)
-        page.press("#more", "Enter")
-        assert (found(), page.evaluate("document.activeElement.tagName")) == ((60, 60), "SUMMARY")
-        page.select_option("#cause", "reader-erred")
-        assert found() == (12, 12)
+def listed(page):
+    """The numbers of the questions on the page."""
+    return [int(re.search(r"q(\d+)", row)[1]) for row in page.locator("#list summary").all_inner_texts()]
+
+
+def controls(page):
+    return [page.input_value(f"#{name}") for name in ("category", "cause", "state", "search")]
+
+
+def settled(page, count):
+    page.locator("#count", has_text=re.compile(f"^{count} of")).wait_for()
+    return page
+
+
+def test_controls_and_list_agree_after_back_forward_and_reload(report, browser):
+    with opened(browser, report) as page:
         page.select_option("#cause", "any")
-        page.press("#disagreement", "Space")
-        assert found() == (3, 3)
-        page.select_option("#category", "second")
-        assert found() == (0, 0)
         page.select_option("#category", "<i>first</i>")
-        page.fill("#search", "LOCKER 113")
-        assert found() == (1, 1)
+        page.select_option("#state", "disagreement")
+        narrowest = ["<i>first</i>", "any", "disagreement", ""], [10, 11, 12]
+        assert (controls(page), listed(page)) == narrowest
+        page.reload()
+        assert (controls(page), listed(page)) == narrowest
+        page.go_back()
+        assert controls(settled(page, 13)) == ["<i>first</i>", "any", "", ""]
+        page.go_back()
+        assert controls(settled(page, 14)) == ["", "any", "", ""]
+        page.go_back()
+        assert (controls(settled(page, 70)), len(listed(page))) == (["", "", "", ""], 50)
+        page.go_forward()
+        assert controls(settled(page, 14)) == ["", "any", "", ""]
+        page.click("#clear")
+        assert controls(settled(page, 70)) == ["", "", "", ""]
 
 
-def test_markup_in_a_question_an_answer_or_a_reply_is_shown_and_not_run(site, browser):
-    with opened(browser, site / "bm25/report.html") as page:
-        page.locator("#list summary").first.press("Enter")
-        page.wait_for_selector("#list .body")
-        shown = page.locator("#list > details").first.inner_text()
-        assert shown.count(MARKUP) == 2
-        assert shown.count("<b>Because.</b>") == 2
-        assert "Evidence: [2023-05-10 Wed 00:00] user: Locker 100 opens with code-0." in shown
-        assert page.locator("img, b, i").count() == 0
+def test_a_search_is_one_step_back_and_so_is_a_section_s_anchor(report, browser):
+    with opened(browser, report) as page:
+        page.select_option("#category", "second & last")
+        page.locator("#search").press_sequentially("LOCKER 163")
+        assert listed(page) == [63]
+        page.locator("nav a").first.click()
+        assert controls(settled(page, 70)) == ["", "", "", ""]
+        page.go_back()
+        assert controls(settled(page, 1)) == ["second & last", "", "", "LOCKER 163"]
+        page.go_back()
+        assert controls(settled(page, 50)) == ["second & last", "", "", ""]
+
+
+def test_a_question_past_the_first_fifty_opens_from_its_address_in_view(report, browser):
+    with opened(browser, report) as page:
+        page.press("#more", "Enter")
+        page.keyboard.press("Enter")
+        address = page.evaluate("location.hash")
+        assert address == "#questions?question=q050"
+        page.locator("#list summary").nth(60).click()
+        page.go_back()
+        page.locator("#list > [open]", has_text="code-50").wait_for()
+        assert page.locator("#list > [open]").count() == 1
+    with opened(browser, report, address=address) as page:
+        assert "code-50" in page.inner_text("#list > [open]")
+        assert -1 <= page.locator("#list > [open]").bounding_box()["y"] < 450
+
+
+@pytest.mark.parametrize(
+    ("query", "notice", "count"),
+    [
+        ("question=%3Cb%3Eq999", "no question \u201c<b>q999\u201d", 70),
+        ("cause=fate&state=failed", "\u201cfate\u201d is not a choice", 1),
+        ("colour=%zz", "no filter \u201ccolour\u201d", 70),
+        ("cause=failed&question=q020", "\u201cq020\u201d does not pass these filters", 1),
+    ],
+)
+def test_an_address_that_names_something_unknown_says_so(report, browser, query, notice, count):
+    with opened(browser, report, address=f"#questions?{query}") as page:
+        assert notice in page.inner_text("#notices")
+        assert page.inner_text("#count") == f"{count} of 70 questions"
+
+
+def test_each_state_lists_its_questions(report, browser, tmp_path):
+    states = {"invalid": [13], "failed": [0], "abstention": [15], "partial": [14], "pending": []}
+    with opened(browser, report) as page:
+        for state, expected in (states | {"under-generous": [*range(1, 13), 14]}).items():
+            page.select_option("#state", state)
+            assert listed(page) == expected, state
+    write_report(stopped := folder(tmp_path / "stopped", "+.-."), bench.verify(stopped))
+    with opened(browser, stopped / "report.html", address="#questions?state=pending") as page:
+        assert listed(page) == [1, 3]
+
+
+@pytest.mark.parametrize("run", ["mine", "search"])
+def test_the_chart_of_misses_its_links_and_show_count_the_same_questions(lockers, browser, run):
+    run = lockers / "runs" / run
+    with opened(browser, run / "report.html") as page:
+        chart = page.locator("figure", has_text="cut-by-budget").text_content()
+        links = page.locator("main a[href^='#questions?cause=']").all()
+        assert len(links) >= 4
+        for link in links:
+            cause = link.get_attribute("href").partition("=")[2]
+            expected = [int(row.id[1:]) for row in bench.show(run, cause=cause).questions]
+            link.click()
+            page.wait_for_function("cause => document.getElementById('cause').value === cause", arg=cause)
+            assert listed(page) == expected
+            assert re.search(rf"{cause}\s*{len(expected)}(?!\d)", chart)
+            assert 5 in expected or cause != "not-retrieved"
+        page.select_option("#cause", "any")
+        assert listed(page) == [int(row.id[1:]) for row in bench.show(run, missed=True).questions] != []
+
+
+def test_a_question_has_every_line_that_show_has(lockers, report, browser):
+    for question, line in (("q016", "found at hit 2, and reached the reader."), ("q014", "judge-b: 0.5")):
+        shown = crossjudge("show", lockers / "runs/mine", question).stdout.partition("Context")[0]
+        assert line in shown and "openai/judge-a under generous: correct" in shown
+        with opened(browser, report, address=f"#questions?question={question}") as page:
+            text = page.inner_text("#list > [open]")
+        lines = [each.strip() for each in shown.splitlines()[1:]]
+        assert [each for each in lines if each not in text] == ["Question"]
+
+
+def test_labels_stand_on_their_questions(lockers, browser):
+    with opened(browser, lockers / "labelled/report.html", address="#questions?state=labelled") as page:
+        page.locator("#list summary").first.click()
+        assert len(listed(page)) == 5
+        assert re.search(r"Labels\s+.*: right", page.inner_text("#list .body"))
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_long_replies_and_markup_are_shown_whole_as_text_within_the_window(report, browser, width):
+    with opened(browser, report, width, "#questions?question=q001") as page:
+        shown = page.inner_text("#list > [open]")
+        assert (shown.count(MARKUP), shown.count(f"<b>Because.</b> {LONG_REPLY}")) == (2, 2)
+        assert page.locator("#questions").locator("img, b, i").count() == 0
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert page.locator(".said", has_text="Because").first.bounding_box()["height"] < 450
 
 
 def test_the_report_of_all_of_locomo_is_small_and_lists_every_question(data, tmp_path):
     bench.retrieve(data / "locomo10.json.gz", tmp_path, system="window")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert len(page.encode()) < 10_000_000
-    questions = json.loads(re.search(r'type="application/json">(.*?)</script>', page, re.DOTALL)[1])[
-        "questions"
-    ]
+    questions = json.loads(re.search(r'application/json">(.*?)</script>', page, re.DOTALL)[1])["questions"]
     assert len(questions) == 1986
     assert not any(question.get("omitted") for question in questions)
