@@ -12,7 +12,7 @@ from crossjudge.bench.comparison.protocols import by_protocol
 from crossjudge.bench.comparison.repeats import with_repeats_joined
 from crossjudge.bench.comparison.standings import standings
 from crossjudge.bench.reports.blocks import Block, Link
-from crossjudge.bench.reports.leaderboard import Entry, leaderboard_blocks
+from crossjudge.bench.reports.leaderboard import Entry, Standing, leaderboard_blocks
 from crossjudge.bench.reports.markup import GENERATOR, render
 from crossjudge.bench.reports.site import (
     INDEX,
@@ -73,19 +73,20 @@ def report(
         raise BadInputError("report", "no folder is given", "Give the `--out` folders of some runs.")
     named = dict(zip(run_names(paths), paths, strict=True))
     manifests = {name: verified(path) for name, path in named.items()}
-    comparisons, cited = _tables(named, manifests), read_citations(citations) if citations else ()
+    tables, cited = _tables(named, manifests), read_citations(citations) if citations else ()
+    comparisons = tuple(table.comparison for table in tables)
     made = Leaderboard(html=html, markdown=markdown, folders=tuple(named), comparisons=comparisons)
     if is_site:
         allowed = Allowed(transcripts, allow_paths, [public] if isinstance(public, str) else [*public])
-        return _write_site(made, named, manifests, cited, allowed)
+        return _write_site(made, tables, named, manifests, cited, allowed)
     entries = {name: _entry(manifests[name], path, html.parent) for name, path in named.items()}
-    _write_pages([*leaderboard_blocks(entries, comparisons, cited)], html, markdown)
+    _write_pages([*leaderboard_blocks(entries, tables, cited)], html, markdown)
     if far := [entry.folder for entry in entries.values() if _is_from_the_root(entry.folder, html.parent)]:
         log.warning("Links such as %s spell out a local path. Give a folder as --out to have none.", far[0])
     return made
 
 
-def _tables(named: Mapping[str, Path], manifests: Mapping[str, Any]) -> tuple[Comparison, ...]:
+def _tables(named: Mapping[str, Path], manifests: Mapping[str, Any]) -> list[Standing]:
     runs = [
         Entrant.read(name, manifest, named[name])
         for name, manifest in manifests.items()
@@ -93,11 +94,15 @@ def _tables(named: Mapping[str, Path], manifests: Mapping[str, Any]) -> tuple[Co
     ]
     joined = with_repeats_joined(runs, [named[run.name] for run in runs])
     where = {run.name: path for path, run in joined}
-    return tuple(standings(group, folders=where) for group in by_protocol([run for _, run in joined]))
+    return [
+        Standing(standings(group, folders=where), group[0])
+        for group in by_protocol([run for _, run in joined])
+    ]
 
 
 def _write_site(
     made: Leaderboard,
+    tables: Sequence[Standing],
     named: Mapping[str, Path],
     manifests: Mapping[str, Schema],
     cited: Sequence[Citation],
@@ -113,13 +118,13 @@ def _write_site(
             name: _entry(manifest, site / copied[name], site) if name in copied else Entry(manifest, None, ())
             for name, manifest in manifests.items()
         }
-        side_by_side = [
-            write_side_by_side(site, number, table, copied, manifests)
-            for number, table in enumerate(made.comparisons, 1)
+        linked = [
+            table._replace(side_by_side=write_side_by_side(site, number, table.comparison, copied, manifests))
+            for number, table in enumerate(tables, 1)
         ]
         left_out = tuple(name for name in named if name not in copied)
         blocks = [
-            *leaderboard_blocks(entries, made.comparisons, cited, side_by_side),
+            *leaderboard_blocks(entries, linked, cited),
             *left_out_blocks(left_out),
         ]
         _write_pages(blocks if allowed.paths else without_paths(blocks), site / INDEX, site / _TWIN)

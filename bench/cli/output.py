@@ -54,10 +54,12 @@ class Output:
         self._bar = stack.enter_context(ExitStack())
         self.progress = self._bar.enter_context(progress.progress())
 
-    def show(self, result: "Schema", *blocks: "Block | str", folder: Path | None = None) -> None:
+    def show(
+        self, result: "Schema", *blocks: "Block | str", folder: Path | None = None, full: bool = False
+    ) -> None:
         """With no `blocks`, the result is a manifest, which may have been written to `folder`."""
         self.end_progress()
-        self._terminal.print_result(result, self.as_json, blocks, folder)
+        self._terminal.print_result(result, self.as_json, blocks, folder, full)
 
     def end_progress(self) -> None:
         self._bar.close()

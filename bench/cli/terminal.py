@@ -16,13 +16,14 @@ from rich.text import Text as RichText
 
 from crossjudge.bench.reports.blocks import (
     Block,
-    Folded,
+    Detail,
+    Figures,
+    Group,
     Heading,
     Hint,
     Points,
-    Section,
-    Summary,
     Table,
+    Terms,
     Text,
     Tone,
     Verbatim,
@@ -35,15 +36,18 @@ from crossjudge.manifests.schemas.base import Schema
 from crossjudge.manifests.secrets import scrub, scrub_shown
 from crossjudge.manifests.text import printable
 
+# None stands between paragraphs.
+_Part = RichText | RichTable | None
 _STYLES = {"good": "green", "bad": "red", "caution": "yellow", "quiet": "dim"}
 # Users' text is never read as markup.
 _out = Console(markup=False, emoji=False, highlight=False)
 errors = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 
-def draw(blocks: Iterable[Block]) -> None:
-    """Charts and `Detail` are left out, and so are the titles of sections and links to files."""
-    paragraphs = [[*parts] for gap, parts in groupby(_parts(blocks), lambda part: part is None) if not gap]
+def draw(blocks: Iterable[Block], full: bool = False) -> None:
+    """Charts, the titles of sections and links to files are left out, and so is `Detail` unless `full`."""
+    grouped = groupby(_parts(blocks, full), lambda part: part is None)
+    paragraphs = [[*parts] for gap, parts in grouped if not gap]
     for number, paragraph in enumerate(paragraphs):
         for part in (*[""] * (number > 0), *paragraph):
             if isinstance(part, RichTable):
@@ -59,31 +63,49 @@ def note(message: str, tone: Tone = "") -> None:
     errors.print(_line(Text(scrub(message), tone)), soft_wrap=True)
 
 
-def print_result(result: Schema, as_json: bool, blocks: Sequence[Block | str], folder: Path | None) -> None:
+def print_result(
+    result: Schema, as_json: bool, blocks: Sequence[Block | str], folder: Path | None, full: bool
+) -> None:
     if as_json:
         sys.stdout.buffer.write(as_document(result).encode())
     else:
-        draw([Text(each) if isinstance(each, str) else each for each in blocks] or present(result, folder))
+        draw(
+            [Text(each) if isinstance(each, str) else each for each in blocks] or present(result, folder),
+            full,
+        )
 
 
-def _parts(blocks: Iterable[Block]) -> Iterator[RichText | RichTable | None]:
-    """None stands between paragraphs."""
+def _parts(blocks: Iterable[Block], full: bool) -> Iterator[_Part]:
     for block in blocks:
-        match block:
-            case Section() | Folded() | Summary():
-                yield from (None, *_parts(block.blocks), None)
-            case Heading():
-                yield from (None, _line(Text(block.text, block.tone, strong=True)))
-            case Text():
-                yield from (None, _line(block)) if block.strong else [_line(block)]
-            case Points():
-                yield from (_line(Text(f"- {item}", indent=True)) for item in block.items)
-            case Verbatim():
-                yield RichText(indent(printable(scrub_shown(block.text, verbatim=True)), "  "))
-            case Hint():
-                yield _line(Text(block.text, "quiet"))
-            case Table():
-                yield from (None, _table(block), *[_line(Text(block.note, "quiet"))] * bool(block.note), None)
+        if isinstance(block, Detail | Terms) and not full:
+            continue
+        if isinstance(block, Group):
+            yield from (None, *_parts(block.blocks, full), None)
+        else:
+            yield from _drawn(block)
+
+
+def _drawn(block: Block) -> Iterator[_Part]:
+    match block:
+        case Heading():
+            yield from (None, _line(Text(block.text, block.tone, strong=True)))
+        case Text():
+            yield from (None, _line(block)) if block.strong else [_line(block)]
+        case Points():
+            yield from (_line(Text(f"- {item}", indent=True)) for item in block.items)
+        case Terms():
+            yield from (_line(Text(": ".join(each), "quiet")) for each in block.meanings.items())
+        case Figures():
+            width = max((len(each.value) for each in block.items), default=0)
+            for value, text in block.items:
+                shown = _line(Text(f"  {value:>{width}}", strong=True))
+                yield RichText.assemble(shown, " ", _line(Text(text)))
+        case Verbatim():
+            yield RichText(indent(printable(scrub_shown(block.text, verbatim=True)), "  "))
+        case Hint():
+            yield from (RichText(_line(Text(block.text)).plain, "cyan"), None)
+        case Table():
+            yield from (None, _table(block), *[_line(Text(block.note, "quiet"))] * bool(block.note), None)
 
 
 def _line(text: Text) -> RichText:

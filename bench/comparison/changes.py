@@ -7,11 +7,12 @@ from itertools import combinations_with_replacement
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
-from crossjudge.bench.comparison.entrant import RECALL_AT, Entrant
+from crossjudge.bench.comparison.entrant import Entrant
 from crossjudge.bench.comparison.protocols import has_dataset, protocol_differences
 from crossjudge.bench.results.questions import QuestionRow, question_rows, without_context
 from crossjudge.bench.scoring.retrieval import (
     LEVELS,
+    RECALL_AT,
     Level,
     question_scores,
     ranked_sources,

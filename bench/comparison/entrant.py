@@ -8,7 +8,7 @@ from typing import Self
 
 from crossjudge.bench.results.folders import Kind, kind_of, run_names
 from crossjudge.bench.results.run import read_records, under_todays_rules, verified_run
-from crossjudge.bench.scoring.retrieval import Level, is_in_context, ranked_sources, wanted_sources
+from crossjudge.bench.scoring.retrieval import RECALL_AT, Level, is_in_context, ranked_sources, wanted_sources
 from crossjudge.bench.scoring.rules import LATEST
 from crossjudge.judges.gate import Judged
 from crossjudge.judges.templates import needs_of, prompts_used
@@ -18,9 +18,6 @@ from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.protocol import Prompt
 from crossjudge.manifests.schemas.records import Record
 from crossjudge.manifests.schemas.results import Results
-
-# Retrieval is tested on one figure, fixed beforehand: the first of these that both runs have.
-RECALL_AT: dict[Level, int] = {"turn": 10, "session": 5}
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Self
 
-from crossjudge.bench.comparison.entrant import RECALL_AT, Entrant, QuestionResult
-from crossjudge.bench.scoring.retrieval import Level
+from crossjudge.bench.comparison.entrant import Entrant, QuestionResult
+from crossjudge.bench.scoring.retrieval import RECALL_AT, Level
 from crossjudge.judges.significance import Amount, Cluster, clustered, detectable_difference, sign_flip
 from crossjudge.manifests.schemas.base import Verdict, figure
 from crossjudge.manifests.schemas.comparison import Difference, Measure, Method

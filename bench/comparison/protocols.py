@@ -46,7 +46,7 @@ def missing_baselines(runs: Sequence[Entrant]) -> tuple[str, ...]:
 
 
 def warnings_for(runs: Sequence[Entrant]) -> tuple[str, ...]:
-    found = [warning for run in runs for warning in _cut_short(run)]
+    found = [*_cut_short(runs)]
     for other in runs[1:]:
         changed = (words for words, by_a_release in _judging_differences(runs[0], other) if by_a_release)
         found += [f"A default changed between releases: {words}." for words in changed]
@@ -147,11 +147,14 @@ def _unlike(what: str, values: dict[str, object]) -> list[str]:
     return [f"The {what} differs: {', '.join(f'{value} in {name}' for name, value in given.items())}."]
 
 
-def _cut_short(run: Entrant) -> Iterator[str]:
-    context, budgets = run.manifest.usage.context, run.manifest.budgets
-    if isinstance(context, ContextUsage) and context.cut_by_top_k and budgets and not run.control:
-        yield (
-            f"--top-k {budgets.top_k}, not the token budget, cut {run.name} short on "
-            f"{counted(context.cut_by_top_k, 'question')}: it delivered {context.mean_tokens:,.0f} of "
-            f"{budgets.context_tokens:,} tokens on average. Raise --top-k for every system."
-        )
+def _cut_short(runs: Sequence[Entrant]) -> Iterator[str]:
+    cut, top_k = [], 0
+    for run in runs:
+        context, budgets = run.manifest.usage.context, run.manifest.budgets
+        if isinstance(context, ContextUsage) and context.cut_by_top_k and budgets and not run.control:
+            delivered = f"{context.mean_tokens:,.0f} of {budgets.context_tokens:,} tokens on average"
+            cut.append(f"{run.name} short on {counted(context.cut_by_top_k, 'question')} ({delivered})")
+            top_k = budgets.top_k
+    if cut:
+        remedy = "Raise --top-k for every system."
+        yield f"--top-k {top_k}, not the token budget, cut {', and '.join(cut)}. {remedy}"

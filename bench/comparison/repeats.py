@@ -7,9 +7,10 @@ from itertools import combinations
 from pathlib import Path
 from statistics import fmean, stdev
 
-from crossjudge.bench.comparison.entrant import RECALL_AT, Entrant, QuestionResult
+from crossjudge.bench.comparison.entrant import Entrant, QuestionResult
 from crossjudge.bench.results.folders import run_names
 from crossjudge.bench.scoring.differences import protocol_changes
+from crossjudge.bench.scoring.retrieval import RECALL_AT
 from crossjudge.bench.scoring.usage import uncached_cost
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.base import NOT_MEASURED, Stage, figure

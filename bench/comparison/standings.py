@@ -59,7 +59,7 @@ def standings(
         missing_baselines=missing_baselines(runs),
         warnings=(*warnings_for(runs), *replays(runs)),
         dataset=runs[0].manifest.dataset,
-        runs=tuple(_shown(each, ranked.get(run.name)) for run in runs for each in run.runs),
+        runs=tuple(_shown(each, run, ranked.get(run.name)) for run in runs for each in run.runs),
         repeats=tuple(summary(run) for run in runs if run.repeats) or None,
         gradings={name: _ranking(runs, pairs, name) for name in gradings} or None,
         citations=tuple(citations),
@@ -105,10 +105,11 @@ def _window(runs: Sequence[Entrant], folders: Mapping[str, Path]) -> Window | No
     )
 
 
-def _shown(run: Entrant, rank: int | None) -> ComparedRun:
+def _shown(run: Entrant, side: Entrant, rank: int | None) -> ComparedRun:
     manifest = run.manifest
     own: dict[str, Any] = {"name": run.name, "rank": rank, "results_today": run.today}
     own["custom_prompts"] = tuple(custom_prompts(manifest)) or None
+    own["repeat_of"] = side.name if side.repeats else None
     own["moved"] = tuple(model for model in manifest.models if model.moved_to) or None
     from_manifest = {name: getattr(manifest, name) for name in ComparedRun.model_fields.keys() - own.keys()}
     return ComparedRun(**own, **from_manifest)

@@ -24,13 +24,15 @@ def tested_pairs(runs: Sequence[Entrant], measure: Measure) -> tuple[Pair, ...]:
 def ranks(runs: Sequence[Entrant], pairs: Sequence[Pair], measure: Measure) -> dict[str, int]:
     """A rank ends only where every run above beats every run below, so no untested order is implied.
 
-    A run that could neither win nor lose has none: it would tie the whole table together.
+    A run that could neither win nor lose has none: it would tie the whole table together. Nor has one alone.
     """
     names = [
         run.name
         for run in runs
         if run.manifest.complete and run.stable and not run.control and (measure == "accuracy" or run.levels)
     ]
+    if len(names) < 2:
+        return {}
     beats = {(pair.winner, pair.b if pair.winner == pair.a else pair.a) for pair in pairs if pair.winner}
     order = sorted(names, key=lambda name: -sum((name, other) in beats for other in names))
     ranked, rank = {}, 1

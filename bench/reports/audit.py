@@ -3,29 +3,50 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from crossjudge.bench.reports.blocks import Block, Detail, Folded, Heading, Row, Section, Summary, Table, Text
+from crossjudge.bench.reports.blocks import (
+    Block,
+    Detail,
+    Folded,
+    Heading,
+    Row,
+    Section,
+    Summary,
+    Table,
+    Terms,
+    Text,
+)
 from crossjudge.bench.reports.labels import label_set_blocks
 from crossjudge.bench.reports.usage import spending, stages
-from crossjudge.bench.reports.words import with_interval
+from crossjudge.bench.reports.words import with_interval, written_to
 from crossjudge.bench.scoring.rules import BY_VERSION
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.results import JudgeAudit, Rate
 
+AUDIT_TERMS = Terms(
+    {
+        "audit": "Each judge grades a fixed set of answers, called probes, that are clearly right or wrong.",
+        "false accept": "A wrong answer that the judge accepted.",
+        "false reject": "A right answer that the judge rejected.",
+    }
+)
 
-def audit_blocks(manifest: Manifest, _folder: Path | None = None) -> Iterator[Block]:
+
+def audit_blocks(manifest: Manifest, folder: Path | None = None) -> Iterator[Block]:
+    lines = [*audit_lines(manifest.audit)]
     if manifest.label_set:
-        *blocks, summary = label_set_blocks(manifest, manifest.label_set)
-        yield from blocks
+        yield from label_set_blocks(manifest, manifest.label_set, written_to(folder))
     else:
-        summary = Summary([Text("This is an audit of judges. It measures no memory system.")])
         yield Heading(f"Audit of {', '.join(judge.name for judge in manifest.judges)}")
+        yield Summary([*lines, Text("This is an audit of judges. It measures no memory system.")])
+        yield from written_to(folder)
     if manifest.audit:
-        yield Section("Audit", [errors_by_kind(manifest), *audit_lines(manifest.audit)])
+        yield Section(
+            "Audit", [*lines * bool(manifest.label_set), AUDIT_TERMS, *errors_by_kind(manifest).blocks]
+        )
     # An audit has no system, so none of a system's stages went unmetered.
     usage = manifest.usage.model_copy(update={"unmetered": ()})
     by_stage = [Detail([Folded("By stage", [*stages(usage)])])] if usage.stages else []
     yield Section("Cost and latency", [*spending(usage), *by_stage])
-    yield summary
 
 
 def audit_lines(audits: Mapping[str, JudgeAudit]) -> Iterator[Text]:

@@ -1,6 +1,6 @@
 """What a result is presented with. All of it is plain text, which each renderer escapes in its own way."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
@@ -43,6 +43,26 @@ class Heading:
 @dataclass(frozen=True)
 class Points:
     items: Sequence[str]
+
+
+class Figure(NamedTuple):
+    value: str
+    # It reads on from the value.
+    text: str
+
+
+@dataclass(frozen=True)
+class Figures:
+    """The main results, which a page sets large."""
+
+    items: Sequence[Figure]
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What the words of the table above mean. The terminal treats it as `Detail`."""
+
+    meanings: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -99,20 +119,21 @@ class Detail:
 
 @dataclass(frozen=True)
 class Summary:
-    """What may be quoted, and why not. The terminal ends with it, and a page moves it up."""
+    """The result, and whether it may be quoted. It follows the heading."""
 
     blocks: Sequence["Block"]
     quotable: bool = False
 
 
 Chart = Whiskers | Bars | Plot
-Block = Text | Heading | Points | Table | Verbatim | Hint | Section | Folded | Detail | Summary | Chart
+Group = Section | Folded | Detail | Summary
+Block = Text | Heading | Points | Figures | Terms | Table | Verbatim | Hint | Group | Chart
 
 
 def captioned(block: Block, sentence: str) -> Block:
     """With this sentence under every table that it holds."""
     if isinstance(block, Table):
         return replace(block, note=f"{block.note} {sentence}".strip())
-    if isinstance(block, Section | Folded | Detail):
+    if isinstance(block, Group):
         return replace(block, blocks=[captioned(each, sentence) for each in block.blocks])
     return block

@@ -1,14 +1,18 @@
 """What stands beside a run's figures, whether it is shown alone or, by its `name`, among others."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from crossjudge.bench.reports.blocks import Text
 from crossjudge.bench.reports.cells import matched_text
+from crossjudge.bench.reports.words import listed
 from crossjudge.manifests.schemas.comparison import ComparedRun
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.protocol import SystemInfo
 from crossjudge.manifests.text import counted
 
+# No folder's name holds one.
+_NAMES = "\0"
 _AUDITS = {
     "passed": "; it passed the audit",
     "failed": "; it failed the audit",
@@ -49,6 +53,17 @@ def caveats(run: Manifest | ComparedRun, name: str = "") -> Iterator[Text]:
         yield Text(f"Tried before{where}, and not counted here: {judge}, {said}{audit}.", "caution")
 
 
+def shared_caveats(runs: Iterable[ComparedRun]) -> Iterator[Text]:
+    """Each once, with the names of all the runs that it holds for."""
+    held: dict[Text, list[str]] = {}
+    for run in runs:
+        for caveat in caveats(run, _NAMES):
+            held.setdefault(caveat, []).append(run.name)
+    for caveat, names in held.items():
+        each = "Each of " if caveat.text.startswith(_NAMES) else "each of "
+        yield replace(caveat, text=caveat.text.replace(_NAMES, each * (len(names) > 1) + listed(names), 1))
+
+
 def claims(run: Manifest | ComparedRun, where: str = "") -> Iterator[Text]:
     scores, rests_on_it = (
         run.retrieval,
@@ -75,5 +90,4 @@ def is_as_claimed(run: Manifest | ComparedRun) -> bool:
 
 def degraded(system: SystemInfo | None, name: str = "") -> Iterator[Text]:
     if system and system.degraded:
-        subject = f"{name} is degraded" if name else "Degraded"
-        yield Text(f"{subject}: it ran without {'; '.join(system.degraded)}.", "caution")
+        yield Text(f"{name or 'The system'} ran degraded, without {'; '.join(system.degraded)}.", "caution")

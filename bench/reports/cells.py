@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from crossjudge.bench.reports.blocks import Block, Points, Table, Text
+from crossjudge.bench.reports.blocks import Block, Table, Terms, Text
 from crossjudge.bench.reports.charts import Whiskers
-from crossjudge.bench.reports.words import CUSTOM_PROMPTS, reason_sentence, with_interval
+from crossjudge.bench.reports.terms import gate_terms
+from crossjudge.bench.reports.words import CUSTOM_PROMPTS, listed, reason_sentence, with_interval
 from crossjudge.manifests.schemas.results import Cell, JudgeScore, Reason, Results
 from crossjudge.manifests.text import counted
 
@@ -15,7 +16,7 @@ INTERVALS = {
 }
 
 
-def cell_blocks(results: Results, tolerance: float) -> Iterator[Block]:
+def cell_blocks(results: Results, tolerance: float, version: int) -> Iterator[Block]:
     cells, interval = named_cells(results), INTERVALS[results.overall.interval_method]
     custom = f" {CUSTOM_PROMPTS}" * (Reason.CUSTOM_PROMPTS in results.overall.reasons)
     yield Whiskers(
@@ -41,36 +42,35 @@ def cell_blocks(results: Results, tolerance: float) -> Iterator[Block]:
         else "number correct, percent"
     )
     yield Table.sparse(header, rows, f"Each judge: {figures}, [{interval}].")
+    used = {
+        "aside": ("A category that is scored, and is no part of the overall figure.", bool(results.aside)),
+        "all abstentions": ("The questions that the history cannot answer.", bool(results.abstention)),
+        "F1": (
+            "The overlap of an answer's words with the gold answer's, from 0 to 1. No judge has a say in it.",
+            any(cell.f1 is not None for _, cell in cells),
+        ),
+        "kappa": ("Agreement beyond chance: 1 is complete, and 0 is none.", bool(results.overall.agreement)),
+    }
+    own = {term: meaning for term, (meaning, is_used) in used.items() if is_used}
+    yield Terms({**gate_terms(version).meanings, **own})
     yield from map(Text, _beside(results))
 
 
-def what_may_be_quoted(results: Results, version: int) -> Iterator[Block]:
-    cells, overall = named_cells(results), results.overall
-    if overall.headline:
-        figures, failed = (
-            f"{_accuracies(overall)}, by {' / '.join(overall.judges)}",
-            f"{overall.failed:,} failed",
-        )
-        yield Text(
-            f"Headline: {figures}. Of {counted(overall.total, 'question')}, {failed}.", "good", strong=True
-        )
-    elif quotable := [name for name, cell in cells if cell.headline]:
-        yield Text(f"No overall headline: only {', '.join(quotable)} may be quoted.", strong=True)
-    else:
-        yield Text("No headline: do not quote these figures as a benchmark score.", strong=True)
-    yield Points(why_not([(name, cell, version) for name, cell in cells], "every cell"))
-
-
-def why_not(cells: Sequence[tuple[str, Cell, int]], all_of_them: str) -> list[str]:
-    """Each reason against a headline, after the cells that it bars. Those that bar the most come first."""
+def barred_by(cells: Sequence[tuple[str, Cell, int]]) -> dict[str, list[str]]:
+    """Each reason against a headline, with the cells that it bars. Those that bar the most come first."""
     barred: dict[str, list[str]] = {}
     for reason in Reason:
         for name, cell, version in cells:
             if reason in cell.reasons:
                 barred.setdefault(reason_sentence(reason, cell, version), []).append(name)
+    return dict(sorted(barred.items(), key=lambda item: -len(item[1])))
+
+
+def why_not(cells: Sequence[tuple[str, Cell, int]], all_of_them: str) -> list[str]:
+    """Those reasons, each after the cells that it bars."""
     return [
-        f"{all_of_them if len(names) == len(cells) else ', '.join(names)}: {sentence}"
-        for sentence, names in sorted(barred.items(), key=lambda item: -len(item[1]))
+        f"{all_of_them if len(names) == len(cells) > 1 else listed(names)}: {sentence}"
+        for sentence, names in barred_by(cells).items()
     ]
 
 

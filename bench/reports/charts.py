@@ -1,11 +1,14 @@
 """The geometry of the charts. Across is in percent of the width, so text keeps its size on a phone."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from crossjudge.manifests.schemas.results import Cell
+
+# In pixels: a plot's top and bottom lines, its least width, which is on a phone, and a letter of a label.
+_TOP, _BOTTOM, _NARROWEST, _LETTER, _LINE = 30, 230, 280, 7, 13
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,9 @@ class Axis:
         low, high = math.floor(math.log10(min(values))), math.ceil(math.log10(max(values)))
         return cls(title, [10.0**n for n in range(low, max(high, low + 1) + 1)], "{:,.10g}".format, True)
 
+    def value(self, value: float) -> str:
+        return self.label(float(f"{value:.3g}"))
+
     def share(self, value: float) -> float:
         scale: Callable[[float], float] = math.log10 if self.logarithmic else float
         low, high = scale(self.ticks[0]), scale(self.ticks[-1])
@@ -80,6 +86,14 @@ def percent_axis(title: str) -> Axis:
     return Axis(title, (0, 25, 50, 75, 100), "{:g}".format)
 
 
+class Label(NamedTuple):
+    series: int
+    text: str
+    x: float
+    height: float
+    anchor: str
+
+
 @dataclass(frozen=True)
 class Plot:
     """The points of a series are joined by a line. A legend tells the series apart by shape."""
@@ -88,3 +102,32 @@ class Plot:
     x: Axis
     y: Axis
     series: Sequence[Series]
+
+    def height_of(self, value: float) -> float:
+        return round(_BOTTOM - (_BOTTOM - _TOP) * self.y.share(value), 1)
+
+    def legend(self) -> Iterator[str]:
+        """A series of one point has its values there too, as such points often coincide."""
+        for name, (first, *rest) in self.series:
+            yield name if rest else f"{name}: {self._text(first)} at {self.x.value(first.x)}"
+
+    def labels(self) -> Iterator[Label]:
+        """Each point's value, above it or else below, unless it would cover another on a phone."""
+        taken: list[tuple[float, float, float]] = []
+        for index, series in enumerate(self.series):
+            for point in series.points:
+                text, share = self._text(point), self.x.share(point.x)
+                anchor, before = (
+                    ("start", 0) if share < 0.1 else ("end", 1) if share > 0.9 else ("middle", 0.5)
+                )
+                left = share * _NARROWEST - before * _LETTER * len(text)
+                right = left + _LETTER * len(text)
+                above, below = self.height_of(point.high) - 10, self.height_of(point.low) + 18
+                for height in (above, *[below] * (below < _BOTTOM + 6)):
+                    if all(right < a or b < left or abs(height - at) >= _LINE for a, b, at in taken):
+                        taken.append((left, right, height))
+                        yield Label(index, text, point.x, round(height, 1), anchor)
+                        break
+
+    def _text(self, point: Point) -> str:
+        return "\u2013".join(dict.fromkeys(map(self.y.value, (point.low, point.high))))

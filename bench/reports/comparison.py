@@ -1,7 +1,6 @@
 """Runs under one protocol: their ranks and figures, the tests of each pair, and apart from them citations."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from crossjudge.bench.reports.blocks import (
@@ -18,14 +17,12 @@ from crossjudge.bench.reports.blocks import (
     Text,
     captioned,
 )
-from crossjudge.bench.reports.caveats import caveats, is_as_claimed
+from crossjudge.bench.reports.caveats import is_as_claimed, shared_caveats
 from crossjudge.bench.reports.cells import (
     accuracy_range,
     accuracy_text,
     gate_text,
-    interval_text,
     judge_text,
-    measure_of,
     named_cells,
     why_not,
 )
@@ -33,8 +30,25 @@ from crossjudge.bench.reports.charts import Axis, Plot, Point, Series, percent_a
 from crossjudge.bench.reports.measures import six_measures
 from crossjudge.bench.reports.other_gradings import ranking_lines, ranking_table
 from crossjudge.bench.reports.pairs import pair_tests
+from crossjudge.bench.reports.ranking import (
+    ANSWERING,
+    Links,
+    failed,
+    label,
+    ranking_blocks,
+    ranking_terms,
+    sides_of,
+)
 from crossjudge.bench.reports.repeats import repeats_table
-from crossjudge.bench.reports.words import CUSTOM_PROMPTS, dataset_name, dollars, latency_text, score_text
+from crossjudge.bench.reports.terms import RETRIEVAL_TERMS
+from crossjudge.bench.reports.words import (
+    CUSTOM_PROMPTS,
+    dataset_name,
+    dollars,
+    latency_text,
+    score_text,
+    typed,
+)
 from crossjudge.bench.results.baseline import WINDOW
 from crossjudge.bench.scoring.rules import LATEST
 from crossjudge.bench.scoring.usage import uncached_cost
@@ -46,9 +60,6 @@ from crossjudge.manifests.schemas.protocol import SYSTEM_AS_READER
 from crossjudge.manifests.schemas.results import Results
 from crossjudge.manifests.text import counted
 
-SHARED_RANKS = "Runs that the tests cannot separate share a rank, marked =."
-# Judging costs every system the same, and is no part of using one.
-_ANSWERING = (Stage.INGEST, Stage.SEARCH, Stage.READ)
 _Judged = Sequence[tuple[ComparedRun, Results]]
 _Columns = dict[str, Callable[[ComparedRun], str | Text]]
 _RETRIEVAL: _Columns = {
@@ -60,7 +71,7 @@ _RETRIEVAL: _Columns = {
     "context tokens (hits)": lambda run: _context(run.usage),
 }
 _USAGE: _Columns = {
-    "failed questions": lambda run: f"{_failed(run):,}",
+    "failed questions": lambda run: f"{failed(run):,}",
     "ingest p50 / p95": lambda run: _latency(run.usage, Stage.INGEST),
     "search p50 / p95": lambda run: _latency(run.usage, Stage.SEARCH),
     "cost of the system": lambda run: dollars(uncached_cost(run.usage, (Stage.INGEST, Stage.SEARCH))),
@@ -73,59 +84,55 @@ _JUDGED_USAGE: _Columns = {
 
 
 def comparison_blocks(
-    comparison: Comparison, folder: Path | None = None, links: Mapping[str, Sequence[Link]] | None = None
+    comparison: Comparison, folders: Sequence[Path] = (), links: Links | None = None
 ) -> Iterator[Block]:
-    """A heading and its protocol, a section for each kind of figure, and then what qualifies them all."""
+    """A heading, the ranking with all that qualifies it, and then the other figures.
+
+    `folders` are what `compare` is given to show it again.
+    """
     custom = any(run.custom_prompts for run in comparison.runs)
-    for block in _blocks(comparison, folder, links):
+    for block in _blocks(comparison, folders, links or {}):
         yield captioned(block, CUSTOM_PROMPTS) if custom else block
 
 
-def _blocks(
-    comparison: Comparison, folder: Path | None, links: Mapping[str, Sequence[Link]] | None
-) -> Iterator[Block]:
-    runs = sorted(comparison.runs, key=lambda run: run.rank or len(comparison.runs) + 1)
+def _blocks(comparison: Comparison, folders: Sequence[Path], links: Links) -> Iterator[Block]:
+    sides = sides_of(comparison)
+    runs = [run for side in sides for run in side.runs]
     yield Heading(f"{counted(len(runs), 'run')} on {dataset_name(comparison.dataset)}")
-    yield Detail([Text(_protocol(comparison), "quiet")])
-    order = [run.name for run in runs]
-    if repeats := sorted(comparison.repeats or (), key=lambda each: order.index(each.runs[0])):
-        yield Section("Repeats", [repeats_table(repeats, _ranks(comparison))])
-    figures = _figures(comparison, runs, links)
-    # The terminal has no room for a column for each repeat.
-    yield from (
-        [Detail([*figures])]
-        if links is None and sum(len(each.runs) for each in repeats) == len(runs)
-        else figures
-    )
-    yield from ranking_table(comparison)
+    yield Summary([*ranking_blocks(comparison, sides, links), *_qualifications(comparison)])
+    if folders:
+        pages, full = typed("report", *folders, "--out", "site"), typed("compare", *folders, "--full")
+        yield Hint(f"Next, for pages to browse: {pages}\nFor every table and test: {full}")
+    yield from (Detail([Text(_protocol(comparison), "quiet")]), ranking_terms(comparison))
     if comparison.pairs:
-        yield pair_tests(comparison.pairs)
-    yield Summary([*_qualifications(comparison)])
+        yield from pair_tests(comparison.pairs, [side.name for side in sides])
+    if repeats := [side.repeats for side in sides if side.repeats]:
+        yield Section("Repeats", [repeats_table(repeats)])
+    figures = [*_figures(comparison, runs, links)]
+    # The terminal has no room for a column for each repeat.
+    yield from [Detail([Folded("Each repeat", figures)])] if all(s.repeats for s in sides) else figures
+    yield from ranking_table(comparison, runs)
     yield from citation_blocks(comparison.citations)
-    if folder:
-        yield Hint(f"Each run is in a subfolder of {folder}. `crossjudge compare` shows this again.")
 
 
-def _figures(
-    comparison: Comparison, runs: Sequence[ComparedRun], links: Mapping[str, Sequence[Link]] | None
-) -> Iterator[Block]:
-    judged = [(run, run.results_today or run.results) for run in runs if run.results]
-    ranks = _ranks(comparison)
-    rank: _Columns = {"rank": lambda run: ranks[run.name]}
-    files: _Columns = {"files": lambda run: Text("", links=links[run.name])} if links else {}
-    if judged:
-        yield Section("Accuracy", [*_accuracy(judged, ranks, links or {}), *_against_cost(judged)])
+def _figures(comparison: Comparison, runs: Sequence[ComparedRun], links: Links) -> Iterator[Block]:
+    if measures := {run.name: run.measures for run in runs if run.measures}:
+        windows = [run.name for run in runs if run.system and run.system.name == WINDOW]
+        unfinished = [run.name for run in runs if not run.complete]
+        yield Section("The six measures", [*six_measures(measures, comparison.window, windows, unfinished)])
+    if judged := [(run, run.results_today or run.results) for run in runs if run.results]:
+        yield Section("Accuracy", [*_accuracy(judged), *_against_cost(judged)])
     if any(run.system for run in runs):
         claimed = ", ".join(run.name for run in runs if is_as_claimed(run))
         note = f"As claimed by the hits' sources: {claimed}." * bool(claimed)
-        columns = _RETRIEVAL if judged else rank | _RETRIEVAL | {"failed": _USAGE["failed questions"]}
-        yield Section("Retrieval", [_table("Retrieval", runs, columns | files, note)])
-    if measures := {run.name: run.measures for run in runs if run.measures}:
-        entered = any(run.system and run.system.name == WINDOW for run in runs)
-        yield Section("Measures", [*six_measures(measures, comparison.window, entered)])
-    usage = rank | _USAGE | _JUDGED_USAGE if judged else _USAGE
-    note = f"{SHARED_RANKS} Costs are as with an empty cache."
-    yield Folded("Failures, latency and cost", [_table("Side by side", runs, usage, note)])
+        table = _table("Retrieval", runs, _RETRIEVAL, note)
+        folded = Folded("Retrieval in full", [table, RETRIEVAL_TERMS])
+        yield Detail([folded]) if judged else folded
+    usage = _USAGE | _JUDGED_USAGE if judged else _USAGE
+    if links and comparison.repeats:
+        usage |= {"files": lambda run: Text("", links=links[run.name])}
+    table = _table("Run", runs, usage, "Costs are as with an empty cache.")
+    yield Detail([Folded("Failures, latency and cost", [table])])
 
 
 def citation_blocks(citations: Sequence[Citation]) -> Iterator[Block]:
@@ -140,20 +147,27 @@ def citation_blocks(citations: Sequence[Citation]) -> Iterator[Block]:
 
 def _protocol(comparison: Comparison) -> str:
     results, budgets = comparison.runs[0].results, comparison.budgets
-    parts = [f"sha256 {comparison.dataset.sha256[:12]}"]
+    parts = [f"Protocol: dataset with sha256 {comparison.dataset.sha256[:12]}"]
     if comparison.reader == SYSTEM_AS_READER:
         parts, budgets = [*parts, "each system's own answers, so no headline"], None
     elif comparison.reader:
         parts += [f"reader {comparison.reader}"]
     parts += ["custom prompts"] * any(run.custom_prompts for run in comparison.runs)
     parts += [f"judges {' / '.join(results.overall.judges)}"] if results else []
-    parts += [f"{budgets.top_k} hits, {budgets.context_tokens:,} tokens"] if budgets else []
-    return "; ".join(parts)
+    parts += [f"at most {budgets.top_k} hits and {budgets.context_tokens:,} tokens"] if budgets else []
+    return f"{'; '.join(parts)}."
 
 
 def _qualifications(comparison: Comparison) -> Iterator[Block]:
     cells = [(run.name, run.results.overall, run.format_version) for run in comparison.runs if run.results]
-    yield from (Text(f"No headline for {reason}.") for reason in why_not(cells, "any run"))
+    in_part = any(
+        cell.headline
+        for run in comparison.runs
+        if run.results and not run.results.overall.headline
+        for _, cell in named_cells(run.results)
+    )
+    for reason in why_not(cells, "any run"):
+        yield Text(f"No {'overall ' * in_part}headline for {reason}.", "caution")
     for run in comparison.runs:
         if run.results and run.results_today:
             allowed = {name for name, cell in named_cells(run.results) if cell.headline}
@@ -165,36 +179,26 @@ def _qualifications(comparison: Comparison) -> Iterator[Block]:
             stored = f"{run.name} has a headline by the rules of format {run.format_version}"
             yield from (
                 Text(f"{stored}. Today's rules bar it for {reason}.", "caution")
-                for reason in why_not(today, "every cell")
+                for reason in why_not(today, "all of them")
             )
     yield from ranking_lines(comparison)
-    if any(measure_of(cell) == "Score" for _, cell, _ in cells):
-        yield Text("These figures, and the tests, are of mean partial credit.")
     if not cells:
-        yield Text("No headline: these runs score retrieval alone, and have no judged cell.")
-    for run in comparison.runs:
-        yield from caveats(run, run.name)
+        yield Text("No headline: retrieval alone was scored, and none of these figures is an accuracy.")
+    yield from shared_caveats(comparison.runs)
     # The terminal has had these on standard error.
     yield Detail([Text(warning, "caution") for warning in comparison.warnings])
     if comparison.missing_baselines:
         yield Text(f"Missing baselines: {', '.join(comparison.missing_baselines)}.", "caution")
 
 
-def _accuracy(
-    judged: _Judged, ranks: Mapping[str, str], links: Mapping[str, Sequence[Link]]
-) -> Iterator[Block]:
-    runs = [run for run, _ in judged]
-    labels, names = [*map(_label, runs)], [name for name, _ in named_cells(judged[0][1])]
+def _accuracy(judged: _Judged) -> Iterator[Block]:
+    labels, names = [label(run) for run, _ in judged], [name for name, _ in named_cells(judged[0][1])]
     grid = [[cell for _, cell in named_cells(results)] for _, results in judged]
-    ranking: list[Row] = []
-    by_category: list[Row] = []
-    for run, label, (overall, *others) in zip(runs, labels, grid, strict=True):
-        figures = (accuracy_text(overall), interval_text(overall), gate_text(overall))
-        cost, files = dollars(uncached_cost(run.usage, _ANSWERING)), Text("", links=links.get(run.name, ()))
-        ranking.append([label, ranks[run.name], *figures, f"{_failed(run):,}", cost, files])
-        by_category.append([label, *map(accuracy_text, others)])
-    header = ["Run", "rank", "overall", "95% interval", "gate", "failed", "cost", "files"]
-    yield Detail([Table(header, ranking), Table(["By category", *names[1:]], by_category)])
+    if len(names) > 2:
+        by_category: list[Row] = [
+            [name, *map(accuracy_text, cells[1:])] for name, cells in zip(labels, grid, strict=True)
+        ]
+        yield Table(["By category", *names[1:]], by_category, wide=True)
     rows: list[Row] = []
     for name, *cells in zip(names, *grid, strict=True):
         rows.append(
@@ -203,22 +207,21 @@ def _accuracy(
         for judge in cells[0].judges:
             rows.append([Text(judge, indent=True), "", *(judge_text(cell.judges[judge]) for cell in cells)])
     table = Table(["Accuracy", "n", *labels], rows, "Each judge: percent, [95% interval].")
-    yield Folded("Each judge's accuracy, by category", [table])
+    yield Detail([Folded("Each judge's accuracy, by category", [table])])
 
 
 def _against_cost(judged: _Judged) -> Iterator[Plot]:
     series = [
-        Series(_label(run), [Point(cost, *span)])
+        Series(label(run), [Point(cost, *span)])
         for run, results in judged
         if run.complete
-        and isinstance(cost := uncached_cost(run.usage, _ANSWERING), float)
+        and isinstance(cost := uncached_cost(run.usage, ANSWERING), float)
         and (span := accuracy_range(results.overall))
     ]
-    if series:
+    if len(series) > 1 and (most := max(each.points[0].x for each in series)):
         caption = "Accuracy against cost, from the lowest judge to the highest."
         if len(series) < len(judged):
             caption += " Runs that are incomplete, or whose cost is not measured, are left out."
-        most = max(each.points[0].x for each in series)
         costs = Axis.from_zero("Cost to ingest, search and read, uncached", most, "${:g}".format)
         yield Plot(caption, costs, percent_axis("Overall accuracy"), series)
 
@@ -228,32 +231,7 @@ def _table(title: str, runs: Sequence[ComparedRun], columns: _Columns, note: str
     shown = {name: cells for name, cells in found.items() if any(cell != NOT_MEASURED for cell in cells)}
     if unmeasured := ", ".join(name for name in found if name not in shown):
         note = f"Not measured in any run: {unmeasured}.\n{note}".strip()
-    return Table([title, *shown], [*zip(map(_label, runs), *shown.values(), strict=True)], note, wide=True)
-
-
-def _label(run: ComparedRun) -> str:
-    marks = []
-    if system := run.system:
-        # A folder called `storage` does not say that its system is `rag`.
-        marks += [] if f"-{system.name}/" in f"-{run.name}/" else [system.name]
-        marks += ["control"] * system.control + ["degraded"] * bool(system.degraded)
-    marks += ["incomplete"] * (not run.complete)
-    return f"{run.name} ({', '.join(marks)})" if marks else run.name
-
-
-def _ranks(comparison: Comparison) -> dict[str, str]:
-    """The repeats of a run have one rank between them, and do not tie with each other."""
-    side = {run: each.name for each in comparison.repeats or () for run in each.runs}
-    sharing = Counter({side.get(run.name, run.name): run.rank for run in comparison.runs}.values())
-    return {
-        run.name: f"{run.rank}{'=' * (sharing[run.rank] > 1)}" if run.rank else "-" for run in comparison.runs
-    }
-
-
-def _failed(run: ComparedRun) -> int:
-    if run.results:
-        return sum(cell.failed for cell in run.results.categories.values())
-    return sum(run.usage.failures.values())
+    return Table([title, *shown], [*zip(map(label, runs), *shown.values(), strict=True)], note, wide=True)
 
 
 def _context(usage: Usage) -> str:

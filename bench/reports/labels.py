@@ -1,9 +1,9 @@
 """Judges against people's labels: on a labelled set, and on a run's own answers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from crossjudge.bench.grading.sheet import ToLabel
-from crossjudge.bench.reports.blocks import Block, Heading, Row, Section, Summary, Table, Text, Verbatim
+from crossjudge.bench.reports.blocks import Block, Heading, Hint, Row, Summary, Table, Text, Verbatim
 from crossjudge.bench.reports.words import with_interval
 from crossjudge.judges.significance import LEVEL
 from crossjudge.manifests.schemas.labels import Human, LabelScore, LabelSet, NoEstimate
@@ -20,10 +20,13 @@ _NO_ESTIMATE = {
 }
 
 
-def label_set_blocks(manifest: Manifest, labelled: LabelSet) -> Iterator[Block]:
+def label_set_blocks(manifest: Manifest, labelled: LabelSet, hints: Sequence[Hint]) -> Iterator[Block]:
     dataset, tried = manifest.dataset, manifest.audit_set.probes if manifest.audit_set else 0
     drawn = f" of {dataset.available:,} (seed {dataset.sample.seed})" if dataset.sample else ""
     yield Heading(f"Judges against people's labels: {counted(tried, 'answer')}{drawn}")
+    informs = Text("This informs, and no judge passes or fails by it: on hard answers people disagree too.")
+    yield Summary([*([_table(manifest.labels, labelled.people)] if manifest.labels else []), informs])
+    yield from hints
     yield Text(
         f"Columns: {'; '.join(f'{role} from {name}' for role, name in (manifest.columns or {}).items())}."
     )
@@ -31,10 +34,6 @@ def label_set_blocks(manifest: Manifest, labelled: LabelSet) -> Iterator[Block]:
         yield Text(f"Left out: {'; '.join(f'{n:,} with {why}' for why, n in labelled.left_out.items())}.")
     if labelled.recorded:
         yield Text(f"The file's own verdicts, scored as they stand: {', '.join(labelled.recorded)}.")
-    if manifest.labels:
-        yield Section("Agreement", [_table(manifest.labels, labelled.people)])
-    informs = "This informs, and no judge passes or fails by it: on hard answers people disagree too."
-    yield Summary([Text(informs)])
 
 
 def human_blocks(human: Human, overall: Cell) -> Iterator[Block]:

@@ -2,21 +2,24 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from crossjudge.bench.reports.blocks import Block, Folded, Heading, Link, Section, Summary, Text
+from crossjudge.bench.comparison.entrant import Entrant
+from crossjudge.bench.comparison.protocols import protocol_differences
+from crossjudge.bench.reports.blocks import Block, Folded, Heading, Link, Section, Text
 from crossjudge.bench.reports.checklist import checklist, checklist_table
-from crossjudge.bench.reports.comparison import SHARED_RANKS, citation_blocks, comparison_blocks
+from crossjudge.bench.reports.comparison import citation_blocks, comparison_blocks
 from crossjudge.bench.reports.presenters import PRESENTERS, Presenter
+from crossjudge.bench.reports.words import release_name
 from crossjudge.bench.results.folders import kind_of
 from crossjudge.manifests.schemas.citations import Citation
 from crossjudge.manifests.schemas.comparison import Comparison
 
+_TITLES = ("Accuracy", "Retrieval", "Scenarios")
+_DIFFERENCES_NAMED = 4
 _LEAD = (
-    f"Only runs under one protocol share a table. {SHARED_RANKS} "
-    "A stable cell gives each judge's accuracy, and one that is not gives their range. "
+    "Runs share a table only if they had the same questions, reader, judges and budgets. "
     "Quote only a headline, marked \u2605."
 )
 
@@ -30,17 +33,29 @@ class Entry(NamedTuple):
     links: Sequence[Link]
 
 
+class Standing(NamedTuple):
+    """One table of runs."""
+
+    comparison: Comparison
+    # One of its runs, which stands for its protocol.
+    run: Entrant
+    # The address of the page that sets its runs side by side.
+    side_by_side: str | None = None
+
+
 def leaderboard_blocks(
-    entries: Mapping[str, Entry],
-    comparisons: Sequence[Comparison],
-    citations: Sequence[Citation],
-    side_by_side: Sequence[str | None] = (),
+    entries: Mapping[str, Entry], tables: Sequence[Standing], citations: Sequence[Citation]
 ) -> Iterator[Block]:
-    """`side_by_side` has, for each comparison, the address of the page that sets its runs side by side."""
-    sections: dict[str, list[Block]] = {"Repeats": [], "Accuracy": [], "Retrieval": [], "Scenarios": []}
-    for comparison, page in zip_longest(comparisons, side_by_side):
-        for title, blocks in _compared(comparison, entries, page):
-            sections[title] += blocks
+    sections: dict[str, list[Block]] = {title: [] for title in _TITLES}
+    tables = sorted(tables, key=lambda table: _TITLES.index(_title(table.comparison)))
+    links = {name: entry.links for name, entry in entries.items()}
+    for at, (comparison, _, page) in enumerate(tables):
+        heading, ranking, *blocks = comparison_blocks(comparison, links=links)
+        assert isinstance(heading, Heading)
+        number = f"Table {at + 1}: " * (len(tables) > 1)
+        beside = [Text("Question by question:", links=[Link("two runs side by side", page)])] if page else []
+        heading = Heading(number + heading.text)
+        sections[_title(comparison)] += [heading, *_set_apart(at, tables), ranking, *beside, *blocks]
     for kind, presenter in PRESENTERS.items():
         found = {name: entry for name, entry in entries.items() if kind_of(entry.manifest) is kind}
         if found and presenter.section:
@@ -49,26 +64,39 @@ def leaderboard_blocks(
     yield from (Section(title, blocks) for title, blocks in sections.items())
     yield Section("Citations", [*citation_blocks(citations)])
     yield Section(
-        "Publication checklists", [fold for each in comparisons for fold in _checklists(each, entries)]
+        "Publication checklists", [fold for each in tables for fold in _checklists(each.comparison, entries)]
     )
 
 
-def _compared(
-    comparison: Comparison, entries: Mapping[str, Entry], page: str | None
-) -> Iterator[tuple[str, list[Block]]]:
-    """Each section of it repeats its heading. A scenario's are kept together."""
-    links = {name: entry.links for name, entry in entries.items()}
-    heading, protocol, first, *blocks = comparison_blocks(comparison, links=links)
-    assert isinstance(first, Section)
-    scenario = bool(comparison.runs[0].measures)
-    apart = [block for block in blocks if isinstance(block, Section) and not scenario]
-    summary = [block for block in blocks if isinstance(block, Summary)]
-    rest = [block for block in blocks if block not in (*apart, *summary)]
-    ranking, *more = first.blocks
-    if page:
-        more.insert(0, Text("Question by question:", links=[Link("two runs side by side", page)]))
-    yield "Scenarios" if scenario else first.title, [heading, protocol, ranking, *summary, *more, *rest]
-    yield from ((section.title, [heading, protocol, section]) for section in apart)
+def _title(comparison: Comparison) -> str:
+    return "Scenarios" if comparison.runs[0].measures else comparison.measure.capitalize()
+
+
+def _set_apart(at: int, tables: Sequence[Standing]) -> Iterator[Text]:
+    """How a table's protocol differs from that of the table most like it."""
+    own, run, _ = tables[at]
+    others = {
+        number: (
+            release_name(other.dataset) != release_name(own.dataset),
+            other.measure != own.measure,
+            protocol_differences(replace(run, name="this table"), replace(theirs, name=f"table {number}")),
+        )
+        for number, (other, theirs, _) in enumerate(tables, 1)
+        if number != at + 1
+    }
+    if not others:
+        return
+    nearest = min(others, key=lambda number: (*others[number][:2], len(others[number][2])))
+    other_dataset, other_measure, found = others[nearest]
+    if other_dataset:
+        yield Text("No other table is on this dataset.", "quiet")
+        return
+    if other_measure:
+        found = [f"this table scores {own.measure}, and that one {tables[nearest - 1].comparison.measure}"]
+    more = f"; and {len(found) - _DIFFERENCES_NAMED} more" * (len(found) > _DIFFERENCES_NAMED)
+    yield Text(
+        f"Not comparable with table {nearest}: {'; '.join(found[:_DIFFERENCES_NAMED])}{more}.", "caution"
+    )
 
 
 def _listed(entries: Mapping[str, Entry], presenter: Presenter) -> Iterator[Block]:
@@ -76,11 +104,13 @@ def _listed(entries: Mapping[str, Entry], presenter: Presenter) -> Iterator[Bloc
         tables = [(presenter.row(entry.manifest), Text("", links=entry.links)) for entry in entries.values()]
         rows = [[*table.rows[0], files] for table, files in tables]
         yield replace(tables[0][0], header=[*tables[0][0].header, "files"], rows=rows)
+    if presenter.terms:
+        yield presenter.terms
     for name, entry in entries.items():
         heading, *blocks = presenter.blocks(entry.manifest, entry.folder)
         assert isinstance(heading, Heading)
         if presenter.row:
-            yield Folded(f"{name}: {heading.text}", blocks)
+            yield Folded(f"{name}: {heading.text}", [each for each in blocks if each != presenter.terms])
         else:
             yield from (Heading(f"{name}: {heading.text}"), Text("Files:", "quiet", entry.links), *blocks)
 

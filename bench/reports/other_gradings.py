@@ -9,7 +9,7 @@ from crossjudge.bench.results.questions import QuestionRow
 from crossjudge.bench.scoring.gradings import change
 from crossjudge.judges.gradings import Seat, further_seats
 from crossjudge.manifests.schemas.base import NOT_MEASURED
-from crossjudge.manifests.schemas.comparison import Comparison
+from crossjudge.manifests.schemas.comparison import ComparedRun, Comparison
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.protocol import Grading
 from crossjudge.manifests.schemas.results import GradingResults, JudgeAudit, Results
@@ -73,16 +73,16 @@ def gap_blocks(manifest: Manifest, questions: Iterable[QuestionRow]) -> Iterator
             yield Folded(f"{counted(len(listed), 'answer')} with another verdict under {name}", [table])
 
 
-def ranking_table(comparison: Comparison) -> Iterator[Block]:
+def ranking_table(comparison: Comparison, runs: Iterable[ComparedRun]) -> Iterator[Block]:
     shared = {name: each for name, each in (comparison.gradings or {}).items() if each != NOT_MEASURED}
     rows: list[Row] = []
-    for run in (
-        sorted(comparison.runs, key=lambda run: run.rank or len(comparison.runs) + 1) if shared else ()
-    ):
+    for run in runs if shared else ():
         assert run.results and run.results.gradings
         cells = [(run.results.overall, run.rank)]
         cells += [(run.results.gradings[name].overall, each.ranks[run.name]) for name, each in shared.items()]
-        rows.append([run.name, *(f"{accuracy_text(cell).text}, rank {rank or '-'}" for cell, rank in cells)])
+        rows.append(
+            [run.name, *(accuracy_text(cell).text + f", rank {rank}" * bool(rank) for cell, rank in cells)]
+        )
     if rows:
         yield Folded(
             "Under other gradings", [Table(["Run", _OURS, *shared], rows, "Only ours can be a headline.")]

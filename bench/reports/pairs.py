@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from crossjudge.bench.reports.blocks import Block, Folded, Points, Table, Text
-from crossjudge.bench.reports.words import NO_WIN, UNPUBLISHABLE
+from crossjudge.bench.reports.blocks import Block, Detail, Folded, Points, Section, Table, Text
+from crossjudge.bench.reports.words import NO_WIN, UNPUBLISHABLE, listed
 from crossjudge.manifests.schemas.comparison import Difference, NoWin, Pair
 from crossjudge.manifests.text import counted
 
@@ -15,13 +15,43 @@ _METHODS = {
 }
 
 
-def pair_tests(pairs: Sequence[Pair]) -> Folded:
-    # With more pairs the categories would bury the verdicts, and --json has them.
-    blocks: list[Block] = [*_categories(pairs[0])] if len(pairs) == 1 else []
+def pair_tests(pairs: Sequence[Pair], order: Sequence[str]) -> Iterator[Block]:
+    """`order` is that of the ranking."""
     tested = sum(pair.p is not None for pair in pairs)
-    blocks += [block for pair in pairs for block in _pair(pair, tested)]
+    blocks = [block for pair in pairs for block in _pair(pair, tested)]
     publishable = f"{sum(pair.publishable for pair in pairs):,} of {counted(len(pairs), 'pair')} publishable"
-    return Folded(f"The tests behind the ranks: {publishable}", blocks)
+    title = f"The tests behind the ranks: {publishable}"
+    if len(pairs) == 1:
+        yield Folded(title, [*blocks, *_categories(pairs[0])])
+    else:
+        # With more pairs the categories would bury the verdicts, and --json has them.
+        yield from (Section("Pairs", [*_in_brief(pairs, order)]), Detail([Folded(title, blocks)]))
+
+
+def _in_brief(pairs: Sequence[Pair], order: Sequence[str]) -> Iterator[Block]:
+    """Who beats whom, and then each reason once, with the pairs that it holds for."""
+    won = [pair for pair in pairs if pair.winner]
+    beaten = {
+        name: [other for other in order if any(p.winner == name != other in (p.a, p.b) for p in won)]
+        for name in order
+    }
+    yield Text(f"Pairs with a winner: {len(won):,} of {len(pairs):,}.")
+    yield Points([f"{name} beats {listed(others)}" for name, others in beaten.items() if others])
+
+    def among(found: Sequence[Pair], every: Sequence[Pair], all_of_them: str) -> str:
+        return all_of_them if len(found) == len(every) else "; ".join(f"{p.a} and {p.b}" for p in found)
+
+    tied = [pair for pair in pairs if not pair.winner]
+    for reason, sentence in NO_WIN.items():
+        if found := [pair for pair in tied if reason in pair.reasons]:
+            yield Text(
+                f"No winner ({among(found, tied, 'the other pairs' if won else 'any pair')}): {sentence}."
+            )
+    for bar, sentence in UNPUBLISHABLE.items():
+        if found := [pair for pair in pairs if bar in pair.unpublishable]:
+            yield Text(f"Not publishable ({among(found, pairs, 'any pair')}): {sentence}.", "caution")
+    if found := [pair for pair in pairs if pair.publishable]:
+        yield Text(f"Publishable: {among(found, pairs, 'every pair')}.", "good")
 
 
 def _categories(pair: Pair) -> Iterator[Table]:
@@ -55,7 +85,7 @@ def _pair(pair: Pair, tested: int) -> Iterator[Block]:
     if NoWin.NOT_SIGNIFICANT in pair.reasons and pair.detectable:
         least = f"about {pair.detectable:.1f} points or more"
         yield Text(f"These questions could have shown a difference of {least}.", indent=True)
-    why = " and ".join(UNPUBLISHABLE[reason] for reason in pair.unpublishable)
+    why = ", and ".join(UNPUBLISHABLE[reason] for reason in pair.unpublishable)
     yield Text(f"Not publishable: {why}.", "caution") if why else Text("Publishable.", "good")
 
 

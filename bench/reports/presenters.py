@@ -5,9 +5,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from crossjudge.bench.reports.audit import audit_blocks
-from crossjudge.bench.reports.blocks import Block, Table
+from crossjudge.bench.reports.blocks import Block, Table, Terms
 from crossjudge.bench.reports.deltas import deltas_blocks
-from crossjudge.bench.reports.probes import erasure_blocks, erasure_row, portability_blocks, portability_row
+from crossjudge.bench.reports.probes import (
+    ERASURE_TERMS,
+    PORTABILITY_TERMS,
+    erasure_blocks,
+    erasure_row,
+    portability_blocks,
+    portability_row,
+)
 from crossjudge.bench.reports.run import run_blocks
 from crossjudge.bench.reports.sweep import sweep_blocks
 from crossjudge.bench.results.folders import Kind, kind_of
@@ -20,14 +27,16 @@ class Presenter(NamedTuple):
     section: str | None = None
     # A table of one row, for a kind that a leaderboard lists before it gives each whole.
     row: Callable[[Any], Table] | None = None
+    # What the words of that table mean.
+    terms: Terms | None = None
 
 
 PRESENTERS = {
     Kind.RUN: Presenter(run_blocks),
     Kind.SWEEP: Presenter(sweep_blocks, "Sweeps"),
     Kind.DELTAS: Presenter(deltas_blocks, "Mechanical deltas"),
-    Kind.ERASURE: Presenter(erasure_blocks, "Probes", erasure_row),
-    Kind.PORTABILITY: Presenter(portability_blocks, "Probes", portability_row),
+    Kind.ERASURE: Presenter(erasure_blocks, "Probes", erasure_row, ERASURE_TERMS),
+    Kind.PORTABILITY: Presenter(portability_blocks, "Probes", portability_row, PORTABILITY_TERMS),
     Kind.AUDIT: Presenter(audit_blocks, "Judge audits"),
 }
 

@@ -1,13 +1,15 @@
 """The mean and spread over repeats, and figures against the values of `--vary`."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
 from crossjudge.bench.reports.blocks import Block, Heading, Hint, Link, Row, Section, Summary, Table, Text
 from crossjudge.bench.reports.charts import Axis, Plot, Point, Series, percent_axis
+from crossjudge.bench.reports.terms import gate_terms
 from crossjudge.bench.reports.words import dataset_name, dollars
+from crossjudge.bench.scoring.rules import LATEST
 from crossjudge.manifests.folder import REPORT
 from crossjudge.manifests.schemas.repeats import Repeats, Spread, Variation, VariedPoint
 
@@ -18,27 +20,18 @@ _SPREADS = (
 )
 
 
-def repeats_table(repeats: Sequence[Repeats], ranks: Mapping[str, str]) -> Table:
-    """`ranks` are by the names of the single runs."""
+def repeats_table(repeats: Sequence[Repeats]) -> Table:
     rows: list[Row] = []
     for each in repeats:
         runs = f"{len(each.runs)} of {each.asked_for}" + ", incomplete" * (not each.complete)
         rows.append(
-            [
-                Text(each.name, strong=True),
-                ranks[each.runs[0]],
-                Text(runs, "" if each.complete else "caution"),
-                "",
-                "",
-                "",
-                _gate(each),
-            ]
+            [Text(each.name, strong=True), Text(runs, "" if each.complete else "caution"), "", "", ""]
         )
         for name, spread, shown in _figures(each):
             extent = f"{shown(min(spread.values))} to {shown(max(spread.values))}"
             deviation = "not measured" if spread.sd is None else shown(spread.sd)
-            rows.append([Text(name, indent=True), "", "", shown(spread.mean), deviation, extent, ""])
-    return Table(["Repeats", "rank", "runs", "mean", "standard deviation", "range", "gate"], rows, _SPREADS)
+            rows.append([Text(name, indent=True), "", shown(spread.mean), deviation, extent])
+    return Table(["Repeats", "runs", "mean", "standard deviation", "range"], rows, _SPREADS)
 
 
 def variation_blocks(variation: Variation, folder: Path | None = None) -> Iterator[Block]:
@@ -53,7 +46,7 @@ def variation_blocks(variation: Variation, folder: Path | None = None) -> Iterat
         [
             f"{point.system} " * (len(systems) > 1) + _label(point),
             *(own.get(name, "not measured") for name in names),
-            _gate(point),
+            repeats_gate(point),
             Text("", links=[Link("report", quote(f"{point.runs[0]}/{REPORT}"))]),
         ]
         for point, own in zip(points, figures, strict=True)
@@ -67,20 +60,22 @@ def variation_blocks(variation: Variation, folder: Path | None = None) -> Iterat
         len(points[0].runs) > 1
     )
     table = Table([key, *names, "gate", "files"], rows, " ".join(notes), wide=len(rows) < len(names))
-    yield Section("Figures", [table])
-    yield Section("Charts", [*_plots(variation, systems)])
     chosen = "These questions flatter the best of several values: confirm it on others before quoting it."
     cut = ", ".join(point.name for point in points if point.cut_from)
     spared = f"No search was made for {cut}: the system ignores this budget, so the same hits were cut."
     yield Summary(
         [
+            table,
             Text(chosen),
             *[Text(spared)] * bool(cut),
             *(Text(each, "caution") for each in variation.caveats),
         ]
     )
     if folder:
-        yield Hint(f"Open {folder / REPORT} for the charts. Each value has a subfolder.")
+        yield Hint(f"Next: open {folder / REPORT} for the charts. Each value has a subfolder.")
+    if any(point.accuracy for point in points):
+        yield gate_terms(LATEST.version)
+    yield Section("Charts", [*_plots(variation, systems)])
 
 
 def _figures(repeats: Repeats) -> Iterator[tuple[str, Spread, _Shown]]:
@@ -99,17 +94,13 @@ def _mean_text(spread: Spread, shown: _Shown) -> str:
     return shown(spread.mean) + ("" if spread.sd is None else f" (sd {shown(spread.sd)})")
 
 
-def _gate(repeats: Repeats) -> Text:
+def repeats_gate(repeats: Repeats) -> Text:
     runs = len(repeats.runs)
     if not repeats.accuracy:
         return Text("")
     if repeats.stable < runs:
         return Text("not stable" + f" in {runs - repeats.stable} of {runs}" * (runs > 1), "bad")
-    return (
-        Text("headline", "good")
-        if repeats.headlines == runs and repeats.complete
-        else Text("stable, no headline")
-    )
+    return Text("headline", "good") if repeats.headlines == runs and repeats.complete else Text("stable")
 
 
 def _label(point: VariedPoint) -> str:

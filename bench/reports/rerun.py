@@ -10,8 +10,8 @@ from crossjudge.manifests.text import counted
 
 def rerun_blocks(rerun: Rerun) -> Iterator[Block]:
     for run in rerun.runs:
-        yield from comparison_blocks(run.comparison)
-        yield Summary([*_verdict(run)])
+        heading, *blocks = comparison_blocks(run.comparison)
+        yield from (heading, Summary([*_verdict(run)]), *blocks)
 
 
 def departure_text(departure: Departure) -> str:

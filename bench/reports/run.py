@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from crossjudge.adapters.models.backend import BUILTIN
-from crossjudge.bench.reports.audit import audit_lines, errors_by_kind
+from crossjudge.bench.reports.audit import AUDIT_TERMS, audit_lines, errors_by_kind
 from crossjudge.bench.reports.blocks import (
     Block,
     Detail,
@@ -13,20 +13,21 @@ from crossjudge.bench.reports.blocks import (
     Hint,
     Row,
     Section,
-    Summary,
     Table,
     Text,
     captioned,
 )
-from crossjudge.bench.reports.caveats import caveats, is_as_claimed
-from crossjudge.bench.reports.cells import cell_blocks, what_may_be_quoted
+from crossjudge.bench.reports.caveats import is_as_claimed
+from crossjudge.bench.reports.cells import cell_blocks
 from crossjudge.bench.reports.grading import grading_blocks
 from crossjudge.bench.reports.labels import human_blocks
 from crossjudge.bench.reports.measures import run_measures
 from crossjudge.bench.reports.misses import misses_blocks
 from crossjudge.bench.reports.other_gradings import gradings_blocks
+from crossjudge.bench.reports.summary import other_reasons, run_summary
+from crossjudge.bench.reports.terms import RETRIEVAL_TERMS
 from crossjudge.bench.reports.usage import spending, stages
-from crossjudge.bench.reports.words import CUSTOM_PROMPTS, dataset_name, score_text
+from crossjudge.bench.reports.words import CUSTOM_PROMPTS, dataset_name, score_text, typed
 from crossjudge.bench.scoring.headline import custom_prompts
 from crossjudge.bench.scoring.retrieval import LEVELS
 from crossjudge.manifests.folder import REPORT
@@ -52,48 +53,41 @@ _NOTES = {"turns an add": "{} turns per add() call", "lanes": "Searches: {}"}
 
 
 def run_blocks(manifest: Manifest, folder: Path | None = None) -> Iterator[Block]:
-    yield from _heading(manifest)
+    yield Heading(_title(manifest))
+    yield run_summary(manifest)
+    if folder:
+        misses = f", or list the misses: {typed('show', folder, '--missed')}"
+        has_misses = manifest.misses and manifest.system and any(manifest.misses.overall.values())
+        yield Hint(f"Next: open {folder / REPORT}{misses if has_misses else ''}")
+    yield from _setup(manifest)
     if manifest.dataset.questions > manifest.pending:
         for section in _figures(manifest, folder):
             yield captioned(section, CUSTOM_PROMPTS) if custom_prompts(manifest) else section
     if manifest.usage.stages:
         yield Section("Cost and latency", [*stages(manifest.usage), *spending(manifest.usage)])
     if manifest.audit:
-        yield Section("Audit", [*audit_lines(manifest.audit), Detail([errors_by_kind(manifest)])])
+        yield Section(
+            "Audit", [AUDIT_TERMS, *audit_lines(manifest.audit), Detail([errors_by_kind(manifest)])]
+        )
     elif manifest.judges:
         unaudited = Text("Not measured: no judge of this run has been through the audit.")
-        yield Section("Audit", [Detail([unaudited])])
-    if results := manifest.results:
-        yield Summary(
-            [*what_may_be_quoted(results, manifest.format_version), *caveats(manifest)],
-            results.overall.headline,
-        )
-    else:
-        state = "" if manifest.complete else " The run is incomplete, so quote none of it yet."
-        alone = Text(f"This run scores retrieval alone. None of its figures is an accuracy.{state}")
-        yield Summary([alone, *caveats(manifest)])
-    if folder:
-        yield Hint(f"Open {folder / REPORT} to read it, or recompute it with `crossjudge verify`.")
+        yield Section("Audit", [AUDIT_TERMS, Detail([unaudited])])
 
 
-def _heading(manifest: Manifest) -> Iterator[Block]:
-    system = manifest.system
-    subject = system.name if system else f"{manifest.verdict_source} verdicts".capitalize()
+def _title(manifest: Manifest) -> str:
     if manifest.verdict_source is VerdictSource.INJECTED:
-        yield Heading(f"{subject}: {counted(manifest.dataset.questions, 'question')}")
-    else:
-        yield Heading(f"{subject} on {dataset_name(manifest.dataset)}")
+        return f"Injected verdicts: {counted(manifest.dataset.questions, 'question')}"
+    subject = f"{manifest.verdict_source} verdicts".capitalize()
+    subject = f'The system "{manifest.system.name}"' if manifest.system else subject
+    return f"{subject} on {dataset_name(manifest.dataset)}"
+
+
+def _setup(manifest: Manifest) -> Iterator[Block]:
+    system = manifest.system
     if custom := custom_prompts(manifest):
         yield Text(f"Custom prompts: {', '.join(custom)}.", "caution")
-    if repeat := manifest.repeat:
-        yield Text(
-            f"Repeat {repeat.number} of {repeat.of}. Quote the mean of them all, which `compare` gives.",
-            "caution",
-        )
     if manifest.system_answers:
         yield Text("The system gave its own answers. Its `search` stage is their time and cost.", "caution")
-    elif manifest.reader:
-        yield Text(f"Reader: {manifest.reader.name}")
     for name in dict.fromkeys(model.name for model in manifest.models if model.raised_from):
         yield Text(f"The output limit of {name} was raised in mid-run.", "caution")
     if system and system.notes:
@@ -113,8 +107,11 @@ def _note(key: str, note: str) -> str:
 
 
 def _figures(manifest: Manifest, folder: Path | None) -> Iterator[Section]:
-    if manifest.results:
-        yield Section("Accuracy", [*cell_blocks(manifest.results, manifest.rules.tolerance)])
+    if manifest.measures:
+        yield Section("The six measures", [*run_measures(manifest, manifest.measures, folder)])
+    if results := manifest.results:
+        cells = cell_blocks(results, manifest.rules.tolerance, manifest.format_version)
+        yield Section("Accuracy", [*cells, *other_reasons(manifest, results)])
     if manifest.results and (others := manifest.results.gradings):
         yield Section("Other gradings", [*gradings_blocks(manifest, manifest.results, others)])
     if manifest.results and manifest.results.human:
@@ -129,11 +126,10 @@ def _figures(manifest: Manifest, folder: Path | None) -> Iterator[Section]:
         whole = _retrieval(scores, scores.categories, " ".join(notes))
         brief: list[Block] = [
             _retrieval(scores, {}, " ".join(notes)),
+            RETRIEVAL_TERMS,
             Detail([Folded("By category", [whole])]),
         ]
-        yield Section("Retrieval", brief if manifest.results else [whole])
-    if manifest.measures:
-        yield Section("Measures", [*run_measures(manifest, manifest.measures, folder)])
+        yield Section("Retrieval", brief if manifest.results else [whole, RETRIEVAL_TERMS])
 
 
 def _retrieval(overall: Levels, categories: Mapping[str, Levels], note: str) -> Table:

@@ -8,6 +8,7 @@ from typing import Any
 
 from crossjudge.bench.comparison.changes import ShownRun
 from crossjudge.bench.reports.blocks import Text
+from crossjudge.bench.reports.ranking import sides_of
 from crossjudge.bench.reports.run_report import write_report
 from crossjudge.bench.reports.side_by_side import side_by_side_page
 from crossjudge.bench.results.public import check_disclosed, copy_public, hide_local_paths, scan
@@ -55,7 +56,7 @@ def write_side_by_side(
     manifests: Mapping[str, Any],
 ) -> str | None:
     """The page's address in the site. None unless two of the table's runs have `places` there."""
-    ranked = sorted(table.runs, key=lambda run: run.rank or len(table.runs) + 1)
+    ranked = (run for side in sides_of(table) for run in side.runs)
     if len(names := [run.name for run in ranked if run.name in places]) < 2:
         return None
     runs = [ShownRun.read(name, site / places[name], manifests[name]) for name in names]

@@ -5,11 +5,19 @@ from pathlib import Path
 from urllib.parse import quote
 
 from crossjudge.bench.datasets.releases import as_known_today
-from crossjudge.bench.reports.blocks import Block, Heading, Hint, Link, Table, Text
+from crossjudge.bench.reports.blocks import Block, Detail, Folded, Heading, Hint, Link, Table, Terms, Text
 from crossjudge.bench.reports.caveats import degraded
 from crossjudge.bench.reports.cells import accuracy_range, accuracy_text, gate_text, why_not
 from crossjudge.bench.reports.charts import Axis, Plot, Point, Series, percent_axis
-from crossjudge.bench.reports.words import CUSTOM_PROMPTS, dataset_name, dollars, latency_text, score_text
+from crossjudge.bench.reports.terms import gate_terms
+from crossjudge.bench.reports.words import (
+    CUSTOM_PROMPTS,
+    dataset_name,
+    dollars,
+    latency_text,
+    score_text,
+    typed,
+)
 from crossjudge.bench.results.sweep import TABLE
 from crossjudge.bench.scoring.retrieval import LEVELS
 from crossjudge.manifests.folder import MANIFEST, RECORDS
@@ -42,11 +50,15 @@ def sweep_blocks(manifest: SweepManifest, folder: Path | None = None) -> Iterato
     if barred:
         yield Text("Format 1 allowed a headline here, and today's rules bar it.", "caution")
     yield from degraded(system)
-    yield from _plot(complete)
+    meanings = {
+        "size": "The length of each history, as a multiple of its own.",
+        "R@5": "Recall@5: the share of a question's evidence among the first five turns or sessions found.",
+        **(gate_terms(manifest.format_version).meanings if judges else {}),
+    }
+    yield Detail([Folded("What the words in this table mean", [Terms(meanings)])])
     if folder:
-        yield Hint(
-            f"Written to {folder}, with {TABLE} for charts. `crossjudge verify` recomputes the manifest."
-        )
+        yield Hint(f"Written to {folder}, with {TABLE}. Next: {typed('report', folder, '--out', 'site')}")
+    yield from _plot(complete)
 
 
 def _without_headline(point: SweepPoint) -> SweepPoint:

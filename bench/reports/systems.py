@@ -1,11 +1,12 @@
 """Systems: their list, an install, and a conformance check."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from crossjudge.bench.checks.conformance.result import Conformance
 from crossjudge.bench.reports.blocks import Block, Heading, Hint, Row, Table, Text
 from crossjudge.bench.reports.caveats import degraded
-from crossjudge.bench.reports.words import dollars, status_text, system_name
+from crossjudge.bench.reports.words import dollars, listed, status_text, system_name
 from crossjudge.manifests.schemas.systems import Installation, ListedSystem, SystemList
 from crossjudge.manifests.text import counted
 
@@ -37,13 +38,21 @@ def installation_blocks(done: Installation) -> Iterator[Block]:
 def conformance_blocks(result: Conformance) -> Iterator[Block]:
     system = result.system
     yield Heading(system.name if system.bundled else system_name(system))
+    statuses = Counter(line.status for line in result.lines)
+    tally = ", ".join(f"{n} {status}" for status, n in statuses.items())
+    verdict = (
+        "No line of the check failed" if result.passed else f"The check failed on {listed(result.failed)}"
+    )
+    yield Text(
+        f"{verdict}. Of {counted(len(result.lines), 'line')}: {tally}.", "good" if result.passed else "bad"
+    )
     if system.model:
         yield Text(f"Model: {system.model.name}{' (scripted)' * result.scripted}")
     yield from degraded(system)
     rows: list[Row] = [
         [line.name, status_text(line.status), line.claim, line.detail] for line in result.lines
     ]
-    yield Table(["Line", "result", "claim", "seen"], rows, prose=True)
+    yield Table(["Line", "result", "what it checks", "what was seen"], rows, prose=True)
     for remedy in dict.fromkeys(line.remedy for line in result.lines if line.remedy):
         yield Text(f"{', '.join(line.name for line in result.lines if line.remedy == remedy)}: {remedy}")
     yield Text(f"{counted(result.calls, 'metered call')}. Spent: {dollars(result.spent)}.", "quiet")

@@ -1,5 +1,7 @@
 """The words for figures, names and reasons, which every subject shares."""
 
+import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
 from crossjudge.bench.datasets.formats import traits_of
@@ -29,7 +31,7 @@ _SEARCH_CAUSES = CAUSES | {
 NO_WIN = {
     NoWin.INCOMPLETE: "a run is incomplete",
     NoWin.NO_MEASURE: "no question has a score on both sides",
-    NoWin.UNSTABLE: "a side's cell is not stable, which takes two or more judges whose accuracies agree",
+    NoWin.UNSTABLE: "a side's score is not stable, which takes two or more judges who agree",
     NoWin.FEW_HISTORIES: "there are too few histories for any difference to be significant",
     NoWin.NOT_SIGNIFICANT: "the difference is not significant",
     NoWin.JUDGES_DISAGREE: "the judges put different sides ahead",
@@ -38,7 +40,7 @@ NO_WIN = {
     NoWin.AFFECTED: "the lead is not significant on the histories that were affected on neither side",
 }
 UNPUBLISHABLE = {
-    Unpublishable.NO_HEADLINE: "it needs a headline cell on both sides",
+    Unpublishable.NO_HEADLINE: "it needs a headline on both sides",
     Unpublishable.DEGRADED: "a side that did not win ran degraded",
 }
 
@@ -151,7 +153,16 @@ def with_interval(percent: float, interval: Range) -> str:
 
 
 def written_to(folder: Path | None) -> list[Hint]:
-    return [Hint(f"Written to {folder}. Check it with: crossjudge verify {folder}")] if folder else []
+    return [Hint(f"Written to {folder}. Next: {typed('verify', folder)}")] if folder else []
+
+
+def typed(*words: str | Path) -> str:
+    """A crossjudge command, ready to paste."""
+    return shlex.join(["crossjudge", *map(str, words)])
+
+
+def listed(names: Sequence[str]) -> str:
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
 
 
 def status_text(status: str) -> Text:

@@ -19,6 +19,8 @@ from crossjudge.manifests.schemas.records import (
 
 Level = Literal["turn", "session"]
 LEVELS: tuple[Level, ...] = ("turn", "session")
+# Retrieval is tested on one figure, fixed beforehand: the first of these that both runs have.
+RECALL_AT: dict[Level, int] = {"turn": 10, "session": 5}
 
 
 def ranked_sources(hits: Sequence[Sequence[str]], level: Level) -> list[str]:

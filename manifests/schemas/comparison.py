@@ -114,7 +114,7 @@ class RegressionCheck(Schema):
 class ComparedRun(Schema):
     name: str
     format_version: int
-    # Runs that the tests cannot separate share one. None for a control, or a run that could not win or lose.
+    # Runs that the tests cannot separate share one. None for a control, or where none could win or lose.
     rank: int | None
     system: SystemInfo | None
     complete: bool
@@ -131,6 +131,8 @@ class ComparedRun(Schema):
     # Its models that were reached at more than one endpoint.
     moved: Omitted[tuple[ModelInfo, ...]] = None
     origin: Omitted[Origin] = None
+    # The name of the set of repeats that it is one of.
+    repeat_of: Omitted[str] = None
 
 
 class Window(Schema):

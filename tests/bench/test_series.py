@@ -33,8 +33,10 @@ def test_each_system_of_a_head_to_head_on_a_scenario_gets_the_window_baseline(tm
     out = tmp_path / "out"
     bench.head_to_head(tmp_path / "support.json", out, system=["none", "bm25"], sample=6)
     assert [bench.verify(out / name / "window").system.name for name in ("none", "bm25")] == ["window"] * 2
-    assert ">window</th>" in (out / "bm25/report.html").read_text(encoding="utf-8")
-    assert "| window |" in bench.report(out, out=tmp_path / "site").markdown.read_text(encoding="utf-8")
+    assert ">window (baseline)</th>" in (out / "bm25/report.html").read_text(encoding="utf-8")
+    assert "| window (baseline) |" in bench.report(out, out=tmp_path / "site").markdown.read_text(
+        encoding="utf-8"
+    )
 
 
 @pytest.mark.slow

@@ -35,6 +35,7 @@ from crossjudge.bench.cli.output import Output, subcommand
     metavar="N",
     help="Allow this many newly failed questions. Implies --fail-on-regression.  [default: 0]",
 )
+@click.option("--full", is_flag=True, help="Print every table and each pair's test, not only the main ones.")
 def command(
     output: Output,
     folders: tuple[Path, ...],
@@ -42,6 +43,7 @@ def command(
     watching: bool,
     max_drop: float | None,
     max_failed: int | None,
+    full: bool,
 ) -> None:
     """Head to head: runs under one protocol, with paired tests.
 
@@ -53,12 +55,12 @@ def command(
     if watching or max_drop is not None:
         max_failed = max_failed or 0
     comparison = bench.compare(folders, citations=citations, max_drop=max_drop, max_failed=max_failed)
-    blocks = [*comparison_blocks(comparison)]
+    heading, *blocks = comparison_blocks(comparison, () if full or max_failed is not None else folders)
     error = None
     if max_failed is not None and comparison.check:
         places = dict(zip(comparison.check.runs, folders, strict=True))
         if not (error := regression_error(comparison, places)):
-            blocks += passed_blocks(comparison, places)
-    output.show(comparison, *blocks)
+            blocks[:0] = passed_blocks(comparison, places)
+    output.show(comparison, heading, *blocks, full=full)
     if error:
         raise error

@@ -25,7 +25,9 @@ def command(output: Output, dataset: Path, **settings: Any) -> None:
 
     It needs no key and makes no paid call, unless --pilot is given.
     """
+    from crossjudge.bench.reports.blocks import Hint
     from crossjudge.bench.reports.plan import plan_blocks
 
     plan = bench.plan(dataset, progress=output.progress, **settings)
-    output.show(plan, *plan_blocks(plan))
+    hint = Hint("Next: the same command with `run` for `plan`, and with --out DIR and --max-cost DOLLARS.")
+    output.show(plan, *plan_blocks(plan, hint))

@@ -41,7 +41,7 @@ def run_and_show(output: Output, dataset: Path, out: Path, settings: dict[str, A
     else:
         result = (bench.run if judged else bench.retrieve)(dataset, out, progress=output.progress, **settings)
     if isinstance(result, Comparison):
-        output.show(result, *comparison_blocks(result, out))
+        output.show(result, *comparison_blocks(result, [out]))
     elif isinstance(result, Variation):
         output.show(result, *variation_blocks(result, out))
     else:

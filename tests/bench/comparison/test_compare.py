@@ -40,7 +40,8 @@ def test_a_citation_stands_apart_as_text_and_changes_no_figure(good, poor, tmp_p
     shown = crossjudge("compare", poor, good, "--citations", file, "--fail-on-regression").stdout
     measured, apart = shown.split("not comparable")
     assert "good wins" in measured and "Acme" not in measured and "99.9" not in measured
-    assert "[bold]We win[/bold]\\x1b[2J" in apart and "No regression" in apart
+    assert "[bold]We win[/bold]\\x1b[2J" in apart
+    assert measured.splitlines()[2].startswith("No regression")
 
 
 def test_a_forged_folder_is_refused(good, poor):

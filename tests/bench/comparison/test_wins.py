@@ -109,7 +109,7 @@ def test_the_control_is_tested_but_neither_ranked_nor_publishable():
     control = entrant("full-context", marks(190, 200), system={"control": True, "bundled": True})
     result = standings([control, entrant("mine", marks(100, 200))])
     assert (result.pairs[0].winner, result.pairs[0].unpublishable) == ("full-context", ("no-headline",))
-    assert [run.rank for run in result.runs] == [None, 1]
+    assert [run.rank for run in result.runs] == [None, None]
     assert result.missing_baselines == ("rag", "filesystem")
 
 
@@ -128,9 +128,9 @@ def test_runs_that_the_tests_cannot_separate_share_a_rank():
     assert [run.rank for run in result.runs] == [5, 2, 1, 2, 2, None]
 
 
-def test_one_run_has_standings_too():
+def test_a_run_alone_has_standings_but_no_rank():
     result = standings([entrant("alone", marks(10, 20))])
-    assert (result.pairs, result.runs[0].rank, result.regressions) == ((), 1, "not measured")
+    assert (result.pairs, result.runs[0].rank, result.regressions) == ((), None, "not measured")
 
 
 def test_retrieval_only_runs_are_compared_on_recall_and_are_never_publishable():

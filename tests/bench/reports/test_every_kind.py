@@ -4,10 +4,8 @@ import pytest
 
 from crossjudge import bench
 from crossjudge.bench.cli.terminal import draw
-from crossjudge.bench.reports.blocks import as_text
 from crossjudge.bench.reports.checklist import checklist
 from crossjudge.bench.reports.comparison import comparison_blocks
-from crossjudge.bench.reports.measures import six_measures
 from crossjudge.manifests import BadInputError
 from support.datasets import own_histories
 from support.entrants import BUDGETS, folder, marks
@@ -55,13 +53,13 @@ def test_each_kind_of_folder_has_its_own_section_of_one_leaderboard(runs, tmp_pa
             "| storage (bm25) | 1= | 100.0 / 100.0 |",
             "| regraded (bm25) | 1= | 100.0 / 100.0 |",
             r"| control (full-context, control) | \- | 100.0 / 100.0 |",
-            "| gate | 1 | 62.5 / 65.0 |",
-            r"| file | \- | 21 to 94 (one judge's interval) |",
-            r"| stopped (incomplete) | \- | 66.7 / 66.7 |",
+            "| gate | 62.5 / 65.0 |",
+            "| file | 21 to 94 (one judge's interval) |",
+            "| stopped (incomplete) | 66.7 / 66.7 |",
             "| stopped (incomplete) | 100.0 / 100.0 | 50.0 / 50.0 |",
+            "| storage (bm25) | 1.000 |",
         ],
-        "Retrieval": ["| storage (bm25) | 1.000 |"],
-        "Scenarios": ["| Measure | scenario | window | target |"],
+        "Scenarios": ["| Measure | scenario | window (baseline) | target |"],
         "Sweeps": [
             "sweep: bm25 on your own histories: 4 questions",
             "| 1x | 4 | 100.0 | 100.0 | too few | 1.000 |",
@@ -108,15 +106,6 @@ def test_what_cannot_be_published_is_told_why(runs, tmp_path, name, cause):
         bench.publish(runs / name, tmp_path / "to")
 
 
-def test_each_run_of_a_scenario_has_its_own_word_from_the_gate(runs):
-    steady = bench.verify(runs / "scenario").measures
-    cell = steady.half_life.cell.model_copy(update={"stable": False})
-    shaky = steady.model_copy(update={"half_life": steady.half_life.model_copy(update={"cell": cell})})
-    table = next(six_measures({"steady": steady, "shaky": shaky}, None, entered=True))
-    assert table.rows[0][0] == "Half-life"
-    assert [as_text(cell).text for cell in table.rows[3]] == ["gate", "stable", "not stable", ""]
-
-
 def test_answers_to_part_of_a_dataset_still_name_that_dataset(runs):
     items = {item.name: item for item in checklist(bench.verify(runs / "file"))}
     assert items["Dataset and split"].detail.startswith("your own histories: 3 of 4 questions")
@@ -127,7 +116,7 @@ def test_answers_to_part_of_a_dataset_still_name_that_dataset(runs):
 
 
 def test_verdicts_that_a_grading_kept_do_not_look_free(runs, capsys):
-    draw(comparison_blocks(bench.compare(runs / "storage", runs / "regraded")))
+    draw(comparison_blocks(bench.compare(runs / "storage", runs / "regraded")), full=True)
     assert "cost of judging $0.00 $0.00 (this grading)" in " ".join(capsys.readouterr().out.split())
 
 

@@ -9,6 +9,8 @@ from crossjudge import bench
 from crossjudge.bench.cli.terminal import draw
 from crossjudge.bench.reports.blocks import (
     Detail,
+    Figure,
+    Figures,
     Folded,
     Heading,
     Hint,
@@ -16,6 +18,7 @@ from crossjudge.bench.reports.blocks import (
     Points,
     Section,
     Table,
+    Terms,
     Text,
     Verbatim,
 )
@@ -53,7 +56,7 @@ def compared(request, tmp_path, capsys):
 
     def text(*folders):
         if request.param == "terminal":
-            draw(comparison_blocks(bench.compare(*folders)))
+            draw(comparison_blocks(bench.compare(*folders)), full=True)
             return words(capsys.readouterr().out)
         made = bench.report(*folders, out=tmp_path / "site")
         read = read_html if request.param == "html" else read_markdown
@@ -66,7 +69,7 @@ def compared(request, tmp_path, capsys):
 def rendered(request, capsys):
     def text(*blocks):
         if request.param == "terminal":
-            draw(blocks)
+            draw(blocks, full=True)
             return words(capsys.readouterr().out)
         if request.param == "html":
             return read_html(render("page.html.j2", blocks))
@@ -82,7 +85,7 @@ def test_every_pair_says_whether_it_is_publishable_and_why_not(compared, tmp_pat
         folder(tmp_path / "lame", marks(90, 200), system={"degraded": ["its reranker"]}),
         folder(tmp_path / "whole", marks(40, 200), system={"control": True}),
     )
-    no_headline, degraded = "it needs a headline cell on both sides", "a side that did not win ran degraded"
+    no_headline, degraded = "it needs a headline on both sides", "a side that did not win ran degraded"
     assert re.findall(r"(\w+ against \w+: \w+ wins).*?(Publishable|Not publishable: .*?)\.", shown) == [
         ("best against good: best wins", "Publishable"),
         ("best against lame: best wins", f"Not publishable: {degraded}"),
@@ -92,15 +95,15 @@ def test_every_pair_says_whether_it_is_publishable_and_why_not(compared, tmp_pat
         ("lame against whole: lame wins", f"Not publishable: {no_headline}"),
     ]
     assert "No headline for whole: full-context is a control" in shown
-    assert "lame is degraded: it ran without its reranker." in shown
+    assert "lame ran degraded, without its reranker." in shown
     assert "Missing baselines: full-context, rag, filesystem." in shown
 
 
 def test_a_win_at_retrieval_is_not_publishable(compared, tmp_path):
     shown = compared(*(folder(tmp_path / f"v{n}", None, found=marks(20 * n, 50)) for n in (1, 2)))
     assert "v1 against v2: v2 wins" in shown
-    assert "Not publishable: it needs a headline cell on both sides." in shown
-    assert "these runs score retrieval alone, and have no judged cell" in shown
+    assert "Not publishable: it needs a headline on both sides." in shown
+    assert "retrieval alone was scored, and none of these figures is an accuracy" in shown
 
 
 def test_a_lead_is_told_from_the_side_that_has_it(compared, tmp_path):
@@ -128,8 +131,8 @@ def scenario(tmp_path_factory):
 def test_runs_on_a_scenario_show_the_six_measures_beside_window(compared, scenario):
     shown = compared(scenario / "bm25", scenario / "none")
     runs = [bench.verify(scenario / name).measures for name in ("bm25", "none", "bm25/window")]
-    assert "Measure bm25 none window target" in shown
-    assert f"budget filled {' '.join(f'{run.context_utilisation.filled:.1f}%' for run in runs)}" in shown
+    assert "Measure bm25 none window (baseline) target meaning" in shown
+    assert f"Recall@5 {' '.join(f'{run.recall_at_5.value:.1f}%: missed' for run in runs)} over 80%" in shown
     for name in (
         "Half-life",
         "Precision@5",
@@ -142,7 +145,7 @@ def test_runs_on_a_scenario_show_the_six_measures_beside_window(compared, scenar
 
 
 def test_window_has_one_column_when_it_is_one_of_the_runs(compared, scenario):
-    assert "Measure bm25 window target" in compared(scenario / "bm25", scenario / "bm25/window")
+    assert "Measure bm25 window (baseline) target" in compared(scenario / "bm25", scenario / "bm25/window")
 
 
 def test_a_report_has_every_sentence_that_the_terminal_has_but_no_local_path(tmp_path, capsys):
@@ -153,7 +156,7 @@ def test_a_report_has_every_sentence_that_the_terminal_has_but_no_local_path(tmp
     for run, sentences in {
         imported: ["It covers 3 of the 4 questions", "Missing, and in no figure: 1 "],
         flaky: [
-            "Degraded: it ran without its reranker.",
+            "The system ran degraded, without its reranker.",
             "counted as wrong: 1 system-crashed",
             "is incomplete",
         ],
@@ -162,9 +165,8 @@ def test_a_report_has_every_sentence_that_the_terminal_has_but_no_local_path(tmp
         terminal, page = capsys.readouterr().out, read_html((run / "report.html").read_text(encoding="utf-8"))
         assert [sentence for sentence in sentences if sentence not in terminal] == []
         lines = [words(line).removeprefix("- ") for line in terminal.splitlines() if "\u2500" not in line]
-        assert [line for line in lines if line not in page] == [
-            f"Open {run}/report.html to read it, or recompute it with `crossjudge verify`."
-        ]
+        (hint,) = (line for line in lines if line not in page)
+        assert hint.startswith(f"Next: open {run}/report.html")
 
 
 @pytest.mark.parametrize(
@@ -173,7 +175,7 @@ def test_a_report_has_every_sentence_that_the_terminal_has_but_no_local_path(tmp
 )
 def test_a_cell_that_is_not_stable_says_which_of_the_two_it_is(second, sentence):
     cell = entrant("run", marks(30, 40), second).manifest.results.overall
-    assert why_not([("overall", cell, 2)], "every cell")[0] == f"every cell: {sentence}"
+    assert why_not([("mine", cell, 2)], "any run")[0] == f"mine: {sentence}"
 
 
 def test_every_reason_has_a_sentence_and_every_kind_a_presenter():
@@ -198,7 +200,8 @@ def test_text_stays_text_and_passes_the_secret_guard_in_every_block(rendered, mo
     said = "<b>[red]*x* open_sesame_1234"
     table = Table([said], [[Text(said, indent=True)]], said)
     blocks = [Text(said, strong=True), Points([said]), Verbatim(said), Folded("", [table])]
-    assert rendered(Heading("Title"), Section("Part", blocks)).count("<b>[red]*x* [redacted]") == 6
+    blocks += [Figures([Figure(said, said)]), Terms({said: said})]
+    assert rendered(Heading("Title"), Section("Part", blocks)).count("<b>[red]*x* [redacted]") == 10
 
 
 def test_the_terminal_turns_a_wide_table_and_leaves_out_detail_and_links_to_files(capsys):

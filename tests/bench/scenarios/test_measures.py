@@ -194,10 +194,8 @@ def test_a_keyless_run_shows_each_measure_beside_its_target_and_a_measured_windo
     )
     draw(run_blocks(manifest, out))
     shown = capsys.readouterr().out
-    filled = next(line for line in shown.splitlines() if "budget filled" in line)
-    assert filled.split()[-2:] == [
-        f"{m.measures.context_utilisation.filled:.1f}%" for m in (manifest, window)
-    ]
+    filled = [f"{m.system.name} {m.measures.context_utilisation.filled:.1f}%" for m in (manifest, window)]
+    assert f"each filled: {', '.join(filled)}." in shown
     for target in ("over 4 h", "over 90%", "over 80%", "60 to 80%", "under 5%", "under 100 ms"):
         assert target in shown
     assert "missing figures" not in shown

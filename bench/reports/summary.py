@@ -1,0 +1,106 @@
+"""What a run's report opens with: its score with the counts, and whether that may be quoted."""
+
+from collections.abc import Iterator
+
+from crossjudge.bench.reports.blocks import Block, Figure, Figures, Points, Summary, Text
+from crossjudge.bench.reports.caveats import caveats
+from crossjudge.bench.reports.cells import barred_by, named_cells
+from crossjudge.bench.reports.words import listed
+from crossjudge.bench.scoring.retrieval import RECALL_AT
+from crossjudge.manifests.schemas.manifest import Manifest
+from crossjudge.manifests.schemas.results import Cell, JudgeScore, Results
+from crossjudge.manifests.text import counted
+
+_OVERALL = "overall"
+
+
+def run_summary(manifest: Manifest) -> Summary:
+    notes = [*caveats(manifest)]
+    if repeat := manifest.repeat:
+        mean = "Quote the mean of them all, which `crossjudge compare` gives."
+        notes.insert(0, Text(f"Repeat {repeat.number} of {repeat.of}. {mean}", "caution"))
+    if results := manifest.results:
+        scores = Figures([_score(*each, results.overall) for each in results.overall.judges.items()])
+        blocks = [scores, *_counts(manifest, results), *_quoting(manifest, results)]
+        return Summary([*blocks, *notes], results.overall.headline)
+    return Summary([*_retrieval(manifest), *notes])
+
+
+def other_reasons(manifest: Manifest, results: Results) -> Iterator[Text]:
+    """Those against a headline that the summary leaves out, as they do not bar the overall score."""
+    for sentence, names in _barred(manifest, results).items():
+        if _OVERALL not in names:
+            yield Text(f"No headline for {listed(names)}: {sentence}.")
+
+
+def _score(judge: str, score: JudgeScore, cell: Cell) -> Figure:
+    if score.figure is None or score.interval is None:
+        return Figure("No score", f"by {judge}, which gave no readable verdict")
+    counts = f"{score.correct:,} of {cell.total - score.invalid:,}"
+    counts = f"{counts} correct" if score.score is None else f"with partial credit, {counts} fully right"
+    counts += f", {counted(score.invalid, 'invalid verdict')} left out" * bool(score.invalid)
+    low, high = score.interval
+    return Figure(f"{score.figure:.1f}%", f"by {judge}: {counts} (95% interval {low:.0f} to {high:.0f})")
+
+
+def _counts(manifest: Manifest, results: Results) -> Iterator[Text]:
+    aside = sum(results.categories[name].total for name in results.aside if name in results.categories)
+    outside = [f"{aside:,} set aside ({', '.join(results.aside)})"] * bool(aside)
+    outside += [f"{manifest.pending:,} still pending"] * bool(manifest.pending)
+    rest = f" Not in this score: {listed(outside)}." if outside else ""
+    reader = f"Reader: {manifest.reader.name}. " if manifest.reader and not manifest.system_answers else ""
+    total = counted(results.overall.total, "question")
+    yield Text(f"{reader}Of {total}, {results.overall.failed:,} failed.{rest}")
+
+
+def _quoting(manifest: Manifest, results: Results) -> Iterator[Block]:
+    cells = _gated(manifest, results)
+    if results.overall.headline:
+        agree = "" if results.overall.spread is None else ", as its judges agree and passed their audit"
+        yield Text(f"Headline: this score may be quoted{agree}.", "good", strong=True)
+    elif quotable := [name for name, cell in cells if cell.headline]:
+        only = f"No overall headline: do not quote this score. Only {listed(quotable)} may be quoted."
+        yield Text(only, "caution", strong=True)
+    else:
+        yield Text("No headline: do not quote this as a benchmark score.", "caution", strong=True)
+    yield Points(
+        [
+            sentence if len(names) == len(cells) else f"{sentence} ({', '.join(names)})"
+            for sentence, names in _barred(manifest, results).items()
+            if _OVERALL in names
+        ]
+    )
+
+
+def _gated(manifest: Manifest, results: Results) -> list[tuple[str, Cell]]:
+    """Two of a scenario's measures rest on verdicts, and pass the gate as a category does."""
+    measures = manifest.measures
+    own = {"half-life": measures.half_life.cell, "task drift": measures.task_drift.cell} if measures else {}
+    return [*named_cells(results), *((name, cell) for name, cell in own.items() if cell)]
+
+
+def _barred(manifest: Manifest, results: Results) -> dict[str, list[str]]:
+    return barred_by([(name, cell, manifest.format_version) for name, cell in _gated(manifest, results)])
+
+
+def _retrieval(manifest: Manifest) -> Iterator[Block]:
+    figures = []
+    for level, k in RECALL_AT.items():
+        if isinstance(scores := getattr(manifest.retrieval, level), str):
+            figures.append(Figure(scores.capitalize(), f"{level} recall@{k}"))
+        else:
+            meaning = f"the share of the evidence in the first {k} {level}s found"
+            size = counted(int(scores["questions"]), "question")
+            figures.append(
+                Figure(f"{scores[f'recall@{k}']:.3f}", f"{level} recall@{k}: {meaning}, over {size}")
+            )
+    yield Figures(figures)
+    if manifest.complete:
+        yield Text(
+            "This run scores retrieval alone: quote it as that, and never as an accuracy.", strong=True
+        )
+    else:
+        pending = counted(manifest.pending, "question")
+        yield Text(
+            f"The run is incomplete, with {pending} pending: quote none of it.", "caution", strong=True
+        )
