@@ -149,7 +149,7 @@ class Settings(BaseModel):
         if isinstance(system := given.get("system"), list | tuple):
             if len(system) != 1:
                 raise BadInputError(
-                    "--system", "this takes one system", "Give one, or use `run` for several."
+                    "--system", "this command takes one system", "Give one, or use `run` for several."
                 )
             given["system"] = system[0]
         if isinstance(system := given.get("system"), type):
@@ -220,7 +220,8 @@ def _read_config(path: Path) -> dict[str, Any]:
         raise unreadable(path, error) from None
     table = toml_table(TextFile(path))
     if (version := table.pop("format_version", CONFIG_VERSION)) != CONFIG_VERSION:
-        raise BadInputError(path, f"its format_version is {version!r}", "Upgrade crossjudge.")
+        cause = f"its format_version is {version!r}, and this crossjudge reads {CONFIG_VERSION}"
+        raise BadInputError(path, cause, "Upgrade crossjudge.")
     config = _with_known_names(path, table, Settings)
     for group, shape in _TABLES.items():
         if isinstance(tables := config.get(group), dict):
@@ -287,7 +288,9 @@ def _refusal(error: ValidationError, options: Mapping[str, Any]) -> BadInputErro
         return BadInputError(place, fault["msg"].replace("Input", "it").removeprefix("Value error, "), _DOCS)
     unknown = str(fault["loc"][-1])
     if secrets.is_secret_name(unknown):
-        return BadInputError(place, "a key does not belong here", "Name its variable with `key_variable`.")
+        return BadInputError(
+            place, "an API key does not belong here", "Name its variable with `key_variable`."
+        )
     known = _TABLES.get(name, Settings).model_fields
     near = did_you_mean(unknown, known, "`")
     return BadInputError(place, "there is no such option", near + _DOCS)

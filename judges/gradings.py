@@ -76,14 +76,14 @@ def _roles(names: list[str]) -> list[str]:
     order = [*_NAMES]
     if names and not any(names):
         if len(names) != len(order):
-            raise ValueError(f"it has {len(names)} of `{{}}`, and needs three: question, gold and answer")
+            raise ValueError(f"it has {len(names)} bare `{{}}`, and needs three: question, gold and answer")
         return order
     known = _ROLES | {str(at): role for at, role in enumerate(order)}
     # Harnesses use a bare `answer` for either.
     lacking = [role for role in order[1:] if role not in (known.get(name.lower()) for name in names)]
     known |= {"answer": lacking[0]} if len(lacking) == 1 else {}
     if unknown := [name for name in names if name.lower() not in known]:
-        raise ValueError(f"`{{{unknown[0]}}}` could not be told to be the question, the gold or the answer")
+        raise ValueError(f"`{{{unknown[0]}}}` is not a known name for the question, the gold or the answer")
     roles = [known[name.lower()] for name in names]
     if lacking := [role for role in order[1:] if role not in roles]:
         raise ValueError(f"it has no placeholder for the {lacking[0]}")

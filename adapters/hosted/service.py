@@ -137,7 +137,8 @@ class Service(ABC):
                 raise ValueError(f"the service refused the key in {cls.variable}") from None
             # A key that is limited to some namespaces may not list them all.
             if status != 403:
-                raise ValueError(f"the service did not answer: {error}") from None
+                said = f"answered with HTTP {status}" if status else "did not answer"
+                raise ValueError(f"the service {said}: {error}") from None
         notes = {"client": f"{cls.package} {version(cls.package)}", "adapter": CAVEAT}
         if models.chat or models.embedder:
             notes["models"] = "the service's own; --system-model and --system-embedder do not reach it"

@@ -26,7 +26,8 @@ def launch_with(python: Path) -> Launch:
 
 def _fault(python: Path) -> str | None:
     try:
-        return {"True": None, "False": "it is too old"}.get(_said_by(python), "it is no Python that runs")
+        faults = {"True": None, "False": "it is too old"}
+        return faults.get(_said_by(python), "it does not run as a Python interpreter")
     except OSError as error:
         return f"it cannot be run: {str(error.strerror).lower()}"
 

@@ -43,7 +43,7 @@ _FAULTS = {
     Outcome.QUOTA: ("has no quota left", "add credit, or wait until its quota is renewed"),
     Outcome.DENIED: ("was denied", "check its name, its key, its endpoint and its account"),
     Outcome.UNRECOGNISED: (
-        "gave an error that is not known to be the prompt's",
+        "gave an error that crossjudge does not recognise",
         "check its account and parameters",
     ),
     Outcome.UNANSWERED: ("left a request unanswered", "a resume sends it again"),

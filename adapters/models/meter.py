@@ -74,7 +74,7 @@ class Meter:
             request.most_input_tokens()
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             caller.affected |= isinstance(error, dialects.NotServedError)
-            return _error(400, "invalid_request", f"This is no request in OpenAI's form: {error!r}")
+            return _error(400, "invalid_request", f"This request is not in OpenAI's format: {error!r}")
         order = Order(model, request, caller.purpose, dropped=dropped)
         try:
             with caller.calling(lambda: http.transport is None or http.transport.is_closing()) as start:

@@ -45,8 +45,10 @@ def audit(
     """
     settings = Settings.of(options)
     check_models(None, settings.judges)
-    if settings.labels and (dataset or len(settings.labels) > 1):
-        raise BadInputError("--labels", "it takes one file, and no --dataset", "Audit each by itself.")
+    if settings.labels and dataset:
+        raise BadInputError("--labels", "it cannot go with --dataset", "Run one audit with each.")
+    if len(settings.labels) > 1:
+        raise BadInputError("--labels", "an audit takes one file", "Run one audit for each.")
     job = _labels_job(settings) if settings.labels else _probes_job(dataset, settings)
     with tempfile.TemporaryDirectory(prefix="crossjudge-") as scratch:
         return wait_for(Series(progress, write_report).run(job, Path(out or scratch)))

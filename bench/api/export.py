@@ -90,7 +90,7 @@ def _format(named: str | None, out: str | Path | None) -> str:
     by_suffix = {suffix: name for name, suffix in _SUFFIXES.items()}
     format = named or (by_suffix.get(Path(out).suffix.lower()) if out else "csv")
     if format is None or format not in _SUFFIXES:
-        cause = "there is no such format" if named else "its ending names no format"
+        cause = "there is no such format" if named else "the format cannot be told from its extension"
         raise BadInputError(named or out, cause, f"Give --format, as one of {', '.join(_SUFFIXES)}.")
     return format
 
@@ -152,4 +152,4 @@ def _check_replaceable(path: Path, made: Path, force: bool) -> None:
         allowed = made.is_file() and path.is_file() and not of_a_run
     if not (allowed and force):
         remedy = "Nothing was changed. Choose another `--out`" + (", or give --force." if allowed else ".")
-        raise BadInputError(path, "something else is there already", remedy)
+        raise BadInputError(path, "it exists, and differs from this export", remedy)

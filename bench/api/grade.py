@@ -44,7 +44,9 @@ def grade(
     elif len(paths) > 1:
         raise BadInputError(path, "a run is graded by itself", "Give no other source with it.")
     elif cutoff:
-        raise BadInputError("--cutoff", "a run holds one set of answers", "Leave it out.")
+        raise BadInputError(
+            "--cutoff", "it is for mem0's files, and a run has only one set of answers", "Leave it out."
+        )
     elif out.resolve() == path.resolve():
         raise BadInputError(out, "this is the run itself", "Choose another `--out`: a run is never changed.")
     else:

@@ -53,7 +53,9 @@ def label(
     """
     folder = run_folder(folder)
     if labeller is not None and not re.fullmatch(r"\w[\w .-]{0,39}", labeller):
-        raise BadInputError("--labeller", "it names a file", "Use up to 40 letters, digits and hyphens.")
+        raise BadInputError(
+            "--labeller", "a sheet cannot be named after it", "Use up to 40 letters, digits and hyphens."
+        )
     if sheet and Path(sheet).exists():
         raise BadInputError(sheet, "this file exists, and may hold labels", "Choose another `--sheet`.")
     if sheet and Path(sheet).suffix.lower() != ".csv":
@@ -84,7 +86,7 @@ def _labels_in(file: Path, answers: Mapping[str, ToLabel]) -> dict[str, Label]:
 def _sample(folder: Path, size: int | None, seed: int | None) -> tuple[Draw, dict[str, ToLabel]]:
     run = verified_run(folder)
     if run.results is None or not has_transcripts(folder):
-        cause = f"it has no judged answers in {TRANSCRIPTS}"
+        cause = "it has no judged answers" if run.results is None else f"it has no {TRANSCRIPTS}"
         raise BadInputError(folder, cause, "Give the folder that `run` or `grade` wrote.")
     if not run.complete:
         raise BadInputError(folder, "the run is incomplete", "Run its command again to finish it.")
@@ -103,7 +105,7 @@ def _sample(folder: Path, size: int | None, seed: int | None) -> tuple[Draw, dic
         cause = "it has no answers to label"
         raise BadInputError(folder, cause, "Failed and multiple-choice questions need no label.")
     if not all(each.question for each in answers.values()):
-        cause = "it lacks the questions of its answers"
+        cause = "it has the answers, but not the text of their questions"
         raise BadInputError(folder, cause, "Grade its file again, with --dataset.")
     draw = Draw(seed=before.seed, size=min(size or before.size, len(answers)))
     return draw, {name: answers[name] for name in drawn(strata, draw)}

@@ -142,7 +142,7 @@ def _plan(job: Job, stages: Sequence[PlannedStage], notes: Sequence[str]) -> Pla
     notes = [
         *notes,
         *[f"The figures are for all {settings.repeats} repeats."] * bool(settings.repeats),
-        *["Each budget is taken to need a search. One that the system does not look at needs none."]
+        *["Each budget is priced with its own search. A system that ignores the budget searches only once."]
         * bool(job.spec.varied),
         f"An answer is taken as {ANSWER_TOKENS} tokens and a verdict as {VERDICT_TOKENS}, without reasoning.",
     ]

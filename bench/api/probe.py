@@ -100,8 +100,8 @@ def _settings(options: Mapping[str, Any]) -> Settings:
 
 def _check_attestation(scanned: Sequence[Path], attester: str | None) -> None:
     if scanned and not (attester or "").strip():
-        cause = "no reader can repeat a scan of your files, so it is attested"
-        raise BadInputError("--scan", cause, "Say by whom, with --attester NAME.")
+        cause = "nobody else can repeat a scan of your files, so someone has to vouch for it"
+        raise BadInputError("--scan", cause, "Say who, with --attester NAME.")
     if attester is not None and not scanned:
         raise BadInputError("--attester", "there is nothing to attest", "Name the files with --scan PATH.")
     if attester and (len(attester) > MAX_NAME or spelled_out("attester", attester) != attester):

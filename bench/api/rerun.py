@@ -117,7 +117,7 @@ def _check_out(source: Path, out: Path, originals: dict[Path, Original], several
         with suppress(CrossjudgeError, KeyError, TypeError):
             records = read_manifest(folder)["files"][RECORDS]
         if records == original.manifest.files[RECORDS]:
-            raise BadInputError(folder, "it holds the very run to repeat", "Choose another `--out`.")
+            raise BadInputError(folder, "it holds the original run itself", "Choose another `--out`.")
 
 
 def _check_dataset(original: Original, dataset: Dataset) -> None:
@@ -127,9 +127,7 @@ def _check_dataset(original: Original, dataset: Dataset) -> None:
             f"it is not the dataset of {original.folder}: its sha256 is {ours.sha256[:12]} "
             f"({dataset_name(ours)}), and that run's was {theirs.sha256[:12]} ({dataset_name(theirs)})"
         )
-        raise BadInputError(
-            dataset.path, cause, "Give that very file, not a copy that was saved another way."
-        )
+        raise BadInputError(dataset.path, cause, "Give the same file, not a copy that was saved another way.")
 
 
 def _compared(

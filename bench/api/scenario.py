@@ -42,7 +42,7 @@ def scenario(
     # Only an earlier scenario is written over: anything else may be someone's only copy.
     if out.exists() and not _is_replaceable(out):
         remedy = "Nothing was changed. Choose another `--out`."
-        raise BadInputError(out, "this exists, and it is no generated scenario", remedy)
+        raise BadInputError(out, "it exists, and is not a generated scenario", remedy)
     as_lines = out.suffix.lower() in (".jsonl", ".ndjson")
     parts = map(json.dumps, histories) if as_lines else [json.dumps(histories, indent=1)]
     write_file(out, "".join(f"{part}\n" for part in parts))

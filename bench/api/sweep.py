@@ -126,7 +126,7 @@ def _sizes(given: str | Iterable[float] | None) -> list[float]:
         sizes = []
     if not sizes or not all(math.isfinite(size) and 0 <= size <= _LARGEST for size in sizes):
         remedy = f"Give multiples of the history's size, from 0 to {_LARGEST}, as in 0.5,1,10."
-        raise BadInputError("--sizes", f"{brief(given)} is no list of sizes", remedy)
+        raise BadInputError("--sizes", f"{brief(given)} is not a list of sizes", remedy)
     return sizes
 
 
@@ -137,9 +137,8 @@ def _check(source: Dataset, settings: Settings, sizes: list[float], filler: Fill
     if settings.hits_from:
         raise BadInputError("hits_from", "a sweep has to search at each size", "Leave it out.")
     if settings.repeats or settings.vary:
-        raise BadInputError(
-            "repeats and vary", "a sweep runs each size once", "Leave them out, or use `run`."
-        )
+        key = "repeats" if settings.repeats else "vary"
+        raise BadInputError(key, "a sweep runs each size once", "Leave it out, or use `run`.")
     for case in source.cases():
         if min(sizes) < 1 and (question := unmarked(case)):
             cause = f"question {question.id} names no evidence, so trimming could remove its answer"

@@ -46,7 +46,7 @@ def _by_role(
 
 
 def column(roles: str) -> Callable[[F], F]:
-    help = f"The column of {roles}."
+    help = f"Name the column that holds a ROLE: {roles}."
     return click.option(
         "--column", "columns", multiple=True, metavar="ROLE=NAME", callback=_by_role, help=help
     )
@@ -61,7 +61,11 @@ def _number(name: str, help: str) -> Callable[[F], F]:
 
 
 CONFIG = click.option(
-    "--config", type=PATH, is_eager=True, metavar="FILE.toml", help="Any of these options; flags override it."
+    "--config",
+    type=PATH,
+    is_eager=True,
+    metavar="FILE.toml",
+    help="A file with any of these options; flags override it.",
 )
 OUT = click.option("--out", type=FOLDER, required=True, metavar="DIR", help="The folder for the results.")
 OPTIONAL_OUT = click.option("--out", type=FOLDER, metavar="DIR", help="Keep the results in this folder.")
@@ -70,20 +74,38 @@ CONFLICT = click.option(
 )
 SEED = _number("--seed", "The seed of every random draw.  [default: 0]")
 PUBLIC = click.option(
-    "--public", multiple=True, metavar="KEY", help="Store this option's value, or `endpoint`, as text."
+    "--public",
+    multiple=True,
+    metavar="KEY",
+    help="Show this option's value, or `endpoint`, in the manifest, which otherwise may withhold it.",
 )
 COLUMN = column("id, question, gold, answer, verdict, category, history or judge")
-ERRATA = click.option("--errata", type=PATH, metavar="FILE", help="Known faults of the answer key.")
+ERRATA = click.option(
+    "--errata",
+    type=PATH,
+    metavar="FILE",
+    help="A list of the questions whose gold answer is known to be wrong.",
+)
 
 SYSTEM_OPTIONS = stacked(
     click.option(
-        "--option", "options", multiple=True, metavar="KEY=VALUE", callback=as_pairs, help="For the system."
+        "--option",
+        "options",
+        multiple=True,
+        metavar="KEY=VALUE",
+        callback=as_pairs,
+        help="An option of the system; give it once for each.",
     ),
-    click.option("--system-python", type=PATH, metavar="PATH", help="The interpreter of your own class."),
+    click.option(
+        "--system-python", type=PATH, metavar="PATH", help="The Python that runs a system of your own."
+    ),
     click.option("--system-model", metavar="MODEL", help="The model for the system's own, metered calls."),
     click.option("--system-embedder", metavar="MODEL", help="The embedder for the system's own calls."),
     click.option(
-        "--system-timeout", type=float, metavar="SECONDS", help="For each of its calls.  [default: 600]"
+        "--system-timeout",
+        type=float,
+        metavar="SECONDS",
+        help="The time limit on each call to the system.  [default: 600]",
     ),
 )
 SYSTEM = stacked(
@@ -96,12 +118,12 @@ SYSTEM = stacked(
     SYSTEM_OPTIONS,
 )
 BUDGETS = stacked(
-    _number("--context-tokens", "The reader's budget for hits.  [default: 4000]"),
+    _number("--context-tokens", "The most tokens of hits that the reader is given.  [default: 4000]"),
     _number("--top-k", "The most hits kept for a question.  [default: 100]"),
 )
 SAMPLING = stacked(
-    _number("--sample", "N questions, from the categories in proportion."),
-    _number("--per-category", "N questions from each category."),
+    _number("--sample", "Take N questions, from the categories in proportion."),
+    _number("--per-category", "Take N questions from each category."),
     SEED,
 )
 READER = click.option(
@@ -110,8 +132,19 @@ READER = click.option(
     help="Writes each answer; `system` lets the system answer.  [default: builtin/extractive]",
 )
 JUDGE = stacked(
-    click.option("--judge", "judges", multiple=True, metavar="MODEL", help="Give it once for each judge."),
-    click.option("--prompts", type=FOLDER, metavar="DIR", help="Other templates, for every system alike."),
+    click.option(
+        "--judge",
+        "judges",
+        multiple=True,
+        metavar="MODEL",
+        help="A model that grades the answers; give it once for each judge.",
+    ),
+    click.option(
+        "--prompts",
+        type=FOLDER,
+        metavar="DIR",
+        help="A folder of templates that replace the default prompts.",
+    ),
     _flag("--strict", "Exit 1 if a judge fails the audit."),
 )
 GRADING = click.option(
@@ -123,26 +156,32 @@ GRADING = click.option(
 )
 JUDGES = stacked(JUDGE, GRADING, _flag("--no-audit", "Skip the judges' audit, and with it any headline."))
 SPENDING = stacked(
-    _number("--concurrency", "Calls in flight, over all models.  [default: 16]"),
-    click.option("--max-cost", type=float, metavar="USD", help="A hard cap; a resume may raise it."),
+    _number("--concurrency", "Model calls at once, over all models.  [default: 16]"),
+    click.option(
+        "--max-cost", type=float, metavar="USD", help="A hard cap on spending; a resume may raise it."
+    ),
     _flag("--no-cache", "Neither read nor write the caches."),
     PUBLIC,
 )
 WORKERS = stacked(
-    _number("--histories", "Histories that a process ingests at once.  [default: by system]"),
+    _number("--histories", "Histories that a process ingests at once.  [default: the system's own]"),
     _number("--workers", "Start N local Dask workers."),
     click.option("--scheduler", metavar="ADDRESS", help="Use the Dask cluster at this address."),
 )
-FAIL_PENDING = _flag("--fail-pending", "Finish: count what is still pending as failed. It is disclosed.")
+FAIL_PENDING = _flag(
+    "--fail-pending", "Count the questions that are still pending as failed, and finish. The results say so."
+)
 BATCH = _flag("--batch", "Read and judge through the providers' batch APIs: half the price, and up to days.")
 HITS_FROM = click.option(
-    "--hits-from", type=FOLDER, metavar="DIR", help="Reuse that run's hits; ingest nothing."
+    "--hits-from", type=FOLDER, metavar="DIR", help="Reuse the hits of the run in DIR, and ingest nothing."
 )
 
 SEVERAL = stacked(
-    _number("--repeats", "Run N times, each drawn afresh, into subfolders 1 to N."),
+    _number("--repeats", "Run N times with fresh model replies, into subfolders 1 to N."),
     click.option(
-        "--vary", metavar="KEY=A,B,C", help="Run at each value of an option, context-tokens or top-k."
+        "--vary",
+        metavar="KEY=A,B,C",
+        help="Run once for each value. KEY is an option of the system, context-tokens or top-k.",
     ),
 )
 

@@ -66,4 +66,4 @@ def _citation(row: Fields) -> Citation:
         )
     except ValidationError:
         remedy = "Begin it with https://, and leave out spaces and any user name or password."
-        raise row.fault("`url` is no web address", remedy) from None
+        raise row.fault("`url` is not a web address", remedy) from None

@@ -36,10 +36,10 @@ class Limits:
     def __post_init__(self) -> None:
         if not (self.max_drop is None or (_is(self.max_drop, int, float) and 0 <= self.max_drop < math.inf)):
             remedy = "Give a number from 0 up: 2 allows a recall of 0.50 to fall to 0.48."
-            raise BadInputError(f"--max-drop {self.max_drop}", "this is no number of points", remedy)
+            raise BadInputError(f"--max-drop {self.max_drop}", "it must be a number of points", remedy)
         if not (_is(self.max_failed, int) and self.max_failed >= 0):
             remedy = "Give a whole number from 0 up."
-            raise BadInputError(f"--max-failed {self.max_failed}", "this is no number of questions", remedy)
+            raise BadInputError(f"--max-failed {self.max_failed}", "it must be a count of questions", remedy)
 
 
 @dataclass(frozen=True)

@@ -74,7 +74,8 @@ class Question:
         ]
         if len(meant) != 1:
             remedy = "Give that option's letter in brackets, as in (c)."
-            raise row.fault(f"its answer {brief(right)} is no one of its options", remedy)
+            matches = "several" if meant else "none"
+            raise row.fault(f"its answer {brief(right)} matches {matches} of its options", remedy)
         at = meant[0]
         return replace(self, options=tuple(bare), gold=lettered(at, bare[at]), gold_parts=(), accepted=())
 

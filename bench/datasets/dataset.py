@@ -137,9 +137,7 @@ def _read(path: Path, file: TextFile) -> Iterator[tuple[str, Format, Case]]:
         place = record.place
         kind = kind or next((known for known in FORMATS if known.recognises(record)), None)
         if kind is None:
-            cause = (
-                f"this is no dataset that crossjudge knows; its fields are {brief(list(record.record), 100)}"
-            )
+            cause = f"this is not a known format of dataset; its fields are {brief(list(record.record), 100)}"
             raise BadInputError(place, cause, _FORMATS_HINT)
         yield place, kind, kind.read(record)
 

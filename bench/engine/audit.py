@@ -65,9 +65,9 @@ def probed(seat: Seat, probe: Probe, verdict: Verdict) -> Probed:
 def failure_notice(judge: str, audit: JudgeAudit, probes: Mapping[str, Probe]) -> str:
     accepts, rejects = audit.false_accepts, audit.false_rejects
     lines = [
-        f"{judge} failed the audit: it missed {accepts.errors} of {accepts.total} wrong answers and "
+        f"{judge} failed the audit: it misjudged {accepts.errors} of {accepts.total} wrong answers and "
         f"{rejects.errors} of {rejects.total} right ones, {audit.invalid} of them with no readable verdict. "
-        "It allows no headline. Among the probes missed:"
+        "A run with this judge gets no headline. Among its mistakes:"
     ]
     kinds = audit.accepts_by_kind | audit.rejects_by_kind
     one_of_each_kind = {probes[name].kind: probes[name] for name in audit.missed if name in probes}

@@ -143,7 +143,7 @@ class Batches:
         if not backend.has_batches:
             self._one_by_one(model, "has no batch API")
         elif backend.unbounded or (cap.limit is not None and cap.has_passed(model)):
-            self._one_by_one(model, "can bill past what a batch sets aside")
+            self._one_by_one(model, "can cost more than is reserved for a request")
         return model in self._batched
 
     def _one_by_one(self, model: str, why: str) -> None:
@@ -215,7 +215,7 @@ class Batches:
         """Unless the provider said no, it may have the batch, which then stays open to be looked for."""
         doing = f"submitting for {batch.model}"
         if error.status in _NO_SUCH_ROUTE:
-            self._one_by_one(batch.model, "has no batch API there")
+            self._one_by_one(batch.model, "has no batch API at its endpoint")
         elif error.status == 413:
             smaller = f'give a lower `batch_tokens` under [models."{batch.model}"] in the config'
             await self._ledger.halt(f"the batch API of {batch.model} takes no batch so large: {smaller}")

@@ -160,7 +160,7 @@ def with_judges(job: Job, probes: Sequence[Probe] = ()) -> Job:
         probes = shipped_probes()
         probes += criteria_probes() if any(each.criteria for each in job.questions.values()) else ()
     if len(judges) == 1 and job.questions and judges != (MATCHER,):
-        log.warning("With one judge no cell can be stable. Give --judge twice.")
+        log.warning("With one judge no score can be a headline, as two have to agree. Give --judge twice.")
     prompts = load_prompts(settings.prompts)
     job = replace(job.calling([*job.backends, *judges]), probes=probes)
     models = tuple(describe_model(judge, settings, job.backends) for judge in judges)

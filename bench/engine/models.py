@@ -75,7 +75,7 @@ def check_models(reader: str | None, judges: Iterable[str]) -> None:
         if judges.count(judge) > 1:
             raise BadInputError(f"--judge {judge}", "it is given twice", "Name two different models.")
         if reader and names.identity(judge) == names.identity(reader):
-            log.warning("%s is both the reader and a judge, so no cell can be a headline.", judge)
+            log.warning("%s is both the reader and a judge, so no score can be a headline.", judge)
     for one, other in combinations(judges, 2):
         if names.identity(one) == names.identity(other):
             log.warning("%s and %s are one model, and count as one judge for a headline.", one, other)
@@ -86,9 +86,8 @@ def check_models(reader: str | None, judges: Iterable[str]) -> None:
 def check_ready(settings: Settings, backends: Mapping[str, Backend]) -> None:
     """Refuses to start without a key, or with a cap that could not be held."""
     if (settings.workers or settings.scheduler) and not find_spec("distributed"):
-        raise BadInputError(
-            "--workers and --scheduler", "Dask is not installed", "Install the `cluster` extra."
-        )
+        flag = "--workers" if settings.workers else "--scheduler"
+        raise BadInputError(flag, "Dask is not installed", "In a clone, run `pip install '.[cluster]'`.")
     for name, backend in backends.items():
         backend.check_ready()
         if settings.max_cost is not None and backend.price is None:
@@ -121,4 +120,6 @@ def moves(earlier: Protocol, backends: Mapping[str, Backend], settings: Settings
 def check_storable(names: Iterable[str]) -> None:
     for name in names:
         if (shown := scrub_keys(name)) != name:
-            raise BadInputError(shown, "this model's name holds a key", "Give the key in a variable.")
+            raise BadInputError(
+                shown, "this model's name holds an API key", "Put the key in an environment variable."
+            )

@@ -53,11 +53,11 @@ def _read(asked_for: str) -> tuple[str, Grading]:
     if not equals:
         if name not in shipped:
             remedy = f"Use {' or '.join(shipped)}, or give your own prompt as NAME=FILE."
-            raise BadInputError(place, "no such grading ships", remedy)
+            raise BadInputError(place, "crossjudge has no grading of this name", remedy)
         return name, Grading(**dict(described(shipped[name])), shipped=True)
     if not (re.fullmatch(r"\w[\w.-]{0,39}", name) and file) or name == "ours":
         remedy = "Give NAME=FILE, with a short name of letters, digits and hyphens that is not `ours`."
-        raise BadInputError(place, "this is no name and file", remedy)
+        raise BadInputError(place, "this name cannot be used" if file else "no file follows the =", remedy)
     prompt = scrub_keys(TextFile(Path(file).expanduser()).read(_LONGEST).replace("\r\n", "\n"))
     try:
         filled(prompt, Item("", "", ""))

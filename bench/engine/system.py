@@ -102,7 +102,7 @@ async def describe_system(
             "search": "It can only be run with --reader system.",
             "answer": "Name a model as the reader, or see docs/systems.md for how to give it one.",
         }
-        raise BadInputError(f"system {system.name}", f"it has no `{asked_to}`", remedy[asked_to])
+        raise BadInputError(f"system {system.name}", f"it has no `{asked_to}` method", remedy[asked_to])
     is_declared = system.own and about["metered"]
     return SystemInfo(
         name=system.name,

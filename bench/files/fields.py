@@ -87,7 +87,8 @@ class Fields:
 
     def check_version(self, known: int) -> None:
         if (version := self.label("formatVersion", default=str(known))) != str(known):
-            raise self.fault(f"`formatVersion` is {version}", "Upgrade crossjudge.")
+            cause = f"`formatVersion` is {version}, and this crossjudge reads {known}"
+            raise self.fault(cause, "Upgrade crossjudge.")
 
     def flag(self, *names: str) -> bool:
         return str(self.get(*names)).strip().lower() in ("true", "1", "1.0", "yes")

@@ -234,7 +234,7 @@ def _passes(
             and not verdict_in(value)
             and (is_a_mark or harness in (harnesses.PLAIN, harnesses.EXPORT))
         ):
-            raise BadInputError(row.place, f"{brief(value)} is no verdict", _WORDS)
+            raise BadInputError(row.place, f"{brief(value)} cannot be read as a verdict", _WORDS)
         if len(values) > 1 and any(map(is_half, values)):
             cause = "it has several marks, some of them partial, which could be a judge's passes or criteria"
             raise BadInputError(row.place, cause, "Name one column with --column verdict=NAME.")

@@ -149,7 +149,7 @@ def _kept_judges(
             kept[judge.name] = then
     if earlier:
         log.warning(
-            "Dropped: %s. The manifest says so. Name a judge again to keep its verdicts, at no cost.",
+            "Judges dropped, as the manifest will show: %s. Name one again to keep its verdicts, at no cost.",
             ", ".join(earlier),
         )
     return kept

@@ -106,7 +106,7 @@ def _warn_of_unread(rows: Sequence[Fields], columns: LabelColumns) -> None:
     unread = Counter(cell for cell in cells if cell and not label_in(cell) and cell.lower() != "nan")
     if unread:
         found = ", ".join(f"{brief(cell)} ({n:,})" for cell, n in unread.most_common(_VALUES_NAMED))
-        log.warning("Read as neither right nor wrong, in `%s`: %s.", columns.label, found)
+        log.warning("These values of `%s` are read as neither right nor wrong: %s.", columns.label, found)
 
 
 def _answer(rows: Sequence[Fields], at: int, columns: LabelColumns) -> LabelledAnswer | str:

@@ -90,7 +90,8 @@ def read_sheet(file: TextFile, ids: Iterable[str]) -> Iterator[Filled]:
         if not (said := row.text(*_LABEL, default="").strip()):
             continue
         if (label := label_in(said)) is None:
-            raise row.fault(f"{brief(said)} is no label", "Write right, wrong or unsure, or leave it blank.")
+            remedy = "Write right, wrong or unsure, or leave it blank."
+            raise row.fault(f"{brief(said)} cannot be read as a label", remedy)
         name = from_text_cell(row.label(*_ID))
         if (name := name if name in known else name.removeprefix(_MARK)) not in known:
             raise row.fault(f"the run has no question {brief(name)}", "Give the run that was labelled.")

@@ -27,7 +27,9 @@ def window_beside(folder: Path, manifest: Manifest) -> Window | None:
         if window.measures and window.complete and is_window(window) and _asked(window) == _asked(manifest):
             alike = not any(judging_changes(window, manifest))
             return Window(folder=place.name, measures=window.measures, judged_alike=alike)
-        log.warning("%s is left out: it is no finished run of window on these questions and budgets.", place)
+        log.warning(
+            "%s is left out: it is not a finished `window` run on these questions and budgets.", place
+        )
     return None
 
 

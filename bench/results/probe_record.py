@@ -79,9 +79,7 @@ def _over_limits(value: object, path: str, field: str, depth: int) -> Iterator[F
         if len(value) > MAX_TEXT:
             yield Fault(path, f"it is longer than the limit of {MAX_TEXT:,} characters", "Shorten it.")
         if hidden := first_hidden(field, value):
-            cause = (
-                f"it holds U+{ord(hidden):04X}, and no invisible or direction-changing character may stand"
-            )
+            cause = f"it holds U+{ord(hidden):04X}, an invisible or direction-changing character"
             yield Fault(path, cause, "Remove it, or spell it out.")
     elif isinstance(value, float) and value - value != 0:
         yield Fault(path, "it is not a finite number", "Give one.")

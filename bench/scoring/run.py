@@ -197,7 +197,7 @@ def _check_marks(record: Record, judged_here: bool) -> None:
             raise CheckFailedError(f"{RECORDS}: the marks of {record.id} do not give its verdict by {judge}.")
         is_marked = judged_here and verdict in (Verdict.CORRECT, Verdict.INCORRECT)
         if is_marked and len(marks or ()) != (record.criteria or 0):
-            raise CheckFailedError(f"{RECORDS}: {record.id} has not one mark by {judge} for each criterion.")
+            raise CheckFailedError(f"{RECORDS}: {record.id} needs one mark by {judge} for each criterion.")
 
 
 def _check_budgets(protocol: Protocol, record: Record) -> None:
@@ -218,5 +218,5 @@ def _check_budgets(protocol: Protocol, record: Record) -> None:
     if not fits or len(found.delivered) > hits or found.evidence_tokens > tokens:
         raise CheckFailedError(
             f"{RECORDS}: {record.id} has {hits} of {found.returned} hits and {tokens} tokens of context, "
-            "which the run's budgets do not give."
+            "which does not match the run's budgets."
         )

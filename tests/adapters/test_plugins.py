@@ -51,7 +51,7 @@ def test_a_plugin_installed_from_its_own_wheel_is_listed_and_runs_by_its_name(tm
     unasked = crossjudge(
         "rerun", tmp_path / "run", "--dataset", dataset, "--out", tmp_path / "2", env=env, exits=2
     )
-    assert "code to be run" in unasked.stderr
+    assert "does not ship with crossjudge" in unasked.stderr
 
 
 def test_a_name_that_is_taken_or_offered_twice_or_broken_never_runs_the_wrong_code(

@@ -85,7 +85,7 @@ def test_a_judge_that_is_readable_the_second_time_counts(server, tmp_path):
         (lambda: error(503), 3, "is not answering"),
         (lambda: web.json_response({"error": {"message": "overloaded"}}), 3, "is not answering"),
         (lambda: Said("Half an ans", "error"), 3, "broken off"),
-        (lambda: error(422), 1, "not known to be the prompt's"),
+        (lambda: error(422), 1, "does not recognise"),
         (lambda: error(500, message="Context size has been exceeded."), 3, "is not answering"),
         (lambda: error(400, message="Moderation is temporarily unavailable."), 3, "is not answering"),
         (lambda: Said(None), 1, "an empty reply"),
@@ -249,7 +249,7 @@ def test_the_endpoint_named_is_the_one_that_litellm_takes(monkeypatch, name, pre
 
 
 def test_a_key_pasted_into_a_models_name_is_refused_before_any_call(server, tmp_path):
-    with pytest.raises(BadInputError, match=r"openai/\[redacted\]: this model's name holds a key"):
+    with pytest.raises(BadInputError, match=r"openai/\[redacted\]: this model's name holds an API key"):
         run(tmp_path, judges=["openai/sk-" + "aB3" * 10, "openai/judge-b"])
     assert server.seen == []
 

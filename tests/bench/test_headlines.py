@@ -227,9 +227,9 @@ def test_a_retrieval_run_whose_system_crashed_says_so_under_its_zeros(tmp_path):
         ("dataset", {"release": "LongMemEval S, cleaned"}, "sha256 is not that of LongMemEval S"),
         ("dataset", {"altered": None}, "it has 2 questions, and each release 500"),
         ("dataset", {"altered": None, "copyOf": "LongMemEval oracle"}, "it has 2 questions"),
-        ("budgets", {"contextTokens": 10}, "budgets do not give"),
-        ("budgets", {"contextTokens": 4000}, "budgets do not give"),
-        ("budgets", {"topK": 1}, "budgets do not give"),
+        ("budgets", {"contextTokens": 10}, "does not match the run's budgets"),
+        ("budgets", {"contextTokens": 4000}, "does not match the run's budgets"),
+        ("budgets", {"topK": 1}, "does not match the run's budgets"),
     ],
 )
 @pytest.mark.slow

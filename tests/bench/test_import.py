@@ -232,12 +232,12 @@ def test_an_undated_history_stays_undated_and_in_order_when_it_is_resized(import
 @pytest.mark.parametrize(
     ("log", "questions", "cause"),
     [
-        ('{"title": "Notes"}', None, "no conversation or message"),
+        ('{"title": "Notes"}', None, "not a conversation or message"),
         (as_lines(said("system", "Be brief.")), None, "no message to import .*system prompts: 1"),
         ("role,text,date\nuser,Hi,03/04/2025\n", None, "day first or month first"),
         (json.dumps(CHATGPT | {"current_node": None}), None, "has branches"),
         (json.dumps({"current_node": "a", "mapping": {"a": node("a", "user", "Hi")}}), None, "own ancestor"),
-        (as_lines(*PAIR), "question,answer,evidence\nWho?,Ana,not said\n", "line 2: 'not said' is no id"),
+        (as_lines(*PAIR), "question,answer,evidence\nWho?,Ana,not said\n", "line 2: 'not said' is not an id"),
         (as_lines(*PAIR), "question,answer,evidence\nWho?,Ana,e\n", "could be any of"),
         (as_lines(*PAIR), "question,answer\nWho?,\n", "`answer` is missing"),
     ],

@@ -115,7 +115,7 @@ BAD = {
     "line 1: the file is cut short": json.dumps(ITEMS).encode()[:-40],
     "gzip data is cut short": SAVED_AS["gzip"][:-20],
     "line 2: this is not valid JSON": b'[\n{"a": nope}, {"and": "more text to follow"}]',
-    "no dataset that crossjudge knows": b'[{"text": "hello"}]',
+    "not a known format of dataset": b'[{"text": "hello"}]',
     "record 2: the question id 'q001' repeats": _lines([ITEMS[0], ITEMS[0]]).encode(),
     "`question` is missing": _lines([longmemeval_item(1, question=" ")]).encode(),
     "2 session ids, 1 dates": _lines([longmemeval_item(1, haystack_dates=["2023/05/20"])]).encode(),
@@ -213,5 +213,5 @@ def test_the_right_choice_of_a_longmemeval_record_may_be_given_by_its_index(tmp_
 
     assert gold(1) == "(b) leek"
     for index in (-1, 2):
-        with pytest.raises(BadInputError, match="is no one of its options"):
+        with pytest.raises(BadInputError, match="matches none of its options"):
             gold(index)

@@ -204,13 +204,13 @@ def test_among_other_questions_multiple_choice_excuses_no_judge(tmp_path, server
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
-        ({**CHOICE, "answer": "e"}, "no one of its options"),
-        ({"options": ["Iron", "Zinc"], "answer": "B vitamins"}, "no one of its options"),
-        ({"options": ["B", "A"], "answer": "A"}, "no one of its options"),
+        ({**CHOICE, "answer": "e"}, "none of its options"),
+        ({"options": ["Iron", "Zinc"], "answer": "B vitamins"}, "none of its options"),
+        ({"options": ["B", "A"], "answer": "A"}, "several of its options"),
         ({"options": ["Iron", {"text": "Zinc", "correct": True}], "answer": "b"}, "must be text"),
         ({"options": ["Iron", None], "answer": "a"}, "missing or blank"),
         ({"options": ["one"]}, "it has 1 option"),
-        ({**CHOICE, "criteria": ["x"]}, "`options` beside `criteria`"),
+        ({**CHOICE, "criteria": ["x"]}, "both `options` and `criteria`"),
         ({"ordered": True}, "fewer than two `criteria`"),
     ],
 )

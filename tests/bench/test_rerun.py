@@ -199,7 +199,7 @@ def test_a_withheld_value_is_held_to_its_fingerprint_and_a_changed_system_is_sai
 def test_what_would_not_be_a_repetition_is_refused(keyless, dataset, tmp_path):
     assert "it is not the dataset of" in refusal(keyless, own_histories(tmp_path, 5))
     assert "`top_k`: a rerun takes this from the manifest" in refusal(keyless, dataset, top_k=5)
-    with pytest.raises(BadInputError, match="it holds the very run to repeat"):
+    with pytest.raises(BadInputError, match="it holds the original run itself"):
         bench.rerun(keyless, dataset, dataset.parent / "run")
 
 

@@ -53,7 +53,7 @@ def test_a_config_holds_any_option_and_flags_override_it(tmp_path, saved):
         ("top_k =", r"not valid TOML.*\(at"),
         ("models = 3", "`models`: it should be a valid dictionary"),
         ("format_version = 2", "Upgrade crossjudge"),
-        ('[models."a"]\napi_key = "hunter2-hunter2"', "a key does not belong here"),
+        ('[models."a"]\napi_key = "hunter2-hunter2"', "an API key does not belong here"),
         ('[models."a"]\nkey_variable = "hunter2-hunter2"', "the name of the variable"),
         ('[models."a"]\nkey_variable = "hunter2hunter2hunter2"', "the name of the variable"),
         ('[models."a"]\nendpoint = "me:hunter2@host/v1"', "must start with http"),

@@ -56,7 +56,7 @@ def test_strict_exits_1_and_a_dataset_adds_probes(tmp_path):
         exits=1,
     )
     assert json.loads(done.stdout)["auditSet"]["probes"] > 240
-    assert "Among the probes missed" in done.stderr
+    assert "Among its mistakes" in done.stderr
 
 
 def probed(source, truth, right, wrong, verdict=None):

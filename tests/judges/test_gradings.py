@@ -32,10 +32,10 @@ def test_a_json_example_stands_whether_or_not_its_braces_were_doubled(example):
     ("prompt", "cause"),
     [
         ("{} {}", "needs three"),
-        ("{question} {answer}", "`{answer}` could not be told"),
+        ("{question} {answer}", "`{answer}` is not a known name"),
         ("{gold} {response} {category}", "`{category}`"),
         ("{row.question} {gold} {response}", "`{row.question}`"),
-        ("{{ row['question'] }} {gold} {response}", "could not be told"),
+        ("{{ row['question'] }} {gold} {response}", "is not a known name"),
         ("{% if gold %}{{ gold }}{% endif %} {{ response }}", "a template's code"),
         ("{question} {gold}", "no placeholder for the answer"),
         ("Is it right?", "no placeholder for the gold"),

@@ -29,12 +29,18 @@ class Finding(NamedTuple):
     remedy: str | None = None
 
 
-_AFTER_A_FAULT = Finding(Status.NOT_MEASURED, "a call failed first", "Mend `calls`, and check again.")
+_AFTER_A_FAULT = Finding(
+    Status.NOT_MEASURED, "a call failed first", "Mend the line `calls`, and check again."
+)
 _NOTHING_FOUND = Finding(
-    Status.NOT_MEASURED, "no fact was found to tell by", "Mend `recall`, and check again."
+    Status.NOT_MEASURED,
+    "no planted fact was found to test this with",
+    "Mend the line `recall`, and check again.",
 )
 _ONLY_OF_HITS = Finding(
-    Status.UNSUPPORTED, "an answer does not show it", "If it has `search`, check it without --reader system."
+    Status.UNSUPPORTED,
+    "only hits show this, and an answer does not",
+    "If it has `search`, check it without --reader system.",
 )
 
 

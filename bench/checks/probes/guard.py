@@ -46,7 +46,8 @@ async def admit(identity: Identity, visit: Visit, clear: Sequence[str] = ()) -> 
     """Returns once the namespace is empty. It destroys `clear` only if that is all there is."""
     place = f"namespace {identity.scope.namespace}"
     if visit.unopened:
-        cause = f"it could not be opened{' to last' * visit.unopened.unsupported}: {visit.unopened.detail}"
+        lasting = " as a store that outlives its process" * visit.unopened.unsupported
+        cause = f"it could not be opened{lasting}: {visit.unopened.detail}"
         raise BadInputError(place, cause, "Check the system and its options.")
     listed = await visit.texts("inventory")
     if listed.unsupported and identity.own:

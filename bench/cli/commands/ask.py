@@ -20,7 +20,7 @@ from crossjudge.manifests.errors import CheckFailedError
     options.SYSTEM, options.BUDGETS, options.READER, options.JUDGES, options.SPENDING, options.CONFIG
 )
 def command(output: Output, dataset: Path, question: str, **settings: Any) -> None:
-    """One question, with tracebacks and breakpoint() at hand.
+    """Run one question, with tracebacks and breakpoint() at hand.
 
     The system runs in this process, or under --system-python with this terminal. It has no time limit, the
     judges are not audited, and no folder is written. It exits 1 if the question failed.

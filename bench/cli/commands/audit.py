@@ -16,16 +16,16 @@ from crossjudge.bench.cli.output import Output, subcommand
     "audit --labels labelled.jsonl --judge openai/JUDGE --sample 500",
 )
 @click.option(
-    "--dataset", type=options.PATH, metavar="FILE", help="Derive more probes from its gold answers."
+    "--dataset", type=options.PATH, metavar="FILE", help="Make more test answers from this dataset's golds."
 )
 @click.option(
     "--labels",
     type=options.PATH,
     multiple=True,
     metavar="FILE",
-    help="Try it on answers that people labelled.",
+    help="Test the judge on answers that people labelled.",
 )
-@click.option("--sample", type=int, metavar="N", help="With --labels: N of them, drawn at random.")
+@click.option("--sample", type=int, metavar="N", help="With --labels: take N answers, drawn at random.")
 @options.column("question, gold, answer, label or verdict")
 @options.stacked(options.JUDGE, options.SEED, options.SPENDING, options.OPTIONAL_OUT, options.CONFIG)
 def command(output: Output, dataset: Path | None, out: Path | None, **settings: Any) -> None:

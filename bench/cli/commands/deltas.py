@@ -11,7 +11,7 @@ from crossjudge.manifests.errors import CheckFailedError
 @subcommand("deltas", "deltas", "deltas --out runs/deltas")
 @options.OPTIONAL_OUT
 def command(output: Output, out: Path | None) -> None:
-    """What each optional factor of recall does to a ranking.
+    """How each optional factor of the `recall` system changes a ranking.
 
     Each is switched off and on over a small constructed history, with no model. These are not accuracies.
     It exits 1 if a factor does not do what it is specified to do.

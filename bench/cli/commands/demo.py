@@ -15,6 +15,6 @@ from crossjudge.bench.cli.output import Output, subcommand
 @click.option("--out", type=options.FOLDER, metavar="DIR", help="[default: a new temporary folder]")
 @options.JUDGED_RUN
 def command(output: Output, out: Path | None, **settings: Any) -> None:
-    """A whole keyless run on the sample that ships."""
+    """A whole run on the bundled sample, with no API key."""
     folder = out or (None if output.as_json else Path(tempfile.mkdtemp(prefix="crossjudge-demo-")))
     output.show(bench.demo(folder, progress=output.progress, **settings), folder=folder)

@@ -13,10 +13,12 @@ from crossjudge.manifests.errors import CheckFailedError
 
 @subcommand("gate", "gate", "gate verdicts.csv --strict")
 @click.argument("verdicts", type=options.PATH, nargs=-1)
-@click.option("--strict", is_flag=True, help="Exit 1 unless every cell is stable.")
+@click.option(
+    "--strict", is_flag=True, help="Exit 1 unless the judges' scores agree, overall and in every category."
+)
 @options.stacked(options.COLUMN, options.OPTIONAL_OUT, options.CONFLICT)
 def command(output: Output, verdicts: tuple[Path, ...], strict: bool, out: Path | None, **given: Any) -> None:
-    """The spread gate, on injected verdicts.
+    """Check whether judges agree, from a file of their verdicts.
 
     VERDICTS are files or a folder, such as CSV with question_id, category, judge and verdict.
     Without any, an example is used.

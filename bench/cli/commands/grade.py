@@ -18,10 +18,23 @@ from crossjudge.bench.cli.output import Output, subcommand
 )
 @click.argument("source", type=options.PATH, nargs=-1, required=True)
 @options.OUT
-@click.option("--dataset", type=options.PATH, metavar="DATASET", help="Gives the golds and categories.")
-@click.option("--cutoff", metavar="NAME", help="Of a mem0 file, as in top_50.  [default: its largest]")
 @click.option(
-    "--labels", type=options.PATH, multiple=True, metavar="FILE", help="From `label`; or a folder of them."
+    "--dataset",
+    type=options.PATH,
+    metavar="DATASET",
+    help="The dataset, for its gold answers and categories.",
+)
+@click.option(
+    "--cutoff",
+    metavar="NAME",
+    help="Which answers of a mem0 file to grade, as in top_50.  [default: its largest]",
+)
+@click.option(
+    "--labels",
+    type=options.PATH,
+    multiple=True,
+    metavar="FILE",
+    help="A sheet of people's labels from `label`, or a folder of sheets.",
 )
 @click.option("--labelled-by", metavar="TEXT", help="Who or what gave those labels, for the manifest.")
 @options.stacked(

@@ -17,11 +17,27 @@ from crossjudge.bench.cli.output import Output, subcommand
 )
 @click.argument("logs", metavar="LOG...", type=options.PATH, nargs=-1, required=True)
 @click.option("--out", type=options.PATH, required=True, metavar="FILE", help="A .json or .jsonl file.")
-@click.option("--questions", type=options.PATH, metavar="FILE", help="Your own, as CSV, JSON or JSON Lines.")
-@click.option("--writer", metavar="MODEL", help="Writes questions, with golds and evidence.")
-@click.option("--count", type=int, default=200, metavar="N", help="Questions to ask it for.  [default: 200]")
-@click.option("--judge", "judges", multiple=True, metavar="MODEL", help="Checks each.  [default: the writer]")
-@click.option("--reader", metavar="MODEL", help="Tries each with no history.  [default: the writer]")
+@click.option(
+    "--questions", type=options.PATH, metavar="FILE", help="Your own questions, as CSV, JSON or JSON Lines."
+)
+@click.option(
+    "--writer", metavar="MODEL", help="A model that writes questions, with gold answers and evidence."
+)
+@click.option(
+    "--count", type=int, default=200, metavar="N", help="Questions to ask the writer for.  [default: 200]"
+)
+@click.option(
+    "--judge",
+    "judges",
+    multiple=True,
+    metavar="MODEL",
+    help="Checks each written question.  [default: the writer]",
+)
+@click.option(
+    "--reader",
+    metavar="MODEL",
+    help="Guesses with no history; what it gets right is dropped.  [default: the writer]",
+)
 @click.option("--plan", is_flag=True, help="Show the price. Write nothing, and make no paid call.")
 @options.stacked(options.SPENDING, options.CONFIG)
 def command(output: Output, logs: tuple[Path, ...], out: Path, **settings: Any) -> None:

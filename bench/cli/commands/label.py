@@ -18,7 +18,11 @@ _KEYS = {"y": "right", "n": "wrong", "u": "unsure", "b": "back", "q": None}
 
 @subcommand("label", "label runs/mine --labeller ada", "label runs/mine --sheet ben.csv")
 @click.argument("folder", metavar="DIR", type=options.PATH)
-@click.option("--labeller", metavar="NAME", help="Keeps each person's labels apart.  [default: labeller]")
+@click.option(
+    "--labeller",
+    metavar="NAME",
+    help="Your name, which keeps your labels apart from others'.  [default: labeller]",
+)
 @click.option("--sample", type=int, metavar="N", help="How many answers to draw.  [default: 100]")
 @options.SEED
 @click.option(

@@ -15,7 +15,11 @@ from crossjudge.bench.cli.output import Output, subcommand
 )
 @click.argument("dataset", type=options.PATH)
 @click.option(
-    "--pilot", type=click.IntRange(0), default=0, metavar="N", help="Pay to meter the system on N histories."
+    "--pilot",
+    type=click.IntRange(0),
+    default=0,
+    metavar="N",
+    help="Really run the system on N histories, to measure its cost.",
 )
 # Taken and ignored, so that a `run` command becomes its plan by changing one word.
 @click.option("--out", hidden=True, expose_value=False)

@@ -13,26 +13,30 @@ from crossjudge.manifests.errors import CheckFailedError
 _ERASURE = "probe erasure --system vault --allow-erase --out runs/erasure"
 _PORTABILITY = "probe portability --system vault --out runs/portability"
 _SCORE = "probe score example:erasure-flags-only"
-_STRICT = click.option("--strict", is_flag=True, help="Exit 1 unless erasure is clean, or P1 to P4 all pass.")
+_STRICT = click.option(
+    "--strict", is_flag=True, help="Exit 1 unless the erasure is clean, or all four portability tests pass."
+)
 _PROBE = options.stacked(options.OUT, _STRICT, options.SPENDING, options.CONFLICT, options.CONFIG)
 
 
 @subcommand("erasure", _ERASURE)
 @options.SYSTEM
 @click.option("--allow-erase", is_flag=True, help="Let the probe erase. Without it nothing is touched.")
-@click.option("--namespace", metavar="NAME", help="Work in this one, if it is empty.  [default: a fresh one]")
+@click.option(
+    "--namespace", metavar="NAME", help="Work in this namespace, if it is empty.  [default: a fresh one]"
+)
 @click.option("--store", type=options.FOLDER, metavar="DIR", help="The folder that holds that namespace.")
 @click.option("--clear", multiple=True, metavar="ID...", help="Items in that namespace to destroy first.")
 @click.option("--scan", multiple=True, type=options.PATH, help="Scan these files too, such as a server's.")
-@click.option("--attester", metavar="NAME", help="Who vouches that they are the system's files.")
+@click.option("--attester", metavar="NAME", help="Who vouches that the files of --scan are the system's.")
 @click.argument("more", nargs=-1, metavar="")
 @_PROBE
 def erasure(
     output: Output, out: Path, clear: tuple[str, ...], more: tuple[str, ...], strict: bool, **settings: Any
 ) -> None:
-    """Store five canaries, erase three, and look for all of them.
+    """Store five marked facts (canaries), erase three, and look for all five.
 
-    It looks by search, by id, from a cold process and in the system's files, before and after.
+    It looks by search, by id, from a new process and in the system's files, before and after.
     """
     if more and not clear:
         raise click.UsageError(f"Got unexpected extra argument ({more[0]}).")

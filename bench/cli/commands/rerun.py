@@ -9,7 +9,7 @@ from crossjudge import bench
 from crossjudge.bench.cli import options
 from crossjudge.bench.cli.output import Output, subcommand
 
-_AGAIN = "The manifest's, where it has to be given again."
+_AGAIN = "The same as in the manifest. Give it only if the command asks for it."
 
 
 @subcommand(
@@ -19,7 +19,11 @@ _AGAIN = "The manifest's, where it has to be given again."
 )
 @click.argument("folder", metavar="DIR", type=options.PATH)
 @click.option(
-    "--dataset", type=options.PATH, required=True, metavar="FILE", help="The file that the run had."
+    "--dataset",
+    type=options.PATH,
+    required=True,
+    metavar="FILE",
+    help="The dataset file of the original run.",
 )
 @options.OUT
 @click.option("--system", multiple=True, metavar="NAME", help=_AGAIN)

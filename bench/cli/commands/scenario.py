@@ -16,8 +16,12 @@ from crossjudge.manifests.text import counted
 )
 @click.argument("name")
 @click.option("--out", type=options.PATH, required=True, metavar="FILE", help="A .json or .jsonl file.")
-@click.option("--seed", type=int, default=0, metavar="N", help="Another gives other facts.  [default: 0]")
-@click.option("--count", type=int, default=1, metavar="N", help="Histories, from that seed on.  [default: 1]")
+@click.option(
+    "--seed", type=int, default=0, metavar="N", help="Another seed gives other facts.  [default: 0]"
+)
+@click.option(
+    "--count", type=int, default=1, metavar="N", help="How many histories, from that seed on.  [default: 1]"
+)
 @click.option(
     "--tokens", type=int, metavar="N", help="Fill each history to N tokens with logs, diffs and tables."
 )

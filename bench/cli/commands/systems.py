@@ -41,7 +41,9 @@ def install(output: Output, name: str, again: bool, no_downloads: bool) -> None:
 )
 @click.argument("name")
 @click.option(
-    "--scripted", is_flag=True, help="Its model is a script: what needs a model's judgement is not measured."
+    "--scripted",
+    is_flag=True,
+    help="The system's model is a scripted stand-in, so what needs a real one is not measured.",
 )
 @click.option(
     "--wait",

@@ -120,7 +120,7 @@ _TRAITS = Traits(
     listed=("multi-hop",),
     faulty_key="LoCoMo's key has known faults. Give --errata.",
     numbered=True,
-    fixed_size="LoCoMo cannot be swept: its evidence is incomplete, and another pair's talk is no filler",
+    fixed_size="LoCoMo cannot be swept: its evidence is incomplete, and other pairs' talk cannot pad it",
 )
 FORMAT = Format(
     "locomo",

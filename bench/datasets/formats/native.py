@@ -94,7 +94,8 @@ def _question(row: Fields, default_id: str, history: History) -> Question:
     if not row.get("options", "choices"):
         return question.accepting(golds)
     if criteria or len(golds) > 1:
-        raise row.fault("it has `options` beside `criteria` or several answers", "Give one of the two.")
+        other = "`criteria`" if criteria else "several answers"
+        raise row.fault(f"it has both `options` and {other}", "Give one of the two.")
     return question.choosing(row, row.items("options", "choices"), gold)
 
 

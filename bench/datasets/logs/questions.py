@@ -93,7 +93,7 @@ class _Finder:
         labels: list[str] = []
         for given in row.labels(*names):
             if not (meanings := self._meanings(history, given)):
-                cause = f"{brief(given)} is no id in the logs, and no message that was kept has those words"
+                cause = f"{brief(given)} is not an id in the logs, and no imported message has those words"
                 raise row.fault(cause, "Mend it, or remove it.")
             if len(meanings) > 1:
                 ids = brief([meaning[0] for meaning in meanings])

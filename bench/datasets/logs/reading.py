@@ -57,7 +57,7 @@ def _of_records(records: Iterable[tuple[str, object]], left_out: LeftOut) -> Rea
         elif messages.is_message(record):
             loose.append(record)
         else:
-            cause = f"this is no conversation or message; its fields are {brief(list(record.record), 100)}"
+            cause = f"this is not a conversation or message; its fields are {brief(list(record.record), 100)}"
             raise record.fault(cause, "Give logs in a layout that docs/importing.md lists.")
 
 

@@ -78,7 +78,11 @@ def is_plain_model(name: str) -> bool:
 
 def wanted_system(system: SystemInfo) -> Iterator[Wanted]:
     if system.name not in SYSTEMS:
-        yield Wanted(f"The system {brief(system.name)} is code to be run.", "--system", system.name)
+        yield Wanted(
+            f"The system {brief(system.name)} is code that does not ship with crossjudge.",
+            "--system",
+            system.name,
+        )
     elif SYSTEMS[system.name].unmetered:
         why = f"The system {system.name} is a program or a service outside crossjudge."
         yield Wanted(why, "--system", system.name)

@@ -46,7 +46,7 @@ def as_stored(model: ModelInfo, given: ModelSettings, embedding: bool) -> ModelS
     try:
         ModelSettings.model_validate(sent, strict=True)
     except ValidationError as error:
-        cause = f"the manifest's {error.errors()[0]['loc'][0]} is none that can be sent"
+        cause = f"the manifest's {error.errors()[0]['loc'][0]} is not a valid value"
         raise BadInputError(brief(model.name), cause, "Ask its publisher for the folder again.") from None
     sent = {} if embedding else {"temperature": "default", **sent}
     defaults = defaults_of(model).keys() - {"context_window"}
@@ -62,7 +62,7 @@ def as_stored(model: ModelInfo, given: ModelSettings, embedding: bool) -> ModelS
     for name in (name for name in _STORED if name in given.model_fields_set):
         ours = getattr(given, name)
         if any(used[name].get(key) != ours[key] for key in ours) if name == "extra" else ours != used[name]:
-            log.warning("The config's `%s` of %s gives way to the manifest's.", name, model.name)
+            log.warning("The config's `%s` of %s is ignored: a rerun takes the manifest's.", name, model.name)
     return settings
 
 

@@ -86,7 +86,7 @@ class RerunRequest:
                 if name in self.typed:
                     remedy = "Leave it out, or use `run` for another protocol."
                     raise BadInputError(f"`{name}`", "a rerun takes this from the manifest", remedy)
-                log.warning("The `%s` that is given gives way to the manifest's.", name)
+                log.warning("The `%s` that is given is ignored: a rerun takes the manifest's.", name)
         self._check_fingerprints(system.options)
         models = {
             model.name: as_stored(model, given.model(model.name), flag == "--system-embedder")

@@ -90,7 +90,7 @@ def marks_in(value: object, place: str) -> tuple[float, ...]:
             else ()
         )
     except ValueError:
-        raise BadInputError(place, f"{brief(value)} are no marks from 0 to 1", "Mend that row.") from None
+        raise BadInputError(place, f"{brief(value)} are not marks from 0 to 1", "Mend that row.") from None
 
 
 def _chosen(cutoffs: Sequence[str], wanted: str | None) -> str | None:

@@ -54,7 +54,8 @@ def label_columns(path: Path, rows: Sequence[Fields], given: Mapping[str, Sequen
             raise BadInputError(path, f"it has no column `{absent[0]}`", f"It has {', '.join(names)}.")
     for name in (*given.get("label", ()), *given.get("verdict", ())):
         if is_inverted((name,)) or _is_a_scale(_cells(rows, name)):
-            cause = f"`{name}` holds marks on a scale, or is true for a wrong answer"
+            why = "is true for a wrong answer" if is_inverted((name,)) else "holds marks on a scale"
+            cause = f"`{name}` {why}"
             raise BadInputError(
                 path, cause, "Add a column that has yes for a right answer and no for a wrong one."
             )

@@ -330,6 +330,7 @@ class Table:
 
     def _named(self, name: str) -> Column:
         """By its whole dotted path, or by the end of that."""
+        how_many = "no column"
         for matches in (
             str.__eq__,
             lambda a, b: fold(a) == fold(b),
@@ -337,10 +338,10 @@ class Table:
         ):
             if len(found := [column for column in self._columns if matches(shown(column), name)]) == 1:
                 return found[0]
+            how_many = "several columns" if found else how_many
         columns = ", ".join(map(shown, self._columns[:30]))
-        raise BadInputError(
-            f"--column {name}", f"{self._place} has no one column of that name", f"It has {columns}."
-        )
+        cause = f"{self._place} has {how_many} of that name"
+        raise BadInputError(f"--column {name}", cause, f"It has {columns}.")
 
     def _refusal(self, cause: str, role: Role, likely: Sequence[Column], more: str = "") -> BadInputError:
         names = (

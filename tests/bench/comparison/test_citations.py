@@ -42,8 +42,8 @@ def test_a_citation_that_lacks_one_of_its_three_parts_is_refused(tmp_path, part,
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"url": "javascript:alert(1)"}, "no web address"),
-        ({"url": "https://me:password@acme.example/"}, "no web address"),
+        ({"url": "javascript:alert(1)"}, "not a web address"),
+        ({"url": "https://me:password@acme.example/"}, "not a web address"),
         ({"retrieved": "last week"}, "not a date"),
         ({"retrieved": "2999-01-01"}, "in the future"),
         ({"format_version": 2}, "Upgrade"),

@@ -246,7 +246,7 @@ def test_imported_answers_are_no_headline_even_after_a_second_grading(server, tm
         ('{"question_id": "q000", "hypothesis": "x"}', False, "gives no question for 'q000'.*Add --dataset"),
         ('{"question_id": "zzz", "hypothesis": "x"}', True, "none of its 1 row matches"),
         ('{"question_id": "q000", "hypothesis": ""}', True, "every answer in it is blank"),
-        ("id,answer,verdict\nq000,x,corect", False, "line 2: 'corect' is no verdict"),
+        ("id,answer,verdict\nq000,x,corect", False, "line 2: 'corect' cannot be read as a verdict"),
         ('{"scores": [1, 2]}', False, "no column is known to name the question"),
         ('{"results": [{"query_id": "q", "answer": "cut', False, "cut short"),
         ('[{"question_id": "q", "answer": "x", "haystack_sessions": []}]', False, "this is a dataset"),

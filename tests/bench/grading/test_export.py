@@ -85,7 +85,7 @@ def test_export_replaces_something_else_only_when_forced_and_never_a_run(tmp_pat
     assert notes.read_text() == "mine"
     assert export(run, notes, force=True) == export(run, notes)
     for path, format in [(run / "records.jsonl", "csv"), (run, "datasets"), (run, "csv")]:
-        with pytest.raises(BadInputError, match="something else is there"):
+        with pytest.raises(BadInputError, match="it exists, and differs"):
             export(run, path, format=format, force=True)
     assert cells(grade(notes, tmp_path / "out")) == cells(bench.verify(run))
     assert sorted(path.name for path in tmp_path.iterdir()) == ["notes.csv", "out", "run"]

@@ -103,10 +103,13 @@ def labelled(tmp_path, **columns):
 
 
 @pytest.mark.parametrize("role", ["label", "verdict"])
-@pytest.mark.parametrize("column", [{"stars": [5, 1, 1]}, {"is_wrong": [False, True, True]}])
-def test_a_named_column_in_which_1_is_not_right_is_refused(tmp_path, role, column):
+@pytest.mark.parametrize(
+    ("column", "why"),
+    [({"stars": [5, 1, 1]}, "on a scale"), ({"is_wrong": [False, True, True]}, "true for a wrong answer")],
+)
+def test_a_named_column_in_which_1_is_not_right_is_refused(tmp_path, role, column, why):
     file = labelled(tmp_path, label=["yes", "no", "no"], **column)
-    with pytest.raises(BadInputError, match="marks on a scale, or is true for a wrong answer"):
+    with pytest.raises(BadInputError, match=why):
         bench.audit(labels=file, columns={role: [*column]}, **FACTS)
 
 

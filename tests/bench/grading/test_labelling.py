@@ -208,8 +208,8 @@ def test_a_runs_labels_give_its_estimate_to_a_later_grading_with_the_same_verdic
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [
-        ([{"id": "1e001", "label": "meh"}], "line 1.*'meh' is no label"),
-        ([{"id": "1e001", "label": "partly"}], "'partly' is no label"),
+        ([{"id": "1e001", "label": "meh"}], "line 1.*'meh' cannot be read as a label"),
+        ([{"id": "1e001", "label": "partly"}], "'partly' cannot be read as a label"),
         ([{"id": "other", "label": "yes"}], "no question 'other'"),
         ([{"id": "1e001", "label": "yes"}, {"id": "1e001", "label": "no"}], "in two ways"),
         ([{"id": "1e000", "label": "yes", "answer": "Another system said this."}], "not this run's"),

@@ -188,7 +188,7 @@ def test_a_plan_counts_the_calls_of_every_grading(server, tmp_path):
     ("options", "cause"),
     [
         ({"gradings": "kind"}, "Use generous or longmemeval"),
-        ({"gradings": "ours=file.txt"}, "no name and file"),
+        ({"gradings": "ours=file.txt"}, "this name cannot be used"),
         ({"gradings": "generous", "judges": ()}, "no judge of this run follows one"),
     ],
 )

@@ -123,7 +123,7 @@ def test_a_system_runs_in_its_own_environment_and_an_upgrade_there_is_a_change(t
 
 
 @pytest.mark.parametrize(
-    ("python", "cause"), [("absent", "no such file"), ("/bin/true", "no Python that runs")]
+    ("python", "cause"), [("absent", "no such file"), ("/bin/true", "does not run as a Python")]
 )
 def test_a_wrong_interpreter_is_named(tmp_path, dataset, python, cause):
     with pytest.raises(BadInputError, match=f"--system-python {python}: .*{cause}"):

@@ -238,7 +238,7 @@ def test_only_an_earlier_scenario_is_written_over(tmp_path):
     first, second = (scenario("software-dev", tmp_path / "dev.json", seed=seed) for seed in (0, 1))
     assert first.sha256 != second.sha256
     (tmp_path / "mine.json").write_text("[1]")
-    with pytest.raises(BadInputError, match="no generated scenario"):
+    with pytest.raises(BadInputError, match="not a generated scenario"):
         scenario("software-dev", tmp_path / "mine.json")
     with pytest.raises(BadInputError, match="cannot be written"):
         scenario("software-dev", tmp_path / "mine.json" / "below.json")
