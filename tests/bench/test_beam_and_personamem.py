@@ -1,5 +1,4 @@
 import csv
-import tarfile
 from ast import literal_eval
 
 import pytest
@@ -7,7 +6,7 @@ import pytest
 from crossjudge import bench
 from crossjudge.bench.datasets.dataset import load_dataset
 from crossjudge.manifests.errors import BadInputError
-from support.datasets import own_histories, system_file, write_json
+from support.datasets import own_histories, system_file, unpack, write_json
 
 SPY = """
 class Memory:
@@ -132,8 +131,7 @@ def test_no_field_that_tells_reaches_the_system_or_the_reader(tmp_path, server):
 def chats(data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("beam")
     for name in ("beam.tar.xz", "beam-questions.tar.xz"):
-        with tarfile.open(data / name) as archive:
-            archive.extractall(folder, filter="data")
+        unpack(data / name, folder)
     return folder / "chats"
 
 

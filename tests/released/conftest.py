@@ -1,8 +1,9 @@
 import shutil
-import tarfile
 from pathlib import Path
 
 import pytest
+
+from support.datasets import unpack
 
 
 @pytest.fixture(scope="session")
@@ -14,8 +15,7 @@ def archive():
 def stored(archive, tmp_path_factory):
     """The corpus, for tests that only read it."""
     folder = tmp_path_factory.mktemp("format-1")
-    with tarfile.open(archive) as packed:
-        packed.extractall(folder, filter="data")
+    unpack(archive, folder)
     return folder
 
 

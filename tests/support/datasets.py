@@ -1,6 +1,7 @@
 """Small invented datasets in the real formats."""
 
 import json
+import tarfile
 
 
 def longmemeval_item(number, kind="single-session-user", **changes):
@@ -104,3 +105,10 @@ def own_histories(folder, questions, kinds=("general",), filler=3):
         }
 
     return write_json(folder / "own.json", list(map(history, range(questions))))
+
+
+def unpack(archive, folder):
+    with tarfile.open(archive) as packed:
+        # Python has had filters only since 3.11.4, and warns without one from 3.12 on.
+        packed.extraction_filter = getattr(tarfile, "data_filter", None)
+        packed.extractall(folder)

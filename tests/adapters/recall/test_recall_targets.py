@@ -1,11 +1,10 @@
 """Each floor is just under the figure in docs/recall.md or docs/baselines.md, or in a published run."""
 
-import tarfile
-
 import pytest
 
 from crossjudge import bench
 from crossjudge.bench.datasets.scenarios.domain import NAMES
+from support.datasets import unpack
 
 pytestmark = pytest.mark.slow
 MODELS = {
@@ -36,8 +35,7 @@ def test_session_recall_on_longmemeval(data, tmp_path, options, floor):
 
 
 def test_turn_recall_on_beam(data, tmp_path):
-    with tarfile.open(data / "beam.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
+    unpack(data / "beam.tar.xz", tmp_path)
     assert bench.retrieve(tmp_path / "chats/100K", tmp_path / "run").retrieval.turn["recall@10"] >= 0.57
 
 
