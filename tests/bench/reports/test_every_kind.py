@@ -126,7 +126,7 @@ def test_a_table_of_retrieval_names_each_system_and_carries_the_warnings(tmp_pat
         folder(tmp_path / "runs" / name, None, found=marks(5, 8), system={"name": system}, budgets=budgets)
     table = sections(tmp_path / "runs", out=tmp_path)["Retrieval"]
     assert "| storage (rag) | 1= |" in table and "| 2026-01-01-bm25 | 1= |" in table
-    assert "not the token budget, cut storage short on 8 questions" in table
+    assert table.count("not the token budget") == 1 and "and storage short on 8 questions" in table
 
 
 def test_runs_that_lie_deeper_are_not_left_out_in_silence(tmp_path, caplog):
