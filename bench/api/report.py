@@ -80,7 +80,7 @@ def report(
         allowed = Allowed(transcripts, allow_paths, [public] if isinstance(public, str) else [*public])
         return _write_site(made, tables, named, manifests, cited, allowed)
     entries = {name: _entry(manifests[name], path, html.parent) for name, path in named.items()}
-    _write_pages([*leaderboard_blocks(entries, tables, cited)], html, markdown)
+    _write_pages([*leaderboard_blocks(entries, tables, cited)], html, markdown, allow_paths)
     if far := [entry.folder for entry in entries.values() if _is_from_the_root(entry.folder, html.parent)]:
         log.warning("Links such as %s spell out a local path. Give a folder as --out to have none.", far[0])
     return made
@@ -123,11 +123,8 @@ def _write_site(
             for number, table in enumerate(tables, 1)
         ]
         left_out = tuple(name for name in named if name not in copied)
-        blocks = [
-            *leaderboard_blocks(entries, linked, cited),
-            *left_out_blocks(left_out),
-        ]
-        _write_pages(blocks if allowed.paths else without_paths(blocks), site / INDEX, site / _TWIN)
+        blocks = [*leaderboard_blocks(entries, linked, cited), *left_out_blocks(left_out)]
+        _write_pages(blocks, site / INDEX, site / _TWIN, allowed.paths)
         if holds_text := any(site.rglob(TRANSCRIPTS)):
             warn_of_the_licence()
     return made.model_copy(
@@ -135,9 +132,9 @@ def _write_site(
     )
 
 
-def _write_pages(blocks: Sequence[Block], html: Path, markdown: Path) -> None:
+def _write_pages(blocks: Sequence[Block], html: Path, markdown: Path, allow_paths: bool) -> None:
     for path, page in ((html, "page.html.j2"), (markdown, "page.md.j2")):
-        write_file(path, render(page, blocks))
+        write_file(path, render(page, blocks if allow_paths else without_paths(blocks)))
 
 
 def _entry(manifest: Schema, folder: Path, page_folder: Path) -> Entry:

@@ -103,7 +103,10 @@ def _regraded(grading: str) -> str:
 
 
 def _tags(row: QuestionRow, judges: Sequence[str]) -> Iterator[Text]:
-    yield from (verdict_text(judge, row.graded(judge)) for judge in judges if judge in row.verdicts)
+    said = {judge: row.graded(judge) for judge in judges if judge in row.verdicts}
+    if len(said) > 1 and len(alike := {*said.values()}) == 1:
+        said = {"every judge": alike.pop()}
+    yield from (verdict_text(judge, verdict) for judge, verdict in said.items())
     if row.pending:
         yield Text("pending", "caution")
     if row.cause:

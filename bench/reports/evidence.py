@@ -35,9 +35,10 @@ def pieces(row: QuestionRow) -> Iterator[Piece]:
 
 
 def delivery(row: QuestionRow) -> str:
-    """How many hits the token budget let through; or nothing, where no search was made."""
+    """How many hits the token budget let through."""
     if not (found := row.retrieval):
-        return ""
+        unsought = row.transcript and row.transcript.evidence and not row.evidence
+        return "No search is on record, so whether it was found is not measured." if unsought else ""
     where = "The reader saw" if _was_read(row) else "The context holds"
     last = ", the last of them cut short" * found.truncated
     return f"{where} {len(found.delivered):,} of {counted(len(found.hits), 'hit')}{last}."
@@ -75,9 +76,7 @@ def _fate(row: QuestionRow, found: Retrieval, source: str, level: Level) -> Text
 def _untraced(row: QuestionRow) -> Text:
     if row.retrieval:
         return Text("not measured, as the hits name no sources", "quiet")
-    if row.failure:
-        return Text("not found, as the search failed", "bad")
-    return Text("not searched for yet", "quiet")
+    return Text("not found, as the search failed", "bad")
 
 
 def _named(hit: Sequence[str], level: Level) -> Sequence[str]:

@@ -17,7 +17,7 @@ _ALL_TEXT = 6_000_000
 _SHORTEST_TEXT = 125
 _TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "unchanged": "quiet"}
 _CHANGES = {"better": "Better", "worse": "Worse", "unchanged": "Unchanged"}
-_UNDECIDED = {"pending": "Pending", "invalid": "An invalid verdict", "not-measured": "Not measured"}
+_UNDECIDED = {"pending": "Pending", "invalid": "Invalid", "not-measured": "Not measured"}
 
 
 def side_by_side_page(runs: Sequence[ShownRun], reports: Mapping[str, str], leaderboard: str) -> str:

@@ -74,7 +74,7 @@ def left_out_blocks(names: Sequence[str]) -> Iterator[Text]:
 
 
 def without_paths(shown: Any) -> Any:
-    """Of blocks. A result whose files are left out still has its options and models on the leaderboard."""
+    """Of a leaderboard's blocks, which give each system's options and models as they were typed."""
     if isinstance(shown, str):
         return hide_local_paths(shown)
     if is_dataclass(shown) and not isinstance(shown, type):

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 )
 @click.option("--citations", type=options.PATH, metavar="FILE", help="Others' own figures, to show apart.")
 @click.option("--transcripts", is_flag=True, help="Put the dataset's text and the answers in the site.")
-@click.option("--allow-paths", is_flag=True, help="Let the site name a path on this machine.")
+@click.option("--allow-paths", is_flag=True, help="Let what is written name a path on this machine.")
 @click.option("--public", multiple=True, metavar="KEY", help="This option, or `endpoint`, holds no secret.")
 def command(output: Output, folders: tuple[Path, ...], **settings: Any) -> None:
     """A leaderboard, or a site that can be uploaded.

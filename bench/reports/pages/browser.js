@@ -26,7 +26,7 @@ function addressOf(state) {
 }
 
 // `page` gives, for a question under a state: its `values` for a filter, and its `searched` lines, `tags` and `body`.
-// It may give `defaults` for the filters that cannot be unset, and `remarks` on a state.
+// It may give `defaults` for the filters that cannot be unset, and a `summary` of a state.
 function browse(page) {
   const { filters, questions } = data;
   const narrowing = filters.filter(({ options }) => options[0][0] === "");
@@ -103,6 +103,7 @@ function browse(page) {
     const found = searched();
     matching = found.filter((question) => passes(question));
     count(found);
+    byId("summary").textContent = page.summary?.(state) ?? "";
     byId("count").textContent = `${number(matching.length)} of ${number(questions.length)} questions`;
     byId("list").replaceChildren();
     extend(PAGE);
@@ -131,7 +132,7 @@ function browse(page) {
     byId("clear").hidden = !Object.keys(unfiltered()).some((name) => state[name]);
     list();
     const chosen = open();
-    const notices = [...faults, ...(page.remarks?.(state) ?? [])].map((text) => element("p", "caution", text));
+    const notices = faults.map((text) => element("p", "caution", text));
     if (state.question && !chosen) {
       const alone = link("Open it without them", addressOf({ ...state, ...unfiltered() }));
       notices.push(element("p", "caution", `Question “${state.question}” does not pass these filters. `, alone));
@@ -159,7 +160,7 @@ function browse(page) {
     const select = Object.assign(element("select", ""), { id: name, autocomplete: "off" });
     select.append(...options.map(([value, text]) => new Option(text, value)));
     select.addEventListener("change", () => go({ [name]: select.value }));
-    byId("search").parentNode.before(element("label", "", label, select));
+    byId("search").parentNode.before(element("label", options[0][0] === "" ? "" : "wide", label, select));
   }
   byId("search").addEventListener("input", () => go({ search: byId("search").value }, true));
   byId("search").addEventListener("blur", () => { typing = false; });
@@ -167,5 +168,7 @@ function browse(page) {
   byId("more").addEventListener("click", () => extend(byId("list").childElementCount + PAGE)[0]?.firstChild.focus());
   addEventListener("hashchange", arrive);
   addEventListener("pageshow", arrive);
+  // A link to the address that the page has already changes no hash.
+  addEventListener("click", ({ target }) => target.closest("a")?.href === location.href && arrive());
   draw();
 }

@@ -18,7 +18,13 @@ browse({
     const chosen = given.new ?? other(given.old);
     return { new: chosen, old: other(chosen) };
   },
-  remarks: (state) => (state.old === state.new ? ["Both sides are the same run. Choose another for one of them."] : []),
+  summary(state) {
+    if (state.old === state.new) return "Both sides are the same run. Choose another for one of them.";
+    const names = pair(state).map((at) => data.outcomes[at].name);
+    const counts = data.filters.find(({ name }) => name === "change").options.slice(1).map(([value, words]) =>
+      `${words.toLowerCase()} ${number(names.filter((name) => name === value).length)}`);
+    return `${state.new} against ${state.old}: ${counts.join(", ")}.`;
+  },
   values: (question, name, state) => (name === "change" ? outcome(question, state).name : question[name]),
   searched: (question, state) => [question, ...sides(question, state).map(([, side]) => side)].flatMap((each) => each.searched),
   tags: (question, state) => [

@@ -130,6 +130,8 @@ def test_the_chart_of_misses_its_links_and_show_count_the_same_questions(lockers
             assert listed(page) == expected
             assert re.search(rf"{cause}\s*{len(expected)}(?!\d)", chart)
             assert 5 in expected or cause != "not-retrieved"
+        links[-1].click()
+        assert -1 <= page.locator("#questions").bounding_box()["y"] < 100
         page.select_option("#cause", "any")
         assert listed(page) == [int(row.id[1:]) for row in bench.show(run, missed=True).questions] != []
 

@@ -72,6 +72,8 @@ def test_side_by_side_lists_what_show_against_lists(lockers, with_text, browser,
     with visited(browser, with_text) as page:
         side_by_side(page).select_option("#new", new)
         page.select_option("#old", old)
+        counts = f"better {len(found.better)}, worse {len(found.worse)}, unchanged {found.unchanged}"
+        assert page.inner_text("#summary").startswith(f"{new} against {old}: {counts}")
         for outcome, changes in (("better", found.better), ("worse", found.worse)):
             page.select_option("#change", outcome)
             assert ids(page) == {change.id for change in changes}

@@ -134,6 +134,9 @@ def test_a_run_that_names_a_local_path_is_listed_without_its_files(tmp_path, sit
     assert (holding(site, "/home/"), links(site)) == ([], set())
     assert holding(site, "lacks the files of run") == ["index.html", "leaderboard.md"]
     assert "--allow-paths" in caplog.text
+    assert "[local path]" in bench.report(tmp_path / "run", out=tmp_path / "board.html").html.read_text(
+        "utf-8"
+    )
     assert bench.report(tmp_path / "run", out=site, allow_paths=True).left_out is None
 
 
