@@ -3,7 +3,7 @@
     python scripts/check_competitors.py locomo10.json --out runs/competitors [NAME...] [--no-downloads]
 
 Every model is a script on loopback: it needs no key and spends nothing, and no score here is an accuracy.
-It prints the tables of docs/competitors.md, and exits 1 if a system fails the check or a question.
+It prints their tables in docs/results.md, and exits 1 if a system fails the check or a question.
 """
 
 import argparse

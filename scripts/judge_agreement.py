@@ -1,9 +1,9 @@
-"""Prints the tables of docs/keyless-judges.md: keyless judges against the verdicts in published answer files.
+"""Prints tables of docs/results.md: keyless judges against the verdicts in published answer files.
 
     python scripts/judge_agreement.py DATA [--judge MODEL ...] [--sample N] [--tuning] [--people]
 
 Those verdicts are model-labelled, so the figures are agreement and not accuracy. `--people` takes EVOUNA's
-labels in their place.
+labels in their place. That page says where each file in DATA comes from.
 """
 
 import argparse
@@ -31,7 +31,8 @@ from crossjudge.manifests.errors import CrossjudgeError
 from crossjudge.manifests.schemas.base import Verdict
 from crossjudge.manifests.schemas.events import Outcome
 
-# The wrong answers cover conversations 0 to 4 alone, so some of those are held out too.
+# The wrong answers are taken from the first five conversations alone, so some of those are held out too.
+WRONG_CONVERSATIONS = 5
 TUNING_CONVERSATIONS = (0, 1, 2, 5, 6)
 LOCOMO, SPECIFIC, VAGUE, LONGMEMEVAL = "LoCoMo", "Wrong, specific", "Wrong, vague", "LongMemEval"
 BUILTINS = [BUILTIN + name for name in RULES]
@@ -69,6 +70,8 @@ def recorded_answers(data: Path) -> Iterator[Recorded]:
                 question, tuning = longmemeval[answer.id], zlib.crc32(answer.id.encode()) % 2 == 0
             else:
                 position = int(answer.history.rpartition("_")[2])
+                if group != LOCOMO and position >= WRONG_CONVERSATIONS:
+                    continue
                 question, tuning = locomo[position, answer.question], position in TUNING_CONVERSATIONS
             item = Item(question.text, question.gold, answer.text, question.rubric)
             for verdict in answer.verdicts.values():
@@ -134,6 +137,7 @@ def print_table(columns: dict[str, list[Recorded]], judges: Sequence[str]) -> No
     for judge in judges:
         found = (cell(answers, verdicts_of(judge, [a.item for a in answers])) for answers in columns.values())
         row(f"`{judge}`", *found)
+    row("The recorded verdicts", *(cell(each, [a.accepted for a in each]) for each in columns.values()))
     row("Always yes", *(cell(answers, [True] * len(answers)) for answers in columns.values()))
 
 

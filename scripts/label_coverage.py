@@ -1,4 +1,4 @@
-"""Prints the table of docs/labels.md: how often the interval of `grade --labels` holds the true figure.
+"""Prints a table of docs/results.md: how often the interval of `grade --labels` holds the true figure.
 
     python scripts/label_coverage.py evouna-nq.json.gz [--trials N]
 

@@ -1,4 +1,4 @@
-"""Prints the tables of docs/baselines.md and docs/recall.md, each row from a `crossjudge retrieve` run.
+"""Prints the retrieval tables of docs/results.md, each row from a `crossjudge retrieve` run.
 
     python scripts/recall_tables.py LOCOMO LONGMEMEVAL BEAM_100K --out DIR [--models] [--only ROW ...]
 
@@ -22,6 +22,7 @@ from crossjudge.manifests.schemas.records import Record
 
 EMBEDDER = {"embedder": "sentence-transformers/all-MiniLM-L6-v2"}
 RERANKER = {"reranker": "cross-encoder/ms-marco-MiniLM-L6-v2"}
+DATASETS = ("LoCoMo", "LongMemEval", "BEAM 100K")
 TUNED_ON = 5
 # The BEAM chats that took part in tuning, by their folders.
 TUNED_CHATS = ("1", "5", "9", "13", "17")
@@ -129,20 +130,18 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 def print_systems(runs: dict[str, list[Run]]) -> None:
     rows = []
-    for place, dataset in enumerate(("LoCoMo", "LongMemEval", "BEAM 100K")):
+    for place, dataset in enumerate(DATASETS):
         for row in (row for row in SYSTEMS if row.name in runs):
             run = runs[row.name][place]
             shares = (f"{x:.3f}" for x in (run.recall("turn", 10), run.recall("session", 5), run.delivered))
-            rows.append([f"{dataset}: {row.name}", *shares, run.milliseconds, run.tokens])
-    header = [
-        "System",
-        "Turn recall@10",
-        "Session recall@5",
-        "In context",
-        "Search p95, ms",
-        "Context tokens",
-    ]
-    print_table(header, rows)
+            rows.append([f"{dataset}: {row.name}", *shares, run.tokens])
+    print_table(["System", "Turn recall@10", "Session recall@5", "In context", "Context tokens"], rows)
+
+
+def print_latencies(runs: dict[str, list[Run]]) -> None:
+    timed = (row.name for row in SYSTEMS if row.name in runs and row.system not in ("none", "full-context"))
+    rows = ([name, *(run.milliseconds for run in runs[name])] for name in timed)
+    print_table(["Search p95, ms", *DATASETS], rows)
 
 
 def print_changes(runs: dict[str, list[Run]]) -> None:
@@ -172,6 +171,7 @@ def main() -> None:
     runs = {name: [measure(rows[name], dataset, given.out) for dataset in given.datasets] for name in chosen}
     print_systems(runs)
     print_changes(runs)
+    print_latencies(runs)
 
 
 if __name__ == "__main__":

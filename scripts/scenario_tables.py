@@ -1,4 +1,4 @@
-"""Prints the tables of docs/scenarios.md and docs/sweeps.md, each figure from a keyless run.
+"""Prints the scenarios' and the sweep's tables of docs/results.md, each figure from a keyless run.
 
     python scripts/scenario_tables.py results --out DIR [--only SYSTEM ...]
     python scripts/scenario_tables.py seeds --out DIR
@@ -35,8 +35,8 @@ def results(out: Path, systems: Sequence[str]) -> None:
             system: bench.run(file, out / name / system, system=system, options=OPTIONS.get(system))
             for system in systems
         }
-        print(f"\n### {name}\n")
-        header = ["System", "Accuracy", "P@5", "R@5", "Relevant", "Filled", "Half-life", "Drift", "p95, ms"]
+        print(f"\n#### {name}\n")
+        header = ["System", "Accuracy", "P@5", "R@5", "Relevant", "Filled", "Half-life", "Drift"]
         table(header, ([f"`{system}`", *six_measures(run)] for system, run in runs.items()))
         best = next(iter(runs.values())).measures
         assert best is not None
@@ -66,7 +66,6 @@ def six_measures(run: Manifest) -> list[str]:
     return [
         " / ".join(f"{score.accuracy:.0f}" for score in run.results.overall.judges.values()),
         *map(shown, (*figures, measures.half_life.evidence, measures.task_drift.evidence)),
-        shown(measures.search_latency.p95),
     ]
 
 
@@ -81,16 +80,19 @@ def scaling(out: Path) -> None:
     """Every system runs in a child process, so this process's CPU time is the harness's own."""
     scenario("software-dev", file := out / "software-dev.json")
     sweep(file, out / "warm-up", system="bm25", sizes=[1], sample=5)
-    rows = []
+    found, timed = [], []
     for system in ("bm25", "recall"):
         for size in SIZES:
             before = time.process_time()
             (point,) = sweep(file, out / f"{system}-{size}", system=system, sizes=[size]).points
             own = time.process_time() - before
             assert point.measures is not None
-            figures = (point.measures.recall_at_5.value, point.measures.search_latency.p95, own)
-            rows.append([f"`{system}`", f"{size}", f"{point.history.turns:,}", *map(shown, figures)])
-    table(["System", "Size", "Turns", "R@5", "Search p95, ms", "Harness CPU, s"], rows)
+            row = [f"`{system}`", f"{size}", f"{point.history.turns:,}"]
+            found.append([*row, shown(point.measures.recall_at_5.value)])
+            timed.append([*row, shown(point.measures.search_latency.p95), shown(own)])
+    table(["System", "Size", "Turns", "R@5"], found)
+    print()
+    table(["System", "Size", "Turns", "Search p95, ms", "Harness CPU, s"], timed)
 
 
 def shown(value: float | str | Share | Retention) -> str:

@@ -10,7 +10,7 @@ SCRIPT = Path(__file__).parents[2] / "scripts" / "judge_agreement.py"
 @pytest.mark.slow
 def test_facts_agrees_with_held_out_verdicts_and_rejects_wrong_answers(data):
     command = [sys.executable, SCRIPT, data, "--judge", "builtin/facts"]
-    head, _, facts, _ = subprocess.run(
+    head, _, facts, *_ = subprocess.run(
         command, capture_output=True, text=True, check=True
     ).stdout.splitlines()
     agreement, specific, vague, _ = map(float, facts.strip("| ").split(" | ")[1:])

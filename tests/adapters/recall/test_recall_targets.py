@@ -1,4 +1,4 @@
-"""Each floor is just under the figure in docs/recall.md or docs/baselines.md, or in a published run."""
+"""Each floor is just under the figure in docs/results.md, or in a published run."""
 
 import pytest
 
