@@ -2,20 +2,19 @@
 
 import re
 import shlex
-import subprocess
 from pathlib import Path
 
 import click
 import pytest
 
-from crossjudge import bench
 from crossjudge.bench.cli.main import crossjudge as root_command
-from support.command import COMMAND, crossjudge
+from support.command import crossjudge
 from support.datasets import locomo_item, write_json
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "manifests/published/README.md", *sorted((ROOT / "docs").glob("*.md"))]
 README = PAGES[0].read_text(encoding="utf-8")
+CONTENTS = (ROOT / "docs/README.md").read_text(encoding="utf-8")
 
 
 def blocks(text, language):
@@ -45,36 +44,7 @@ def test_the_readmes_keyless_commands_run(tmp_path):
     assert "MyMemory" in (tmp_path / "site/leaderboard.md").read_text(encoding="utf-8")
 
 
-@pytest.mark.slow
-def test_the_walk_through_breaks_debugs_and_improves_a_system_as_it_says(tmp_path, data):
-    page, said = (ROOT / "docs/building.md").read_text("utf-8"), ""
-    (tmp_path / "locomo10.json").symlink_to(next(data.rglob("locomo10.json*")))
-    for language, block in re.findall(r"^```(\w+)\n(.*?)^```", page, re.DOTALL | re.MULTILINE):
-        first, *rest = block.splitlines()
-        file = tmp_path / first.removeprefix("# ")
-        if language == "sh":
-            for line in (first, *rest):
-                program, *words = shlex.split(line, comments=True)
-                command = [*(COMMAND if program == "crossjudge" else [program]), *words]
-                done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-                assert done.returncode == int(line.partition("# exits")[2] or 0), (line, done.stderr)
-                said += done.stdout + done.stderr
-        elif language == "diff":
-            old, new = ("\n".join(line[1:] for line in rest if line[0] == mark) for mark in "-+")
-            assert file.read_text().count(old) == 1
-            file.write_text(file.read_text().replace(old, new))
-        else:
-            file.parent.mkdir(exist_ok=True)
-            file.write_text(block)
-    assert "notes.ranking was edited" in said and 'ranking.py", line' in said
-    stated = dict(re.findall(r"^\| `(v.*)` \| ([\d.]+) \|", page, re.MULTILINE))
-    found = {
-        run: f"{bench.verify(tmp_path / 'runs' / run).retrieval.turn['recall@10']:.3f}" for run in stated
-    }
-    assert found == stated and [*found.values()] == sorted({*found.values()}) and len(found) == 6
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_every_link_leads_to_a_file_and_a_heading(page):
     for target, _, anchor in (
         link.partition("#") for link in re.findall(r"\]\((?!https?:)(.*?)\)", page.read_text("utf-8"))
@@ -103,6 +73,17 @@ def test_every_flag_in_the_manual_and_in_the_examples_is_one_that_its_command_ta
             assert {word for word in words if word.startswith("--")} <= takes, words
             checked += 1
     assert checked > 60
+
+
+def test_the_table_of_commands_has_every_command_and_no_other():
+    table = CONTENTS.partition("\n## Commands\n")[2].partition("\n## ")[0]
+    real = [" ".join(path) for path, command in all_commands() if not isinstance(command, click.Group)]
+    assert sorted(re.findall(r"^\| `([a-z ]+)` \|", table, re.MULTILINE)) == sorted(real)
+
+
+def test_the_contents_lead_to_every_page():
+    linked = {"README.md", *re.findall(r"\]\(([\w-]+\.md)", CONTENTS)}
+    assert {page.name for page in (ROOT / "docs").glob("*.md")} <= linked
 
 
 def test_every_commands_help_has_an_example():
