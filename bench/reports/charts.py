@@ -112,22 +112,26 @@ class Plot:
             yield name if rest else f"{name}: {self._text(first)} at {self.x.value(first.x)}"
 
     def labels(self) -> Iterator[Label]:
-        """Each point's value, above it or else below, unless it would cover another on a phone."""
-        taken: list[tuple[float, float, float]] = []
-        for index, series in enumerate(self.series):
-            for point in series.points:
-                text, share = self._text(point), self.x.share(point.x)
-                anchor, before = (
-                    ("start", 0) if share < 0.1 else ("end", 1) if share > 0.9 else ("middle", 0.5)
-                )
-                left = share * _NARROWEST - before * _LETTER * len(text)
-                right = left + _LETTER * len(text)
-                above, below = self.height_of(point.high) - 10, self.height_of(point.low) + 18
-                for height in (above, *[below] * (below < _BOTTOM + 6)):
-                    if all(right < a or b < left or abs(height - at) >= _LINE for a, b, at in taken):
-                        taken.append((left, right, height))
-                        yield Label(index, text, point.x, round(height, 1), anchor)
-                        break
+        """Each point's value, above it or else below, unless it would cover a mark or a value on a phone."""
+        points = [(at, point) for at, series in enumerate(self.series) for point in series.points]
+        # From left to right, and the height at which a line of text would cover it.
+        taken = [
+            (across - _LETTER, across + _LETTER, self.height_of(value) + 5)
+            for _, point in points
+            for across in [self.x.share(point.x) * _NARROWEST]
+            for value in (point.low, point.high)
+        ]
+        for at, point in sorted(points, key=lambda each: -each[1].high):
+            text, share = self._text(point), self.x.share(point.x)
+            anchor, before = ("start", 0) if share < 0.05 else ("end", 1) if share > 0.95 else ("middle", 0.5)
+            left = share * _NARROWEST - before * _LETTER * len(text)
+            right = left + _LETTER * len(text)
+            above, below = self.height_of(point.high) - 10, self.height_of(point.low) + 19
+            for height in (above, *[below] * (below < _BOTTOM + 8)):
+                if all(right < start or end < left or abs(height - y) >= _LINE for start, end, y in taken):
+                    taken.append((left, right, height))
+                    yield Label(at, text, point.x, round(height, 1), anchor)
+                    break
 
     def _text(self, point: Point) -> str:
         return "\u2013".join(dict.fromkeys(map(self.y.value, (point.low, point.high))))

@@ -107,7 +107,7 @@ def _blocks(comparison: Comparison, folders: Sequence[Path], links: Links) -> It
     if comparison.pairs:
         yield from pair_tests(comparison.pairs, [side.name for side in sides])
     if repeats := [side.repeats for side in sides if side.repeats]:
-        yield Section("Repeats", [repeats_table(repeats)])
+        yield Folded("The spread between repeats", [repeats_table(repeats)])
     figures = [*_figures(comparison, runs, links)]
     # The terminal has no room for a column for each repeat.
     yield from [Detail([Folded("Each repeat", figures)])] if all(s.repeats for s in sides) else figures

@@ -1,17 +1,18 @@
 """The leaderboard: the blocks of any number of results, sorted into sections."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from crossjudge.bench.comparison.entrant import Entrant
-from crossjudge.bench.comparison.protocols import protocol_differences
+from crossjudge.bench.comparison.protocols import has_dataset, protocol_differences
 from crossjudge.bench.reports.blocks import Block, Folded, Heading, Link, Section, Text
 from crossjudge.bench.reports.checklist import checklist, checklist_table
 from crossjudge.bench.reports.comparison import citation_blocks, comparison_blocks
 from crossjudge.bench.reports.presenters import PRESENTERS, Presenter
-from crossjudge.bench.reports.words import release_name
+from crossjudge.bench.reports.words import dataset_title
 from crossjudge.bench.results.folders import kind_of
 from crossjudge.manifests.schemas.citations import Citation
 from crossjudge.manifests.schemas.comparison import Comparison
@@ -49,13 +50,14 @@ def leaderboard_blocks(
     sections: dict[str, list[Block]] = {title: [] for title in _TITLES}
     tables = sorted(tables, key=lambda table: _TITLES.index(_title(table.comparison)))
     links = {name: entry.links for name, entry in entries.items()}
-    for at, (comparison, _, page) in enumerate(tables):
+    for at, table in enumerate(tables):
+        comparison, _, page = table
         heading, ranking, *blocks = comparison_blocks(comparison, links=links)
         assert isinstance(heading, Heading)
         number = f"Table {at + 1}: " * (len(tables) > 1)
         beside = [Text("Question by question:", links=[Link("two runs side by side", page)])] if page else []
         heading = Heading(number + heading.text)
-        sections[_title(comparison)] += [heading, *_set_apart(at, tables), ranking, *beside, *blocks]
+        sections[_title(comparison)] += [heading, *_set_apart(table, tables), ranking, *beside, *blocks]
     for kind, presenter in PRESENTERS.items():
         found = {name: entry for name, entry in entries.items() if kind_of(entry.manifest) is kind}
         if found and presenter.section:
@@ -72,31 +74,40 @@ def _title(comparison: Comparison) -> str:
     return "Scenarios" if comparison.runs[0].measures else comparison.measure.capitalize()
 
 
-def _set_apart(at: int, tables: Sequence[Standing]) -> Iterator[Text]:
-    """How a table's protocol differs from that of the table most like it."""
-    own, run, _ = tables[at]
-    others = {
-        number: (
-            release_name(other.dataset) != release_name(own.dataset),
-            other.measure != own.measure,
-            protocol_differences(replace(run, name="this table"), replace(theirs, name=f"table {number}")),
+def _set_apart(own: Standing, tables: Sequence[Standing]) -> Iterator[Text]:
+    """How its protocol differs from that of the table most like it. Its heading names its dataset."""
+    found = [
+        (
+            _data(other) != _data(own),
+            other.comparison.measure != own.comparison.measure,
+            len(said),
+            number,
+            said,
         )
-        for number, (other, theirs, _) in enumerate(tables, 1)
-        if number != at + 1
-    }
-    if not others:
-        return
-    nearest = min(others, key=lambda number: (*others[number][:2], len(others[number][2])))
-    other_dataset, other_measure, found = others[nearest]
-    if other_dataset:
-        yield Text("No other table is on this dataset.", "quiet")
-        return
-    if other_measure:
-        found = [f"this table scores {own.measure}, and that one {tables[nearest - 1].comparison.measure}"]
-    more = f"; and {len(found) - _DIFFERENCES_NAMED} more" * (len(found) > _DIFFERENCES_NAMED)
-    yield Text(
-        f"Not comparable with table {nearest}: {'; '.join(found[:_DIFFERENCES_NAMED])}{more}.", "caution"
-    )
+        for number, other in enumerate(tables, 1)
+        if other is not own
+        and dataset_title(other.comparison.dataset) == dataset_title(own.comparison.dataset)
+        for said in [_differences(own, other, f"table {number}")]
+    ]
+    if found:
+        *_, number, said = min(found)
+        more = f"; and {len(said) - _DIFFERENCES_NAMED} more" * (len(said) > _DIFFERENCES_NAMED)
+        yield Text(
+            f"Not comparable with table {number}: {'; '.join(said[:_DIFFERENCES_NAMED])}{more}.", "quiet"
+        )
+
+
+def _differences(own: Standing, other: Standing, name: str) -> list[str]:
+    if _data(own) != _data(other):
+        return [f"the dataset is another file, with sha256 {_data(own)} here and {_data(other)} there"]
+    if own.comparison.measure != other.comparison.measure:
+        return [f"this table scores {own.comparison.measure}, and that one {other.comparison.measure}"]
+    found = protocol_differences(replace(own.run, name="this table"), replace(other.run, name=name))
+    return [re.sub(r"(?<=\b[0-9a-f]{12})[0-9a-f]{52}\b", "", each) for each in found]
+
+
+def _data(table: Standing) -> str | None:
+    return table.comparison.dataset.sha256[:12] if has_dataset(table.run.manifest) else None
 
 
 def _listed(entries: Mapping[str, Entry], presenter: Presenter) -> Iterator[Block]:

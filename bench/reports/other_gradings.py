@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from crossjudge.bench.reports.blocks import Block, Detail, Folded, Hint, Row, Table, Text
+from crossjudge.bench.reports.blocks import Block, Detail, Folded, Hint, Points, Row, Table, Text
 from crossjudge.bench.reports.cells import accuracy_text, judge_text, measure_of, named_cells
 from crossjudge.bench.reports.words import NO_WIN
 from crossjudge.bench.results.questions import QuestionRow
 from crossjudge.bench.scoring.gradings import change
 from crossjudge.judges.gradings import Seat, further_seats
 from crossjudge.manifests.schemas.base import NOT_MEASURED
-from crossjudge.manifests.schemas.comparison import ComparedRun, Comparison
+from crossjudge.manifests.schemas.comparison import ChangedPair, ComparedRun, Comparison
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.protocol import Grading
 from crossjudge.manifests.schemas.results import GradingResults, JudgeAudit, Results
@@ -89,20 +89,26 @@ def ranking_table(comparison: Comparison, runs: Iterable[ComparedRun]) -> Iterat
         )
 
 
-def ranking_lines(comparison: Comparison) -> Iterator[Text]:
+def ranking_lines(comparison: Comparison) -> Iterator[Block]:
     for name, each in (comparison.gradings or {}).items() if comparison.pairs else ():
         if each == NOT_MEASURED:
             needs = "that same grading in every run, and scores by two judges that agree"
             yield Text(f"Under {name} the ranking is not measured: it takes {needs}.")
         elif each.holds:
             yield Text(f"The ranking holds under {name}: every pair of runs comes out as under ours.")
-        for pair in () if each == NOT_MEASURED else each.changed:
-            was, now = (f"{winner} wins" if winner else "neither wins" for winner in (pair.ours, pair.theirs))
-            now += f", as {NO_WIN[pair.reasons[0]]}" if pair.reasons else ""
-            yield Text(
-                f"The ranking does not hold under {name}: of {pair.a} and {pair.b}, {now}; under ours {was}.",
-                "caution",
-            )
+        else:
+            yield Text(f"The ranking does not hold under {name}.", "caution")
+            yield Points([*_changed(each.changed)])
+
+
+def _changed(pairs: Iterable[ChangedPair]) -> Iterator[str]:
+    found: dict[str, list[str]] = {}
+    for pair in pairs:
+        winner = pair.theirs or pair.ours
+        what = f"no longer a win, as {NO_WIN[pair.reasons[0]]}" if pair.reasons else "a win only there"
+        what = "the other way round there" if pair.ours and pair.theirs else what
+        found.setdefault(what, []).append(f"{winner} over {pair.b if winner == pair.a else pair.a}")
+    yield from (f"{what}: {'; '.join(wins)}" for what, wins in found.items())
 
 
 def _source(grading: Grading) -> str:

@@ -9,7 +9,7 @@ from statistics import fmean
 from crossjudge.bench.reports.blocks import Block, Detail, Folded, Link, Table, Terms, Text
 from crossjudge.bench.reports.cells import accuracy_text, gate_text, interval_text, measure_of
 from crossjudge.bench.reports.repeats import repeats_gate
-from crossjudge.bench.reports.terms import gate_terms
+from crossjudge.bench.reports.terms import RETRIEVAL_TERMS, gate_terms
 from crossjudge.bench.reports.words import dollars, listed
 from crossjudge.bench.scoring.retrieval import RECALL_AT, Level
 from crossjudge.bench.scoring.rules import LATEST
@@ -110,8 +110,8 @@ def ranking_blocks(comparison: Comparison, sides: Sequence[Side], links: Links) 
 
 
 def ranking_terms(comparison: Comparison) -> Detail:
-    gate = gate_terms(LATEST.version).meanings if comparison.measure == "accuracy" else {}
-    return Detail([Folded("What the words in this table mean", [Terms({**_TERMS, **gate})])])
+    own = gate_terms(LATEST.version) if comparison.measure == "accuracy" else RETRIEVAL_TERMS
+    return Detail([Folded("What the words in this table mean", [Terms({**_TERMS, **own.meanings})])])
 
 
 def label(run: ComparedRun, name: str = "", complete: bool = True) -> str:
@@ -209,7 +209,8 @@ def _outcome(sides: Sequence[Side], ranked: Sequence[Side]) -> str:
         others = ranked[1].name if len(ranked) == 2 else "every other ranked run"
         return f"{first[0]} ranks first: it beats {others}."
     why = "neither beats the other" if len(first) == 2 else "none of them beats all the others"
-    return f"{listed(first)} share first place: {why}."
+    names = f"All {len(first)} runs" if len(first) == len(sides) > 2 else listed(first)
+    return f"{names} share first place: {why}."
 
 
 def _basis(comparison: Comparison, sides: Sequence[Side], ranked: Sequence[Side]) -> str:
@@ -217,6 +218,8 @@ def _basis(comparison: Comparison, sides: Sequence[Side], ranked: Sequence[Side]
     if cells := sides[0].cells:
         partial = "Mean partial credit" if measure_of(cells[0]) == "Score" else "Accuracy"
         said.append(f"{partial} is by {' / '.join(cells[0].judges)}.")
+    elif any(run.system and run.system.name == "recall" for run in comparison.runs):
+        said.append('Recall@k is a measure of any system. The system named "recall" is the reference memory.')
     if any(side.repeats for side in sides):
         said.append("Repeats are given by their mean.")
     names = {side.name for side in ranked}

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from crossjudge.bench.reports.blocks import Block, Heading, Hint, Link, Row, Section, Summary, Table, Text
 from crossjudge.bench.reports.charts import Axis, Plot, Point, Series, percent_axis
 from crossjudge.bench.reports.terms import gate_terms
-from crossjudge.bench.reports.words import dataset_name, dollars
+from crossjudge.bench.reports.words import dataset_name, dollars, listed
 from crossjudge.bench.scoring.rules import LATEST
 from crossjudge.manifests.folder import REPORT
 from crossjudge.manifests.schemas.repeats import Repeats, Spread, Variation, VariedPoint
@@ -63,8 +63,13 @@ def variation_blocks(variation: Variation, folder: Path | None = None) -> Iterat
     chosen = "These questions flatter the best of several values: confirm it on others before quoting it."
     cut = ", ".join(point.name for point in points if point.cut_from)
     spared = f"No search was made for {cut}: the system ignores this budget, so the same hits were cut."
+    quotable = [point.name for point in points if repeats_gate(point).tone == "good"]
+    verdict = f"Headlines, which may be quoted: {listed(quotable)}."
+    if not quotable:
+        verdict = "No headline: do not quote these as benchmark scores. Each value's report says why."
     yield Summary(
         [
+            Text(verdict, strong=True),
             table,
             Text(chosen),
             *[Text(spared)] * bool(cut),

@@ -118,10 +118,13 @@ def dataset_name(dataset: DatasetInfo) -> str:
         questions += f" ({dataset.sample.method} sample, seed {dataset.sample.seed})"
     for writer, count in (dataset.model_written or {}).items():
         questions += f", {f'{count:,} of them ' * (count < dataset.questions)}model-written by {writer}"
+    return f"{dataset_title(dataset)}: {questions}"
+
+
+def dataset_title(dataset: DatasetInfo) -> str:
     if dataset.shipped_sample:
-        return f"the shipped sample: {questions}"
-    scenarios = f"the scenario {', '.join(dataset.scenarios)}" if dataset.scenarios else None
-    return f"{scenarios or release_name(dataset)}: {questions}"
+        return "the shipped sample"
+    return f"the scenario {', '.join(dataset.scenarios)}" if dataset.scenarios else release_name(dataset)
 
 
 def release_name(dataset: DatasetInfo) -> str:
@@ -149,7 +152,7 @@ def requests_line(requests: Requests) -> str:
 
 def with_interval(percent: float, interval: Range) -> str:
     """Padded, to line up in a column."""
-    return f"{percent:5.1f} " + f"[{interval[0]:.0f}, {interval[1]:.0f}]".rjust(9)
+    return f"{percent:5.1f}% " + f"[{interval[0]:.0f}, {interval[1]:.0f}]".rjust(9)
 
 
 def written_to(folder: Path | None) -> list[Hint]:

@@ -131,7 +131,7 @@ def test_a_comparison_says_under_which_gradings_its_ranking_holds(server, theirs
     bench.report(tmp_path / "runs", out=tmp_path / "site")
     page = (tmp_path / "site/leaderboard.md").read_text()
     assert "does not hold under generous" in page and "ranking holds under longmemeval" in page
-    assert "neither wins, as the difference is not significant" in page
+    assert "no longer a win, as the difference is not significant" in page
     bench.grade(tmp_path / "runs/none", tmp_path / "more", gradings=theirs, no_audit=True)
     assert bench.compare(tmp_path / "runs/bm25", tmp_path / "more").gradings["theirs"] == "not measured"
 
