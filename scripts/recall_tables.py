@@ -146,7 +146,7 @@ def print_latencies(runs: dict[str, list[Run]]) -> None:
 
 def print_changes(runs: dict[str, list[Run]]) -> None:
     rows = []
-    for row in (Row("recall"), *CHANGES):
+    for row in (Row("bm25", against="bm25"), Row("recall"), *CHANGES):
         if row.name in runs and row.against in runs:
             pairs = zip(recalls(*runs[row.name]), recalls(*runs[row.against]), strict=True)
             cells = (f"{new:.3f}" + f" ({new - old:+z.3f})" * (row.name != row.against) for new, old in pairs)
