@@ -29,5 +29,5 @@ from crossjudge.bench.cli.output import Output, subcommand
 @options.column("question, gold, answer, label or verdict")
 @options.stacked(options.JUDGE, options.SEED, options.SPENDING, options.OPTIONAL_OUT, options.CONFIG)
 def command(output: Output, dataset: Path | None, out: Path | None, **settings: Any) -> None:
-    """Try a judge on answers known to be right and wrong, or labelled by people."""
+    """Test a judge on answers known to be right or wrong."""
     output.show(bench.audit(dataset, out, progress=output.progress, **settings), folder=out)

@@ -25,9 +25,10 @@ from crossjudge.manifests.text import counted
 )
 @click.option("--force", is_flag=True, help="Replace a different file at --out.")
 def command(output: Output, folder: Path, out: Path | None, format: str | None, force: bool) -> None:
-    """Write a run's questions, with their verdicts, ranks, tokens and latency, in another format.
+    """Write a run's questions and verdicts as CSV or in another format.
 
-    A DIR that holds several runs gives one table, with the column `run`.
+    Each row has its ranks, tokens and latency too. A DIR that holds several runs gives one table, with the
+    column `run`.
     `longmemeval` is the official hypothesis file, and `datasets` a folder for load_from_disk.
     """
     done = bench.export(folder, out, format=format, force=force)

@@ -26,7 +26,7 @@ from crossjudge.manifests.text import counted
     "--tokens", type=int, metavar="N", help="Fill each history to N tokens with logs, diffs and tables."
 )
 def command(output: Output, name: str, out: Path, seed: int, count: int, tokens: int | None) -> None:
-    """Write a generated dataset: hours of an agent's work, on facts that change.
+    """Generate a dataset: hours of an agent's work, on facts that change.
 
     \b
     NAME is one of:
