@@ -12,7 +12,7 @@ from crossjudge.bench.comparison.protocols import by_protocol
 from crossjudge.bench.comparison.repeats import with_repeats_joined
 from crossjudge.bench.comparison.standings import standings
 from crossjudge.bench.reports.blocks import Block, Link
-from crossjudge.bench.reports.leaderboard import Entry, Standing, leaderboard_blocks
+from crossjudge.bench.reports.leaderboard import Entry, Standing, as_numbered, leaderboard_blocks
 from crossjudge.bench.reports.markup import GENERATOR, render
 from crossjudge.bench.reports.site import (
     INDEX,
@@ -76,6 +76,7 @@ def report(
     tables, cited = _tables(named, manifests), read_citations(citations) if citations else ()
     comparisons = tuple(table.comparison for table in tables)
     made = Leaderboard(html=html, markdown=markdown, folders=tuple(named), comparisons=comparisons)
+    tables = as_numbered(tables)
     if is_site:
         allowed = Allowed(transcripts, allow_paths, [public] if isinstance(public, str) else [*public])
         return _write_site(made, tables, named, manifests, cited, allowed)

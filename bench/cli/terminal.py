@@ -9,6 +9,7 @@ from pathlib import Path
 from textwrap import indent
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.measure import Measurement
 from rich.table import Table as RichTable
@@ -38,6 +39,8 @@ from crossjudge.manifests.text import printable
 
 # None stands between paragraphs.
 _Part = RichText | RichTable | None
+# Between two columns.
+_GAP = 3
 _STYLES = {"good": "green", "bad": "red", "caution": "yellow", "quiet": "dim"}
 # Users' text is never read as markup.
 _out = Console(markup=False, emoji=False, highlight=False)
@@ -105,7 +108,7 @@ def _drawn(block: Block) -> Iterator[_Part]:
         case Hint():
             yield from (RichText(_line(Text(block.text)).plain, "cyan"), None)
         case Table():
-            yield from (None, _table(block), *[_line(Text(block.note, "quiet"))] * bool(block.note), None)
+            yield from (*_tables(block), *[_line(Text(block.note, "quiet"))] * bool(block.note), None)
 
 
 def _line(text: Text) -> RichText:
@@ -115,19 +118,31 @@ def _line(text: Text) -> RichText:
     return RichText(shown, f"{'bold' * text.strong} {_STYLES.get(text.tone, '')}".strip())
 
 
-def _table(table: Table) -> RichTable:
+def _tables(table: Table) -> Iterator[_Part]:
+    """Figures that do not fit the terminal go on in another table, which repeats the names of the rows."""
     grid = [[_line(as_text(cell)) for cell in row] for row in (table.header, *table.rows)]
     # A column of links to files has no text.
     columns = [column for column in zip(*grid, strict=True) if any(column[1:]) or not table.rows]
-    header, *rows = columns if table.wide else zip(*columns, strict=True)
-    drawn = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-    for at, name in enumerate(header):
-        drawn.add_column(
-            name, justify="left" if table.prose or at < table.labels else "right", overflow="fold"
-        )
-    for row in rows:
-        drawn.add_row(*row)
-    return drawn
+    columns = [*zip(*columns, strict=True)] if table.wide else columns
+    names, parts = columns[: table.labels], [columns[: table.labels]]
+    for column in columns[table.labels :]:
+        fits = not _out.is_terminal or table.prose or _width([*parts[-1], column]) <= _out.width
+        if not fits and len(parts[-1]) > len(names):
+            parts.append([*names])
+        parts[-1].append(column)
+    for part in parts:
+        drawn = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+        for at, (name, *_) in enumerate(part):
+            left = table.prose or at < table.labels
+            drawn.add_column(name, justify="left" if left else "right", overflow="fold")
+        for row in zip(*(column[1:] for column in part), strict=True):
+            drawn.add_row(*row)
+        yield from (None, drawn)
+
+
+def _width(columns: Sequence[Sequence[RichText]]) -> int:
+    widths = (max(cell_len(line) for cell in column for line in cell.plain.split("\n")) for column in columns)
+    return sum(widths) + _GAP * (len(columns) - 1)
 
 
 class _Warnings(logging.Handler):

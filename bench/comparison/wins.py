@@ -72,9 +72,10 @@ def _pair(
     }
     # Both allowances at once: a lead may survive each alone and still rest on the two together.
     sound = scores if applies[NoWin.INVALID] else harshest
-    applies[NoWin.FAILED] = leads and not holds(pairing.without_failures().differences(sound))
+    unfailed = pairing.without_failures()
+    applies[NoWin.FAILED] = leads and unfailed != pairing and not holds(unfailed.differences(sound))
     affected = {outcome.history for run in (a, b) for outcome in run.outcomes.values() if outcome.affected}
-    clean = pairing if applies[NoWin.FAILED] else pairing.without_failures()
+    clean = pairing if applies[NoWin.FAILED] else unfailed
     applies[NoWin.AFFECTED] = (
         leads and bool(affected) and not holds(clean.without_histories(affected).differences(sound))
     )

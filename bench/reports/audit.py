@@ -75,5 +75,5 @@ def errors_by_kind(manifest: Manifest) -> Folded:
 
 
 def _row(label: Text, rates: list[Rate]) -> Row:
-    shown = (f"{r.errors} {with_interval(r.rate or 0, r.interval)}" if r.interval else "-" for r in rates)
+    shown = (f"{r.errors}: {with_interval(r.rate or 0, r.interval)}" if r.interval else "-" for r in rates)
     return [label, str(rates[0].total), *(Text(each, "aligned") for each in shown)]

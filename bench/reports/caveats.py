@@ -24,9 +24,8 @@ def caveats(run: Manifest | ComparedRun, name: str = "") -> Iterator[Text]:
     yield from degraded(run.system, name)
     where = f" in {name}" if name else ""
     if failures := ", ".join(f"{n:,} {failure}" for failure, n in run.usage.failures.items()):
-        errors = "" if name else " transcripts.jsonl has each error."
         counted_as = "wrong" if run.results else "finding nothing"
-        yield Text(f"Failed questions{where}, counted as {counted_as}: {failures}.{errors}", "caution")
+        yield Text(f"Failed questions{where}, counted as {counted_as}: {failures}.", "caution")
     if run.results and (matched := matched_text(run.results.overall)):
         yield Text(f"{name}: {matched}" if name else matched)
     yield from claims(run, where)

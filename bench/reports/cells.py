@@ -61,9 +61,15 @@ def barred_by(cells: Sequence[tuple[str, Cell, int]]) -> dict[str, list[str]]:
     barred: dict[str, list[str]] = {}
     for reason in Reason:
         for name, cell, version in cells:
-            if reason in cell.reasons:
+            if reason in cell.reasons and not (reason is Reason.UNSTABLE and _lacks_judges(cell)):
                 barred.setdefault(reason_sentence(reason, cell, version), []).append(name)
     return dict(sorted(barred.items(), key=lambda item: -len(item[1])))
+
+
+def _lacks_judges(cell: Cell) -> bool:
+    """Another of its reasons then says why it is not stable."""
+    unbegun = not cell.total and Reason.INCOMPLETE in cell.reasons
+    return cell.spread is None and (unbegun or Reason.ONE_JUDGE in cell.reasons)
 
 
 def why_not(cells: Sequence[tuple[str, Cell, int]], all_of_them: str) -> list[str]:
@@ -108,7 +114,7 @@ def gate_text(cell: Cell) -> Text:
 def judge_text(score: JudgeScore, count: bool = False) -> Text:
     if score.figure is None or score.interval is None or score.bounds is None:
         return Text("no verdict")
-    shown = f"{score.correct:,} " * count + with_interval(score.figure, score.interval)
+    shown = f"{score.correct:,}: " * count + with_interval(score.figure, score.interval)
     if score.invalid:
         shown += f"\n({score.invalid:,} invalid: {score.bounds[0]:.1f} to {score.bounds[1]:.1f})"
     return Text(shown, "aligned")

@@ -108,6 +108,10 @@ def _blocks(comparison: Comparison, folders: Sequence[Path], links: Links) -> It
         yield from pair_tests(comparison.pairs, [side.name for side in sides])
     if repeats := [side.repeats for side in sides if side.repeats]:
         yield Folded("The spread between repeats", [repeats_table(repeats)])
+    if measures := {run.name: run.measures for run in runs if run.measures}:
+        windows = [run.name for run in runs if run.system and run.system.name == WINDOW]
+        unfinished = [run.name for run in runs if not run.complete]
+        yield Section("The six measures", [*six_measures(measures, comparison.window, windows, unfinished)])
     figures = [*_figures(comparison, runs, links)]
     # The terminal has no room for a column for each repeat.
     yield from [Detail([Folded("Each repeat", figures)])] if all(s.repeats for s in sides) else figures
@@ -116,10 +120,6 @@ def _blocks(comparison: Comparison, folders: Sequence[Path], links: Links) -> It
 
 
 def _figures(comparison: Comparison, runs: Sequence[ComparedRun], links: Links) -> Iterator[Block]:
-    if measures := {run.name: run.measures for run in runs if run.measures}:
-        windows = [run.name for run in runs if run.system and run.system.name == WINDOW]
-        unfinished = [run.name for run in runs if not run.complete]
-        yield Section("The six measures", [*six_measures(measures, comparison.window, windows, unfinished)])
     if judged := [(run, run.results_today or run.results) for run in runs if run.results]:
         yield Section("Accuracy", [*_accuracy(judged), *_against_cost(judged)])
     if any(run.system for run in runs):

@@ -92,7 +92,7 @@ def _row(name: str, score: LabelScore) -> Row:
     def rate(key: str, percent: float | None, count: int, rest: int) -> Text:
         if percent is None or (interval := score.intervals[key]) is None:
             return Text("-")
-        return Text(f"{count:,} of {count + rest:,} {with_interval(percent, interval)}", "aligned")
+        return Text(f"{count:,} of {count + rest:,}: {with_interval(percent, interval)}", "aligned")
 
     counts = score.counts
     agreed = counts.true_accepts + counts.true_rejects

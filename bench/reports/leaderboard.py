@@ -1,7 +1,7 @@
 """The leaderboard: the blocks of any number of results, sorted into sections."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -44,11 +44,15 @@ class Standing(NamedTuple):
     side_by_side: str | None = None
 
 
+def as_numbered(tables: Iterable[Standing]) -> list[Standing]:
+    """In the order of the page's sections."""
+    return sorted(tables, key=lambda table: _TITLES.index(_title(table.comparison)))
+
+
 def leaderboard_blocks(
     entries: Mapping[str, Entry], tables: Sequence[Standing], citations: Sequence[Citation]
 ) -> Iterator[Block]:
     sections: dict[str, list[Block]] = {title: [] for title in _TITLES}
-    tables = sorted(tables, key=lambda table: _TITLES.index(_title(table.comparison)))
     links = {name: entry.links for name, entry in entries.items()}
     for at, table in enumerate(tables):
         comparison, _, page = table

@@ -76,7 +76,12 @@ def six_measures(
     judges = [*columns[0].measures.half_life.judges]
     if baseline and not any(column.baseline for column in columns):
         columns.append(_Column(WINDOW, baseline.measures, baseline.judged_alike or not judges, True))
-    header = [column.name + " (baseline)" * column.baseline for column in columns]
+    header = [
+        each.name
+        + " (baseline)" * each.baseline
+        + ", by session" * (each.measures.evidence_level == "session")
+        for each in columns
+    ]
     missing = [] if any(column.baseline for column in columns) else [f"{WINDOW} (baseline)"]
     rows: list[Row] = []
     for across in zip(*(_lines(column, bool(judges)) for column in columns), strict=True):
@@ -129,7 +134,8 @@ def _lines(column: _Column, by_verdicts: bool) -> Iterator[_Line]:
         made, best = line(name, meaning, measure.target, percent(measure.value)), measure.attainable
         if isinstance(best, str) or meets(best, measure.target):
             return made
-        result = Text(f"{percent(measure.value).shown}: cannot be met", "caution")
+        unmet = Text(f"{percent(measure.value).shown}: cannot be met", "caution")
+        result = made.result if isinstance(measure.value, str) else unmet
         return made._replace(target=f"{made.target} ({best:.1f}% at best)", result=result)
 
     measures = column.measures

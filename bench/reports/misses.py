@@ -9,20 +9,25 @@ from crossjudge.bench.reports.words import CAUSES, causes_of
 from crossjudge.manifests.schemas.results import Cause, Misses
 
 
-def misses_blocks(misses: Misses, judged: bool) -> Iterator[Block]:
+def missed_by_cause(misses: Misses, judged: bool) -> dict[Cause, int]:
+    """With no judges, a question that is unattributed was not measured, which is no miss."""
     counts = {cause: sum(each.get(cause, 0) for each in misses.categories.values()) for cause in CAUSES}
-    totals = {cause: n for cause, n in counts.items() if n}
-    unmeasured = 0 if judged else counts[Cause.UNATTRIBUTED]
-    missed = {cause: n for cause, n in totals.items() if judged or cause is not Cause.UNATTRIBUTED}
+    return {cause: n for cause, n in counts.items() if n and (judged or cause is not Cause.UNATTRIBUTED)}
+
+
+def misses_blocks(misses: Misses, judged: bool) -> Iterator[Block]:
+    totals, missed = missed_by_cause(misses, judged=True), missed_by_cause(misses, judged)
+    unmeasured = sum(totals.values()) - sum(missed.values())
     if missed:
         yield Text(f"Misses: {', '.join(f'{n:,} {cause}' for cause, n in missed.items())}")
     if aside := sum(n - misses.overall[cause] for cause, n in missed.items()):
         yield Text(f"Of these, in categories that are no part of the overall figure: {aside:,}.", "quiet")
     if unmeasured:
         yield Text(f"Not measured, for want of sources or evidence: {unmeasured:,} {Cause.UNATTRIBUTED}")
-    if totals:
+    if missed:
         which = "that some judge counted wrong" if judged else "whose evidence was not seen in the context"
-        yield Bars(f"Questions {which}", [Bar(cause, n, f"{n:,}") for cause, n in totals.items()])
+        yield Bars(f"Questions {which}", [Bar(cause, n, f"{n:,}") for cause, n in missed.items()])
+    if totals:
         meanings = [
             Text(f"{cause}: {causes_of(judged)[cause]}.", links=[Link(f"List {n:,}", address(cause=cause))])
             for cause, n in totals.items()

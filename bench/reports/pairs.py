@@ -7,6 +7,7 @@ from crossjudge.bench.reports.words import NO_WIN, UNPUBLISHABLE, listed
 from crossjudge.manifests.schemas.comparison import Difference, NoWin, Pair
 from crossjudge.manifests.text import counted
 
+_NAMED = 3
 _METHODS = {
     "mcnemar": "exact McNemar",
     "sign-flip": "exact sign-flip test by history",
@@ -38,20 +39,24 @@ def _in_brief(pairs: Sequence[Pair], order: Sequence[str]) -> Iterator[Block]:
     yield Text(f"Pairs with a winner: {len(won):,} of {len(pairs):,}.")
     yield Points([f"{name} beats {listed(others)}" for name, others in beaten.items() if others])
 
-    def among(found: Sequence[Pair], every: Sequence[Pair], all_of_them: str) -> str:
-        return all_of_them if len(found) == len(every) else "; ".join(f"{p.a} and {p.b}" for p in found)
-
     tied = [pair for pair in pairs if not pair.winner]
+    # The ranking has said which runs are incomplete or not stable.
+    tested = [pair for pair in tied if {NoWin.INCOMPLETE, NoWin.UNSTABLE}.isdisjoint(pair.reasons)]
     for reason, sentence in NO_WIN.items():
-        if found := [pair for pair in tied if reason in pair.reasons]:
-            yield Text(
-                f"No winner ({among(found, tied, 'the other pairs' if won else 'any pair')}): {sentence}."
-            )
+        if found := [pair for pair in tested if reason in pair.reasons]:
+            which = _among(found, tied, "the other pairs" if won else "any pair")
+            yield Text(f"No winner ({which}): {sentence}.")
     for bar, sentence in UNPUBLISHABLE.items():
         if found := [pair for pair in pairs if bar in pair.unpublishable]:
-            yield Text(f"Not publishable ({among(found, pairs, 'any pair')}): {sentence}.", "caution")
+            yield Text(f"Not publishable ({_among(found, pairs, 'any pair')}): {sentence}.", "caution")
     if found := [pair for pair in pairs if pair.publishable]:
-        yield Text(f"Publishable: {among(found, pairs, 'every pair')}.", "good")
+        yield Text(f"Publishable: {_among(found, pairs, 'every pair')}.", "good")
+
+
+def _among(found: Sequence[Pair], every: Sequence[Pair], all_of_them: str) -> str:
+    if len(found) == len(every):
+        return all_of_them
+    return "; ".join(f"{p.a} and {p.b}" for p in found) if len(found) <= _NAMED else f"{len(found):,} pairs"
 
 
 def _categories(pair: Pair) -> Iterator[Table]:

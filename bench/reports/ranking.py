@@ -15,7 +15,7 @@ from crossjudge.bench.scoring.retrieval import RECALL_AT, Level
 from crossjudge.bench.scoring.rules import LATEST
 from crossjudge.bench.scoring.usage import uncached_cost
 from crossjudge.manifests.schemas.base import Stage
-from crossjudge.manifests.schemas.comparison import ComparedRun, Comparison
+from crossjudge.manifests.schemas.comparison import ComparedRun, Comparison, NoWin
 from crossjudge.manifests.schemas.repeats import Repeats
 from crossjudge.manifests.schemas.results import Cell
 from crossjudge.manifests.text import counted
@@ -28,7 +28,7 @@ _TERMS = {
     "separate share one, marked =, and stand in the order of their scores.",
     "lead": "The difference from the next ranked run, on the questions that both have a score for. It wins "
     "only if a paired test shows that chance does not explain it.",
-    "failed": "Questions on which the system or the reader gave no result. They score 0.",
+    "failed": "Of the n questions, those on which the system or the reader gave no result. They score 0.",
     "cost": "Of ingesting, searching and reading, with an empty cache.",
 }
 
@@ -91,8 +91,8 @@ def ranking_blocks(comparison: Comparison, sides: Sequence[Side], links: Links) 
             "Run": label(side.runs[0], side.name, side.complete),
             "rank": f"{side.rank}{'=' * (sharing[side.rank] > 1)}" if side.rank else None,
             **(_accuracy(side) if comparison.measure == "accuracy" else _retrieval(side, levels)),
-            "lead": _lead(comparison, side, below.get(side.name)),
-            "failed": f"{round(fmean(map(failed, side.counted_runs)), 1):,g}",
+            "lead": _lead(comparison, side, below.get(side.name), levels[0]),
+            "failed": f"{round(fmean([cell.failed for cell in side.cells] or map(failed, side.counted_runs)), 1):,g}",
             "cost": _cost(side),
             "files": _files(side, links) if links else None,
         }
@@ -100,7 +100,7 @@ def ranking_blocks(comparison: Comparison, sides: Sequence[Side], links: Links) 
     ]
     if all(row["cost"] == dollars(0) for row in rows):
         rows = [row | {"cost": None} for row in rows]
-    yield Text(_outcome(sides, ranked), strong=True)
+    yield Text(_outcome(comparison, sides, ranked), strong=True)
     yield Table.sparse([*rows[0]], [[*row.values()] for row in rows], _basis(comparison, sides, ranked))
     unranked: dict[str, list[str]] = {}
     for side in sides if len(sides) > 1 else ():
@@ -118,7 +118,7 @@ def label(run: ComparedRun, name: str = "", complete: bool = True) -> str:
     name, marks = name or run.name, []
     if system := run.system:
         # A folder called `storage` does not say that its system is `rag`.
-        marks += [] if f"-{system.name}/" in f"-{name}/" else [system.name]
+        marks += [] if f"-{system.name}-" in f"-{name}-".replace("/", "-") else [system.name]
         marks += ["control"] * system.control + ["degraded"] * bool(system.degraded)
     marks += ["incomplete"] * (not (run.complete and complete))
     return f"{name} ({', '.join(marks)})" if marks else name
@@ -169,7 +169,7 @@ def _size(side: Side, questions: int) -> str:
     return f"{questions:,}" + (f" \u00d7 {len(side.counted_runs)}" if side.repeats else "")
 
 
-def _lead(comparison: Comparison, side: Side, below: Side | None) -> Text | None:
+def _lead(comparison: Comparison, side: Side, below: Side | None, level: Level) -> Text | None:
     if below is None:
         return None
     pair = next(each for each in comparison.pairs if {each.a, each.b} == {side.name, below.name})
@@ -177,7 +177,11 @@ def _lead(comparison: Comparison, side: Side, below: Side | None) -> Text | None
     if comparison.measure == "accuracy":
         leads = [f"{sign * each.points + 0:+.1f}" for each in pair.judges.values()]
     else:
-        leads = [f"{sign * each.points / 100 + 0:+.3f}" for each in pair.retrieval.values()]
+        # Each pair is tested at the finest level that its two runs have, which may not be the table's.
+        leads = [
+            f"{sign * each.points / 100 + 0:+.3f}" + f" in {name}" * (not name.startswith(level))
+            for name, each in pair.retrieval.items()
+        ]
     won = {side.name: "wins", below.name: "loses"}.get(pair.winner or "", "no win")
     return Text(f"{' / '.join(leads) or 'not measured'} ({won})", "good" if won == "wins" else "")
 
@@ -201,14 +205,17 @@ def _files(side: Side, links: Links) -> Text:
     )
 
 
-def _outcome(sides: Sequence[Side], ranked: Sequence[Side]) -> str:
+def _outcome(comparison: Comparison, sides: Sequence[Side], ranked: Sequence[Side]) -> str:
     first = [side.name for side in ranked if side.rank == 1]
     if not first:
-        return "A run alone has no rank." if len(sides) == 1 else "No run has a rank."
+        alone = "The repeats of one run have no rank." if sides[0].repeats else "A run alone has no rank."
+        return alone if len(sides) == 1 else "No run has a rank."
     if len(first) == 1:
         others = ranked[1].name if len(ranked) == 2 else "every other ranked run"
         return f"{first[0]} ranks first: it beats {others}."
     why = "neither beats the other" if len(first) == 2 else "none of them beats all the others"
+    if all(NoWin.FEW_HISTORIES in pair.reasons for pair in comparison.pairs if {pair.a, pair.b} <= {*first}):
+        why = "there are too few histories to tell them apart, whatever their scores"
     names = f"All {len(first)} runs" if len(first) == len(sides) > 2 else listed(first)
     return f"{names} share first place: {why}."
 

@@ -60,11 +60,11 @@ def variation_blocks(variation: Variation, folder: Path | None = None) -> Iterat
         len(points[0].runs) > 1
     )
     table = Table([key, *names, "gate", "files"], rows, " ".join(notes), wide=len(rows) < len(names))
-    chosen = "These questions flatter the best of several values: confirm it on others before quoting it."
+    chosen = "The best of several values owes something to luck. Confirm it on other questions before you quote it."
     cut = ", ".join(point.name for point in points if point.cut_from)
     spared = f"No search was made for {cut}: the system ignores this budget, so the same hits were cut."
     quotable = [point.name for point in points if repeats_gate(point).tone == "good"]
-    verdict = f"Headlines, which may be quoted: {listed(quotable)}."
+    verdict = f"The gate passes as headlines: {listed(quotable)}."
     if not quotable:
         verdict = "No headline: do not quote these as benchmark scores. Each value's report says why."
     yield Summary(

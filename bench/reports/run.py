@@ -22,7 +22,7 @@ from crossjudge.bench.reports.cells import cell_blocks
 from crossjudge.bench.reports.grading import grading_blocks
 from crossjudge.bench.reports.labels import human_blocks
 from crossjudge.bench.reports.measures import run_measures
-from crossjudge.bench.reports.misses import misses_blocks
+from crossjudge.bench.reports.misses import missed_by_cause, misses_blocks
 from crossjudge.bench.reports.other_gradings import gradings_blocks
 from crossjudge.bench.reports.summary import other_reasons, run_summary
 from crossjudge.bench.reports.terms import RETRIEVAL_TERMS
@@ -57,7 +57,9 @@ def run_blocks(manifest: Manifest, folder: Path | None = None) -> Iterator[Block
     yield run_summary(manifest)
     if folder:
         misses = f", or list the misses: {typed('show', folder, '--missed')}"
-        has_misses = manifest.misses and manifest.system and any(manifest.misses.overall.values())
+        has_misses = (
+            manifest.system and manifest.misses and missed_by_cause(manifest.misses, bool(manifest.results))
+        )
         yield Hint(f"Next: open {folder / REPORT}{misses if has_misses else ''}")
     yield from _setup(manifest)
     if manifest.dataset.questions > manifest.pending:

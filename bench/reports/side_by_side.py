@@ -48,7 +48,7 @@ def side_by_side_page(runs: Sequence[ShownRun], reports: Mapping[str, str], lead
 def _lead(run: ShownRun) -> Iterator[Block]:
     yield Heading(f"Side by side on {dataset_name(run.manifest.dataset)}")
     by = f"the verdicts of {' / '.join(run.judges)}" if run.judges else "how well its evidence was retrieved"
-    yield Text(f"A question is better or worse by {by}, as in `crossjudge show NEW --against OLD`.")
+    yield Text(f"A question is better or worse by {by}, as in: crossjudge show NEW --against OLD")
     yield Text("These are counts, not a test. The leaderboard says whether a lead is significant.", "quiet")
 
 

@@ -6,8 +6,9 @@ from crossjudge.bench.reports.blocks import Block, Figure, Figures, Points, Summ
 from crossjudge.bench.reports.caveats import caveats
 from crossjudge.bench.reports.cells import barred_by, named_cells
 from crossjudge.bench.reports.words import listed
-from crossjudge.bench.scoring.retrieval import RECALL_AT
-from crossjudge.manifests.schemas.manifest import Manifest
+from crossjudge.bench.scoring.retrieval import RECALL_AT, Level
+from crossjudge.manifests.schemas.base import UNSUPPORTED
+from crossjudge.manifests.schemas.manifest import Manifest, Scores
 from crossjudge.manifests.schemas.results import Cell, JudgeScore, Results
 from crossjudge.manifests.text import counted
 
@@ -17,7 +18,7 @@ _OVERALL = "overall"
 def run_summary(manifest: Manifest) -> Summary:
     notes = [*caveats(manifest)]
     if repeat := manifest.repeat:
-        mean = "Quote the mean of them all, which `crossjudge compare` gives."
+        mean = "Go by the mean of them all, which the command compare gives."
         notes.insert(0, Text(f"Repeat {repeat.number} of {repeat.of}. {mean}", "caution"))
     if results := manifest.results:
         scores = Figures([_score(*each, results.overall) for each in results.overall.judges.items()])
@@ -35,7 +36,8 @@ def other_reasons(manifest: Manifest, results: Results) -> Iterator[Text]:
 
 def _score(judge: str, score: JudgeScore, cell: Cell) -> Figure:
     if score.figure is None or score.interval is None:
-        return Figure("No score", f"by {judge}, which gave no readable verdict")
+        why = "which gave no readable verdict" if cell.total else "as no question of this score is finished"
+        return Figure("No score", f"by {judge}, {why}")
     counts = f"{score.correct:,} of {cell.total - score.invalid:,}"
     counts = f"{counts} correct" if score.score is None else f"with partial credit, {counts} fully right"
     counts += f", {counted(score.invalid, 'invalid verdict')} left out" * bool(score.invalid)
@@ -44,8 +46,10 @@ def _score(judge: str, score: JudgeScore, cell: Cell) -> Figure:
 
 
 def _counts(manifest: Manifest, results: Results) -> Iterator[Text]:
-    aside = sum(results.categories[name].total for name in results.aside if name in results.categories)
-    outside = [f"{aside:,} set aside ({', '.join(results.aside)})"] * bool(aside)
+    cells = [results.categories[name] for name in results.aside if name in results.categories]
+    aside, failed = sum(cell.total for cell in cells), sum(cell.failed for cell in cells)
+    which = ", ".join(results.aside) + f"; {failed:,} failed" * bool(failed)
+    outside = [f"{aside:,} set aside ({which})"] * bool(aside)
     outside += [f"{manifest.pending:,} still pending"] * bool(manifest.pending)
     rest = f" Not in this score: {listed(outside)}." if outside else ""
     reader = f"Reader: {manifest.reader.name}. " if manifest.reader and not manifest.system_answers else ""
@@ -57,7 +61,12 @@ def _quoting(manifest: Manifest, results: Results) -> Iterator[Block]:
     cells = _gated(manifest, results)
     if results.overall.headline:
         agree = "" if results.overall.spread is None else ", as its judges agree and passed their audit"
-        yield Text(f"Headline: this score may be quoted{agree}.", "good", strong=True)
+        what = (
+            "this score may go into the mean that is quoted"
+            if manifest.repeat
+            else "this score may be quoted"
+        )
+        yield Text(f"Headline: {what}{agree}.", "good", strong=True)
     elif quotable := [name for name, cell in cells if cell.headline]:
         only = f"No overall headline: do not quote this score. Only {listed(quotable)} may be quoted."
         yield Text(only, "caution", strong=True)
@@ -84,23 +93,29 @@ def _barred(manifest: Manifest, results: Results) -> dict[str, list[str]]:
 
 
 def _retrieval(manifest: Manifest) -> Iterator[Block]:
-    figures = []
-    for level, k in RECALL_AT.items():
-        if isinstance(scores := getattr(manifest.retrieval, level), str):
-            figures.append(Figure(scores.capitalize(), f"{level} recall@{k}"))
-        else:
-            meaning = f"the share of the evidence in the first {k} {level}s found"
-            size = counted(int(scores["questions"]), "question")
-            figures.append(
-                Figure(f"{scores[f'recall@{k}']:.3f}", f"{level} recall@{k}: {meaning}, over {size}")
-            )
-    yield Figures(figures)
-    if manifest.complete:
+    by_level = {level: getattr(manifest.retrieval, level) for level in RECALL_AT}
+    control = manifest.system and manifest.system.control
+    if not control:
+        yield Figures([_recall(*each) for each in by_level.items()])
+    if not manifest.complete:
+        nothing = f"The run is incomplete, with {counted(manifest.pending, 'question')} pending"
+    elif control:
+        nothing = "This is a control, which hands over the whole history and ranks nothing"
+    elif all(isinstance(scores, str) for scores in by_level.values()):
+        lack = "the hits name no sources" if UNSUPPORTED in by_level.values() else "no question has evidence"
+        nothing = f"Retrieval has no score, as {lack}"
+    else:
         yield Text(
             "This run scores retrieval alone: quote it as that, and never as an accuracy.", strong=True
         )
-    else:
-        pending = counted(manifest.pending, "question")
-        yield Text(
-            f"The run is incomplete, with {pending} pending: quote none of it.", "caution", strong=True
-        )
+        return
+    yield Text(f"{nothing}: quote none of its figures.", "caution", strong=True)
+
+
+def _recall(level: Level, scores: Scores) -> Figure:
+    k = RECALL_AT[level]
+    if isinstance(scores, str):
+        return Figure(scores.capitalize(), f"{level} recall@{k}")
+    meaning = f"the share of the evidence in the first {k} {level}s found"
+    size = counted(int(scores["questions"]), "question")
+    return Figure(f"{scores[f'recall@{k}']:.3f}", f"{level} recall@{k}: {meaning}, over {size}")

@@ -10,6 +10,7 @@ from crossjudge.manifests.schemas.measures import Drift, HalfLife, Retention, Sh
 TARGET_TERMS = Terms(
     {
         "baseline": "window, an agent with no memory but its latest turns, on the same questions.",
+        "by session": "Its hits name sessions, not turns, so its evidence counts as found more easily.",
         "over so many hours": "Accuracy had not halved by the age of the oldest fact that was asked about.",
         "unsure": "The 95% interval reaches across the target, or the judges' scores are not stable.",
         "cannot be met": "Even a system that returned exactly the evidence would miss this target.",

@@ -60,7 +60,7 @@ def reason_sentence(reason: Reason, cell: Cell, version: int) -> str:
         Reason.UNSTABLE: unstable,
         Reason.INCOMPLETE: "the run is incomplete",
         Reason.INJECTED: "the verdicts were injected from a file, not judged here",
-        Reason.IMPORTED: "the answers were imported, so they did not take the one path",
+        Reason.IMPORTED: "the answers were imported, so their reader and budgets are not known",
         Reason.CONTROL: "full-context is a control, exempt from the budgets",
         Reason.ONE_JUDGE: "there are fewer than two distinct judge models",
         Reason.JUDGE_IS_READER: "a judge is the reader, grading its own answers",
@@ -82,7 +82,7 @@ def reason_sentence(reason: Reason, cell: Cell, version: int) -> str:
         Reason.READER_FAILURES: f"the reader, which is not under test, failed over {aside}% of the questions",
         Reason.PENDING_FAILED: "--fail-pending counted as failed what was not the system's fault",
         Reason.OTHER_GRADING: "the answers were judged by another rule than ours",
-        Reason.SYSTEM_ANSWERED: "the system gave its own answers, so they did not take the one path",
+        Reason.SYSTEM_ANSWERED: "the system gave its own answers, in place of the common reader",
         Reason.ERRATA: "the operator's errata left questions out",
     }[reason]
 

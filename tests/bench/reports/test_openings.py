@@ -1,5 +1,6 @@
 """The terminal opens with the result and the next step, and says each reason once."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -35,7 +36,7 @@ def test_a_run_opens_with_each_judge_s_counts_then_the_verdict_then_the_next_ste
         "75.0% by openai/judge-a: 60 of 80 correct (95% interval 65 to 83)",
         "Reader: openai/reader. Of 80 questions, 2 failed.",
         "Headline: this score may be quoted, as its judges agree and passed their audit.",
-        "Failed questions, counted as wrong: 2 system-crashed. transcripts.jsonl has each error.",
+        "Failed questions, counted as wrong: 2 system-crashed.",
         "Next: open my runs/report.html, or list the misses: crossjudge show 'my runs' --missed",
     ]
 
@@ -46,6 +47,42 @@ def test_what_is_in_no_score_is_counted_beside_it(printed):
     assert said[2].startswith("66.7% by openai/judge-a: 2 of 3 correct, 1 invalid verdict left out")
     assert said[3].endswith("Not in this score: 2 set aside (adversarial) and 2 still pending.")
     assert said[4].startswith("No headline")
+
+
+def test_questions_that_are_pending_are_not_blamed_on_the_judges(printed):
+    said = printed(run_blocks(entrant("mine", "....++", aside=2).manifest))
+    assert said[1] == "No score by anthropic/judge-b, as no question of this score is finished"
+    assert not any("fewer than two judges" in line for line in said)
+
+
+def test_failures_are_counted_among_the_questions_of_the_score(printed, ranked):
+    run = entrant("mine", marks(15, 19) + "!+!", aside=2)
+    counts = "Of 20 questions, 1 failed. Not in this score: 2 set aside (adversarial; 1 failed)."
+    assert counts in printed(run_blocks(run.manifest))[3]
+    assert " 20 headline 1 " in ranked(run)[3]
+
+
+def test_a_control_s_retrieval_has_nothing_to_quote(printed):
+    said = printed(run_blocks(entrant("whole", None, found=marks(1, 9), system={"control": True}).manifest))
+    assert said[1].endswith("ranks nothing: quote none of its figures.")
+
+
+def test_a_tie_for_want_of_histories_says_so(ranked):
+    said = ranked(*(entrant(f"v{n}", marks(n, 60), per_history=20) for n in (5, 55)))
+    assert said[1].startswith("v55 and v5 share first place: there are too few histories")
+
+
+def test_a_narrow_terminal_continues_a_table_and_breaks_no_word(tmp_path):
+    for name, right in (("a-long-name-for-a-run", 150), ("another", 60)):
+        folder(tmp_path / name, marks(right, 200))
+    terminal = {"TTY_COMPATIBLE": "1", "COLUMNS": "60", "NO_COLOR": "1"}
+    said = re.sub(r"\x1b\[\d*m", "", crossjudge("compare", tmp_path, env=terminal).stdout).splitlines()
+    rows = [" ".join(line.split()) for line in said if line.startswith("a-long-name-for-a-run  ")]
+    assert rows[:2] == [
+        "a-long-name-for-a-run 1 75.0 / 75.0 \u2605 69 to 80",
+        "a-long-name-for-a-run 200 headline",
+    ]
+    assert max(len(line) for line in said if "\u2500" in line) <= 60
 
 
 def test_ties_stand_in_the_order_of_their_scores_with_each_lead(ranked):

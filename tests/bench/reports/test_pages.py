@@ -86,7 +86,7 @@ def rows_of(table):
     [
         ("bm25", "75.0%", "45 of 60 correct", "Headline: this score may be quoted"),
         ("scenario", "16.0%", "8 of 50 correct", "No headline: do not quote"),
-        ("partial", "%", "with partial credit", "No headline: do not quote"),
+        ("partial", "86.6%", "with partial credit, 59 of 69 fully right", "No headline: do not quote"),
         ("gate", "62.5%", "50 of 80 correct", "No headline: do not quote"),
         ("other budget", "1.000", "over 60 questions", "never as an accuracy"),
     ],

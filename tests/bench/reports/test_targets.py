@@ -82,7 +82,14 @@ def test_each_measure_has_one_line_and_the_best_attainable_is_no_pass(run):
 
 
 def test_an_incomplete_run_meets_and_misses_nothing(run):
-    assert [own for own, *_ in lines(run, ["mine"]).values() if own.endswith((": met", "missed"))] == []
+    assert [own for own, *_ in lines(run, ["mine"]).values() if ": met" in own or "missed" in own] == []
+
+
+def test_evidence_that_is_counted_by_session_says_so_and_an_unsupported_figure_has_no_mark(run):
+    coarse = run.measures.precision_at_5.model_copy(update={"value": "unsupported"})
+    measures = run.measures.model_copy(update={"evidence_level": "session", "precision_at_5": coarse})
+    table = next(six_measures({"mine": measures}, None, (), ()))
+    assert (table.header[1], table.rows[1][1].text) == ("mine, by session", "unsupported")
 
 
 def test_a_measure_that_passed_the_gate_is_named_as_quotable_and_not_denied(run, capsys):
