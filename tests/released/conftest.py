@@ -6,15 +6,16 @@ import pytest
 from support.datasets import unpack
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def archive():
+    """The tests of a later format override this."""
     return Path(__file__).with_name("format-1.tar.xz")
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def stored(archive, tmp_path_factory):
     """The corpus, for tests that only read it."""
-    folder = tmp_path_factory.mktemp("format-1")
+    folder = tmp_path_factory.mktemp("released")
     unpack(archive, folder)
     return folder
 

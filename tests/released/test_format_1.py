@@ -1,31 +1,24 @@
 """What the first release stored opens whole."""
 
-import csv
 import hashlib
-import json
 from pathlib import Path
 
 import pytest
+from released.corpus import (
+    CONFIG,
+    as_json,
+    changed_by_publishing,
+    embedded_afresh,
+    holds,
+    manifests,
+    printed,
+    rows,
+)
 
 from crossjudge import bench
 from crossjudge.manifests import BadInputError
 from support.command import lines
 from support.server import ScriptedServer
-
-CONFIG = "inputs/config.toml"
-
-
-def manifests(corpus):
-    return {path.parent: json.loads(path.read_text()) for path in sorted(corpus.rglob("manifest.json"))}
-
-
-def holds(now, released):
-    """Whether a JSON value has all that the released one has. It may have further fields."""
-    if isinstance(released, dict):
-        return all(key in now and holds(now[key], value) for key, value in released.items())
-    if isinstance(released, list):
-        return len(now) == len(released) and all(map(holds, now, released))
-    return now == released
 
 
 def test_the_corpus_is_the_one_that_was_released(archive):
@@ -37,7 +30,7 @@ def test_every_folder_verifies_to_the_very_manifest_that_it_holds(stored):
     found = manifests(stored)
     assert len(found) == 47
     for folder, manifest in found.items():
-        assert json.loads(bench.verify(folder).model_dump_json()) == manifest, folder
+        assert as_json(bench.verify(folder)) == manifest, folder
 
 
 def test_every_folder_is_reported(stored, tmp_path):
@@ -55,15 +48,10 @@ def test_compare_show_and_export_give_what_they_gave(corpus):
         "show": bench.show("folders/faults"),
     }
     for name, result in results.items():
-        assert holds(
-            json.loads(result.model_dump_json()), json.loads(Path(f"printed/{name}.json").read_text())
-        )
+        assert holds(as_json(result), printed(name))
 
     bench.export("folders/faults", "now.csv")
-    now, released = (
-        list(csv.DictReader(Path(name).read_text("utf-8-sig").splitlines(keepends=True)))
-        for name in ("now.csv", "printed/export.csv")
-    )
+    now, released = rows("now.csv"), rows("printed/export.csv")
     assert len(released) == 60 and holds(now, released)
 
 
@@ -75,10 +63,8 @@ def test_a_retrieval_run_has_causes_though_its_manifest_counts_none(stored):
 
 @pytest.mark.parametrize("name", ["faults", "scenario", "sweep", "audit", "deltas", "erasure", "portability"])
 def test_a_folder_is_published_in_its_own_format_with_its_own_figures(corpus, name):
-    bench.publish(f"folders/{name}", "public", conflict_of_interest="We sell it.")
-    copy, source = (bench.verify(folder).model_dump() for folder in ("public", f"folders/{name}"))
-    assert copy["formatVersion"] == 1
-    assert {key for key in source if copy[key] != source[key]} <= {"conflictOfInterest", "files"}
+    assert not changed_by_publishing(f"folders/{name}", "public")
+    assert bench.verify("public").format_version == 1
 
 
 def test_a_run_is_graded_again_and_only_the_new_judge_is_paid(corpus, server):
@@ -149,8 +135,7 @@ def test_both_caches_still_answer(corpus, server, monkeypatch):
 
     # An embedder is known by what it makes of one sentence, wherever it is.
     monkeypatch.setenv("OPENAI_API_BASE", server.url)
-    bench.retrieve("inputs/longmemeval.json", "embedded", system="rag", system_embedder="openai/embedder")
-    embedded = " ".join(text for seen in server.seen for text in seen.body["input"])
+    embedded = embedded_afresh(server)
     assert "What opens locker" in embedded and "opens with" not in embedded
 
 

@@ -15,10 +15,22 @@ from crossjudge.adapters.models.backend import ModelSettings
 from crossjudge.bench.cli.main import crossjudge as root_command
 from crossjudge.bench.settings import NamedSystem, Settings
 
-RELEASED = json.loads(Path(__file__).with_name("interface.json").read_text())
+RELEASES = {
+    name: json.loads(Path(__file__).with_name(f"{name}.json").read_text())
+    for name in ("interface", "interface-2")
+}
 
 
-@pytest.mark.parametrize(("name", "released"), RELEASED["commands"].items(), ids=list(RELEASED["commands"]))
+def entries(table):
+    """An entry that several releases have alike is tested once, under the first."""
+    found = {}
+    for release, interface in RELEASES.items():
+        for name, entry in interface[table].items():
+            found.setdefault((name, json.dumps(entry)), pytest.param(name, entry, id=f"{release}:{name}"))
+    return list(found.values())
+
+
+@pytest.mark.parametrize(("name", "released"), entries("commands"))
 def test_a_command_keeps_its_arguments_flags_and_options(name, released):
     command = root_command
     for word in name.split():
@@ -33,9 +45,7 @@ def test_a_command_keeps_its_arguments_flags_and_options(name, released):
     assert {flag for flag, each in options.items() if each.required} <= set(released["options"])
 
 
-@pytest.mark.parametrize(
-    ("name", "released"), RELEASED["signatures"].items(), ids=list(RELEASED["signatures"])
-)
+@pytest.mark.parametrize(("name", "released"), entries("signatures"))
 def test_a_function_or_class_takes_every_call_that_it_took(name, released):
     signature = inspect.signature(operator.attrgetter(name)(crossjudge))
     stars = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
@@ -47,14 +57,15 @@ def test_a_function_or_class_takes_every_call_that_it_took(name, released):
     signature.bind(**dict.fromkeys(released["required"]))
 
 
-@pytest.mark.parametrize(("name", "members"), RELEASED["classes"].items(), ids=list(RELEASED["classes"]))
+@pytest.mark.parametrize(("name", "members"), entries("classes"))
 def test_a_class_keeps_its_members(name, members):
     found = operator.attrgetter(name)(crossjudge)
     assert set(members) <= {*dir(found), *getattr(found, "__dataclass_fields__", ())}
 
 
-def test_every_key_of_a_config_and_every_system_remains():
+@pytest.mark.parametrize("released", RELEASES.values(), ids=list(RELEASES))
+def test_every_key_of_a_config_and_every_system_remains(released):
     for table, shape in (("keys", Settings), ("models", ModelSettings), ("systems", NamedSystem)):
-        assert set(RELEASED["config"][table]) <= set(shape.model_fields)
+        assert set(released["config"][table]) <= set(shape.model_fields)
     listed = {system.name for system in crossjudge.bench.list_systems().systems}
-    assert set(RELEASED["systems"]["names"]) <= listed
+    assert set(released["systems"]["names"]) <= listed

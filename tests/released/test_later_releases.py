@@ -7,63 +7,28 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
-from fractions import Fraction
 from pathlib import Path
 
 import pytest
+from released.corpus import CONFIG, changes_to, scores_as_stated
 
 from crossjudge import bench
 from crossjudge.adapters.models.parameters import defaults_of
 from crossjudge.bench.engine.extractive import READER_VERSION, extract
 from crossjudge.bench.results.questions import stored_rows
-from crossjudge.bench.results.run import read_events, read_records
 from crossjudge.bench.scoring.differences import rule_version
 from crossjudge.bench.scoring.rules import FORMAT_1
-from crossjudge.bench.scoring.run import score_run
 from crossjudge.judges.item import Item
 from crossjudge.judges.rules import RULES, VERSIONS, versions_of
 from crossjudge.manifests import BadInputError
 from crossjudge.manifests.schemas.protocol import ModelInfo
 
 ROOT = Path(__file__).parent.parent.parent
-CONFIG = "inputs/config.toml"
 
 
-def gate(**changes):
-    return {"gate": replace(FORMAT_1.gate, **changes)}
-
-
-def names(**changes):
-    return {"names": replace(FORMAT_1.names, **changes)}
-
-
-@pytest.mark.parametrize(
-    ("folder", "change"),
-    [
-        *(("gate", gate(tolerance=points)) for points in (4, 6)),
-        *(("gate", gate(most_disagreement=Fraction(share, 1000))) for share in (149, 151)),
-        *(("gate", gate(most_invalid=Fraction(share, 1000))) for share in (49, 51)),
-        *(("gate", gate(fewest_questions=count)) for count in (19, 21)),
-        ("gate", gate(design_effect=lambda clusters: 1.01 * FORMAT_1.gate.design_effect(clusters))),
-        *(("audit", {"most_audit_errors": Fraction(share, 1000)}) for share in (98, 101)),
-        ("locomo-errata", {"barred_formats": {}}),
-        ("retrieval", {"cuts": (1, 5, 10, 20)}),
-        ("faults", {"causes": FORMAT_1.causes[1:]}),
-        ("faults", {"denominator": "Reworded."}),
-        ("one-model-twice", names(prefix="^$")),
-        ("one-model-twice", names(suffix="^$")),
-        ("judge-is-reader", names(families={})),
-    ],
-)
+@pytest.mark.parametrize(("folder", "change"), changes_to(FORMAT_1))
 def test_the_corpus_notices_any_change_to_the_rules_of_format_1(stored, folder, change):
-    folder = stored / "folders" / folder
-    stated = json.loads((folder / "manifest.json").read_text())
-
-    def scored(rules):
-        manifest = score_run(read_records(folder), read_events(folder), stated["files"], rules)
-        return json.loads(manifest.model_dump_json())
-
-    assert scored(replace(FORMAT_1, **change)) != stated
+    assert not scores_as_stated(stored / "folders" / folder, replace(FORMAT_1, **change))
 
 
 def test_the_first_version_of_a_builtin_rule_gives_what_it_gave(stored):
