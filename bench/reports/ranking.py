@@ -92,7 +92,7 @@ def ranking_blocks(comparison: Comparison, sides: Sequence[Side], links: Links) 
             "rank": f"{side.rank}{'=' * (sharing[side.rank] > 1)}" if side.rank else None,
             **(_accuracy(side) if comparison.measure == "accuracy" else _retrieval(side, levels)),
             "lead": _lead(comparison, side, below.get(side.name), levels[0]),
-            "failed": f"{round(fmean([cell.failed for cell in side.cells] or map(failed, side.counted_runs)), 1):,g}",
+            "failed": _failed(side),
             "cost": _cost(side),
             "files": _files(side, links) if links else None,
         }
@@ -184,6 +184,12 @@ def _lead(comparison: Comparison, side: Side, below: Side | None, level: Level) 
         ]
     won = {side.name: "wins", below.name: "loses"}.get(pair.winner or "", "no win")
     return Text(f"{' / '.join(leads) or 'not measured'} ({won})", "good" if won == "wins" else "")
+
+
+def _failed(side: Side) -> str:
+    """Of the questions that its figure is of."""
+    counts = [cell.failed for cell in side.cells] or [*map(failed, side.counted_runs)]
+    return f"{round(fmean(counts), 1):,g}"
 
 
 def _cost(side: Side) -> str:

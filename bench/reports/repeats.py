@@ -60,7 +60,7 @@ def variation_blocks(variation: Variation, folder: Path | None = None) -> Iterat
         len(points[0].runs) > 1
     )
     table = Table([key, *names, "gate", "files"], rows, " ".join(notes), wide=len(rows) < len(names))
-    chosen = "The best of several values owes something to luck. Confirm it on other questions before you quote it."
+    chosen = "The best of several values is partly luck. Confirm it on other questions before you quote it."
     cut = ", ".join(point.name for point in points if point.cut_from)
     spared = f"No search was made for {cut}: the system ignores this budget, so the same hits were cut."
     quotable = [point.name for point in points if repeats_gate(point).tone == "good"]
