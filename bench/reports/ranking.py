@@ -10,7 +10,7 @@ from crossjudge.bench.reports.blocks import Block, Detail, Folded, Link, Table, 
 from crossjudge.bench.reports.cells import accuracy_text, gate_text, interval_text, measure_of
 from crossjudge.bench.reports.repeats import repeats_gate
 from crossjudge.bench.reports.terms import RETRIEVAL_TERMS, gate_terms
-from crossjudge.bench.reports.words import dollars, listed
+from crossjudge.bench.reports.words import NO_WIN, dollars, listed
 from crossjudge.bench.scoring.retrieval import RECALL_AT, Level
 from crossjudge.bench.scoring.rules import LATEST
 from crossjudge.bench.scoring.usage import uncached_cost
@@ -220,8 +220,11 @@ def _outcome(comparison: Comparison, sides: Sequence[Side], ranked: Sequence[Sid
         others = ranked[1].name if len(ranked) == 2 else "every other ranked run"
         return f"{first[0]} ranks first: it beats {others}."
     why = "neither beats the other" if len(first) == 2 else "none of them beats all the others"
-    if all(NoWin.FEW_HISTORIES in pair.reasons for pair in comparison.pairs if {pair.a, pair.b} <= {*first}):
-        why = "there are too few histories to tell them apart, whatever their scores"
+    tied = [pair for pair in comparison.pairs if {pair.a, pair.b} <= {*first} and not pair.winner]
+    # With one of these, runs share a place though their scores may be far apart.
+    for reason in (NoWin.FEW_HISTORIES, NoWin.INVALID, NoWin.FAILED, NoWin.AFFECTED):
+        if all(reason in pair.reasons for pair in tied):
+            why = NO_WIN[reason]
     names = f"All {len(first)} runs" if len(first) == len(sides) > 2 else listed(first)
     return f"{names} share first place: {why}."
 

@@ -38,6 +38,15 @@ def passed_blocks(comparison: Comparison, folders: Mapping[str, Path]) -> Iterat
     yield from map(Hint, _where_to_look(comparison, check.allowed, folders))
 
 
+def not_passed(check: RegressionCheck) -> Text:
+    """The reason is the command's error, which is printed last."""
+    return Text(
+        f"{check.runs[-1]} does not pass the check for a regression. The last lines say why.",
+        "bad",
+        strong=True,
+    )
+
+
 def _loss(loss: Regression, check: RegressionCheck) -> str:
     if loss.measure == "failures":
         return (

@@ -50,7 +50,7 @@ def command(
     A DIR is a run's folder, or the --out of a run with several systems. Each is verified first.
     """
     from crossjudge.bench.reports.comparison import comparison_blocks
-    from crossjudge.bench.reports.regression import passed_blocks, regression_error
+    from crossjudge.bench.reports.regression import not_passed, passed_blocks, regression_error
 
     if watching or max_drop is not None:
         max_failed = max_failed or 0
@@ -59,8 +59,8 @@ def command(
     error = None
     if max_failed is not None and comparison.check:
         places = dict(zip(comparison.check.runs, folders, strict=True))
-        if not (error := regression_error(comparison, places)):
-            blocks[:0] = passed_blocks(comparison, places)
+        error = regression_error(comparison, places)
+        blocks[:0] = [not_passed(comparison.check)] if error else passed_blocks(comparison, places)
     output.show(comparison, heading, *blocks, full=full)
     if error:
         raise error

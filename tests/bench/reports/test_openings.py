@@ -72,6 +72,15 @@ def test_a_tie_for_want_of_histories_says_so(ranked):
     assert said[1].startswith("v55 and v5 share first place: there are too few histories")
 
 
+def test_a_failed_check_for_a_regression_is_the_first_thing_said(tmp_path):
+    runs = folder(tmp_path / "old", marks(150, 200)), folder(tmp_path / "new", "!" * 100 + marks(50, 100))
+    said = crossjudge("compare", *runs, "--fail-on-regression", exits=1).stdout.splitlines()
+    assert said[2].startswith("new does not pass the check")
+    assert said[4].endswith(
+        "first place: the lead is not significant on the questions that neither side failed."
+    )
+
+
 def test_a_narrow_terminal_continues_a_table_and_breaks_no_word(tmp_path):
     for name, right in (("a-long-name-for-a-run", 150), ("another", 60)):
         folder(tmp_path / name, marks(right, 200))
