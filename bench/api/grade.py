@@ -1,6 +1,7 @@
 """`grade`: answers that exist already, scored by their own verdicts or by new judges."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,10 @@ from crossjudge.bench.grading.gradable import judging_job
 from crossjudge.bench.grading.imported import imported
 from crossjudge.bench.grading.labels import with_labels
 from crossjudge.bench.reports.run_report import write_report
+from crossjudge.bench.results.baseline import WINDOW_RETRIEVAL, window_beside
 from crossjudge.bench.results.folders import holds_a_run, run_folder, runs_within
-from crossjudge.bench.results.run import HARNESS_VERSION, score_given
+from crossjudge.bench.results.public import copy_public
+from crossjudge.bench.results.run import HARNESS_VERSION, score_given, verified_run
 from crossjudge.bench.settings import KEYLESS_JUDGES, Settings
 from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.schemas.manifest import Manifest
@@ -56,13 +59,23 @@ def grade(
     elif settings.labelled_by:
         log.warning("--labelled-by is not recorded: it goes with --labels.")
     statement = settings.conflict_of_interest or answers.conflict_of_interest
+    report = partial(_report, path)
 
     if answers.protocol.judges and not (settings.judges or settings.gradings):
         protocol = answers.protocol.model_copy(update={"harness_version": HARNESS_VERSION})
         manifest = score_given(protocol, answers.rows(), out, statement, answers.model_events)
-        write_report(out, manifest)
+        report(out, manifest)
         return manifest
     if not (settings.judges or settings.gradings):
         log.warning("The file holds no verdict, so %s judge it.", " and ".join(KEYLESS_JUDGES))
     job = judging_job(answers, settings.model_copy(update={"conflict_of_interest": statement}))
-    return wait_for(Series(progress, write_report).run(job, out))
+    return wait_for(Series(progress, report).run(job, out))
+
+
+def _report(source: Path | None, out: Path, manifest: Manifest) -> None:
+    """A scenario's baseline comes along from the run that is graded."""
+    baseline = window_beside(source, manifest) if source and manifest.measures else None
+    if source and baseline and not (out / WINDOW_RETRIEVAL).exists():
+        window = source / baseline.folder
+        copy_public(window, out / WINDOW_RETRIEVAL, verified_run(window), transcripts=False)
+    write_report(out, manifest)

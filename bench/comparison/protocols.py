@@ -156,5 +156,5 @@ def _cut_short(runs: Sequence[Entrant]) -> Iterator[str]:
             cut.append(f"{run.name} short on {counted(context.cut_by_top_k, 'question')} ({delivered})")
             top_k = budgets.top_k
     if cut:
-        remedy = "Raise --top-k for every system."
+        remedy = "A larger --top-k, the same for every system, would fill the budget."
         yield f"--top-k {top_k}, not the token budget, cut {', and '.join(cut)}. {remedy}"

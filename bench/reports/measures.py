@@ -174,7 +174,7 @@ def _retention(title: str, curves: list[Series]) -> Iterator[Block]:
         )
         yield Plot(f"Retention: {title}", hours, percent_axis("Percent"), series)
         rows = [[s.name, f"{p.x:g}", f"{p.low:.0f}", f"{p.high:.0f}"] for s in series for p in s.points]
-        points = Table(["Run", "hours", "low", "high"], rows)
+        points = Table(["Run", "hours", "low", "high"], rows, f"Retention, in percent: {title}.")
         yield Detail([Folded(f"The points of that curve ({title})", [points])])
 
 

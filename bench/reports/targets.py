@@ -48,9 +48,10 @@ def half_life(curve: Retention | str, target: Target) -> Reading:
     ends = (curve.oldest_hours if isinstance(low, str) else low, math.inf if isinstance(high, str) else high)
     if not isinstance(curve.half_life, str):
         return Reading(f"{curve.half_life:.1f} h", curve.half_life, ends)
-    # A run that is shorter than the target shows nothing by outlasting it.
-    known = curve.oldest_hours if meets(curve.oldest_hours, target) else None
-    return Reading(f"over {curve.oldest_hours:.1f} h", known, ends)
+    # A history that is shorter than the target shows nothing by being remembered to its end.
+    if not meets(curve.oldest_hours, target):
+        return Reading(f"over {curve.oldest_hours:.1f} h: too short to tell")
+    return Reading(f"over {curve.oldest_hours:.1f} h", curve.oldest_hours, ends)
 
 
 def judged(measure: HalfLife | Drift) -> list[Reading]:

@@ -8,6 +8,7 @@ from crossjudge.bench.reports.blocks import as_text
 from crossjudge.bench.reports.measures import six_measures
 from crossjudge.bench.reports.run import run_blocks
 from crossjudge.bench.reports.targets import against, half_life, percent, share
+from crossjudge.bench.results.baseline import window_beside
 from crossjudge.bench.scoring.retention import share as share_of
 from crossjudge.manifests.schemas.measures import LONGER_THAN_THE_RUN, Retention, Target
 
@@ -28,7 +29,7 @@ def curve(hours, low, high, oldest=10):
         ([curve(3, 2, LONGER_THAN_THE_RUN)], "3.0 h: missed, unsure"),
         ([curve(6, 5, 7), curve(2, 1, 3)], "6.0 h / 2.0 h: the judges differ"),
         ([curve(*[LONGER_THAN_THE_RUN] * 3)], "over 10.0 h: met"),
-        ([curve(*[LONGER_THAN_THE_RUN] * 3, oldest=2)], "over 2.0 h"),
+        ([curve(*[LONGER_THAN_THE_RUN] * 3, oldest=2)], "over 2.0 h: too short to tell"),
         ([curve(6, 5, 7), "not measured"], "6.0 h / not measured"),
     ],
 )
@@ -63,6 +64,16 @@ def run(tmp_path_factory):
     here = tmp_path_factory.mktemp("scenario")
     bench.scenario("software-dev", here / "dev.json")
     return bench.run(here / "dev.json", here / "out", system="bm25")
+
+
+def test_a_grading_keeps_the_baseline_of_its_run(tmp_path):
+    bench.scenario("customer-support", tmp_path / "support.json")
+    bench.run(tmp_path / "support.json", tmp_path / "run", system="bm25", sample=6)
+    for name, judges in (("same", []), ("other", ["builtin/facts"])):
+        graded = bench.grade(tmp_path / "run", tmp_path / name, judges=judges)
+        baseline = window_beside(tmp_path / name, graded)
+        assert baseline.measures == bench.verify(tmp_path / "run/window").measures
+        assert baseline.judged_alike == (not judges)
 
 
 def lines(run, unfinished=()):
