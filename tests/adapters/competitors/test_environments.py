@@ -5,6 +5,7 @@ import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -156,13 +157,18 @@ def test_a_competitor_without_its_models_is_refused_before_a_folder_is_made(tmp_
     assert not (tmp_path / "out").exists()
 
 
+def imported(source):
+    return set(re.findall(r"^\s*(?:from|import) ([\w.]+)(?: import |$| as )", source, re.MULTILINE))
+
+
 @pytest.mark.parametrize("system", competitors.SYSTEMS, ids=lambda system: system.name)
 def test_a_competitor_is_pinned_whole_stands_alone_and_lists_what_it_has(system):
     pins = system.environment.pins.read_text().splitlines()
     assert len(pins) > 20 and all(re.fullmatch(r"[\w.-]+==[\w.]+( ; [^/]*)?", pin) for pin in pins)
     source = Path(system.target.rpartition(":")[0]).read_text()
-    assert set(re.findall(r"^\s*(?:from|import) (crossjudge\S*)", source, re.MULTILINE)) == {
-        "crossjudge.adapters.protocol"
-    }
+    # None of the harness's dependencies is in a competitor's environment.
+    shared = {name for name in imported(source) if name.startswith("crossjudge")}
+    needed = {name for each in shared for name in imported(Path(find_spec(each).origin).read_text())}
+    assert shared and {name.partition(".")[0] for name in needed - shared} <= sys.stdlib_module_names
     has = {method for method in PROBE_METHODS if f" def {method}(self" in source}
     assert has - {"files"} == set(system.supports) & set(PROBE_METHODS)
