@@ -179,7 +179,7 @@ def _qualifications(comparison: Comparison) -> Iterator[Block]:
             stored = f"{run.name} has a headline by the rules of format {run.format_version}"
             yield from (
                 Text(f"{stored}. Today's rules bar it for {reason}.", "caution")
-                for reason in why_not(today, "all of them")
+                for reason in why_not(today, "every cell that had one")
             )
     yield from ranking_lines(comparison)
     if not cells:

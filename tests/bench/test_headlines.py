@@ -261,7 +261,10 @@ def test_a_format_1_headline_that_todays_rules_bar_verifies_and_is_said_to_be_ba
     (pair,) = bench.compare(tmp_path / "bm25", tmp_path / "none").pairs
     assert (pair.winner, pair.publishable) == ("bm25", False)
     board = bench.report(tmp_path / "bm25", out=tmp_path / "site").markdown.read_text(encoding="utf-8")
-    assert "Today's rules bar it for every cell: the dataset has a public benchmark's format" in board
+    assert (
+        "Today's rules bar it for every cell that had one: the dataset has a public benchmark's format"
+        in board
+    )
     assert "100.0 \u2605" not in board
 
 

@@ -43,7 +43,7 @@ def test_all_of_locomo_is_counted_as_the_server_replied_and_its_report_is_usable
     assert (tmp_path / "report.html").stat().st_size < 10_000_000
     with chromium() as browser, opened(browser, tmp_path / "report.html") as page:
         page.select_option("#category", "open-domain")
-        assert page.inner_text("#count") == "96 of 1986 questions"
+        assert page.inner_text("#count") == "96 of 1,986 questions"
 
 
 def test_sixty_real_haystacks_are_counted_and_are_no_release_of_longmemeval(server, data, tmp_path):

@@ -63,7 +63,8 @@ def test_one_run_shows_three_gradings_each_audited_with_the_reader_called_once(s
         (0, 0),
         (0, 10),
     ]
-    assert re.search(r"judge-a +generous +20 100.0 .* \+10 +-0 +149 of 149", said) and "our rendering" in said
+    assert re.search(r"judge-a +generous +20: 100.0% .* \+10 +-0 +149 of 149", said)
+    assert "our rendering" in said
     assert "10 answers with another verdict under generous" in (out / "report.html").read_text()
     assert [row.id for row in bench.show(out, grading="generous").questions] == [
         f"q{n:03d}" for n in range(1, 20, 2)

@@ -128,7 +128,10 @@ def test_the_chart_of_misses_its_links_and_show_count_the_same_questions(lockers
             link.click()
             page.wait_for_function("cause => document.getElementById('cause').value === cause", arg=cause)
             assert listed(page) == expected
-            assert re.search(rf"{cause}\s*{len(expected)}(?!\d)", chart)
+            if (run.name, cause) == ("search", "unattributed"):
+                assert cause not in chart and f"evidence: {len(expected)} {cause}" in page.inner_text("main")
+            else:
+                assert re.search(rf"{cause}\s*{len(expected)}(?!\d)", chart)
             assert 5 in expected or cause != "not-retrieved"
         links[-1].click()
         assert -1 <= page.locator("#questions").bounding_box()["y"] < 100
