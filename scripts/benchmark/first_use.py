@@ -1,5 +1,6 @@
 """From a fresh clone to the demo's report with only Python at hand, beside the same through pip alone."""
 
+import argparse
 import os
 import shutil
 import subprocess
@@ -7,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import measure
+from measuring import ROUNDS, against, measure
 
 ROOT = Path(__file__).parents[2]
 WAYS = {
@@ -28,5 +29,7 @@ def seconds_of(command: str) -> float:
 
 
 if __name__ == "__main__":
-    ours, theirs = map(seconds_of, WAYS.values())
-    print(f"{ours:.0f} s against pip's {theirs:.0f} s, {ours / theirs:.2f} times")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=ROUNDS)
+    rounds = [list(map(seconds_of, WAYS.values())) for _ in range(parser.parse_args().rounds)]
+    print(f"{' and '.join(WAYS)}: {against(*zip(*rounds, strict=True))}")

@@ -7,10 +7,13 @@ import sys
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import median
 
 import psutil
 
 CROSSJUDGE = [sys.executable, "-m", "crossjudge.bench.cli"]
+# One round is not enough, as a shared machine's speed changes between a command and its peer.
+ROUNDS = 5
 
 
 @dataclass(frozen=True)
@@ -41,3 +44,12 @@ def measure(command: Sequence[object], env: Mapping[str, str] | None = None, mem
         raise SystemExit(f"{command[:4]} exited with {process.returncode}")
     cpu = after.children_user + after.children_system - before.children_user - before.children_system
     return Measured(seconds, cpu, peak / 2**20)
+
+
+def against(ours: Sequence[float], theirs: Sequence[float]) -> str:
+    """Both sides' median seconds, and the median and the range of their ratio within a round."""
+    ratios = [own / other for own, other in zip(ours, theirs, strict=True)]
+    return (
+        f"{median(ours):.1f} s against {median(theirs):.1f} s, "
+        f"{median(ratios):.2f} times ({min(ratios):.2f} to {max(ratios):.2f}, n={len(ratios)})"
+    )

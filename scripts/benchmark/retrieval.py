@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from measuring import CROSSJUDGE, measure
+from measuring import CROSSJUDGE, ROUNDS, against, measure
 
 from crossjudge import bench
 
@@ -25,16 +25,16 @@ def retrieve(dataset: Path, *flags: object) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("datasets", type=Path, nargs="+", help="LoCoMo, or any part of LongMemEval")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=ROUNDS)
     arguments = parser.parse_args()
     for dataset in arguments.datasets:
         rounds = [
             (*retrieve(dataset), measure([sys.executable, PEER, dataset], memory=False).seconds)
             for _ in range(arguments.rounds)
         ]
-        ours, latency, theirs = map(median, zip(*rounds, strict=True))
-        alone = retrieve(dataset, "--histories", 1)[1]
-        print(f"{dataset.name}: {ours:.1f} s against {theirs:.1f} s, {ours / theirs:.2f} times")
+        ours, latencies, theirs = zip(*rounds, strict=True)
+        latency, alone = median(latencies), retrieve(dataset, "--histories", 1)[1]
+        print(f"{dataset.name}: {against(ours, theirs)}")
         print(f"  search p50: {latency:.2f} ms, and {alone:.2f} ms with one history at a time", flush=True)
 
 
