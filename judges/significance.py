@@ -62,7 +62,7 @@ def sign_flip(sums: Iterable[Amount]) -> Tested:
 
 
 def takes_t_test(clusters: Sequence[HistoryDifference], is_one_of_many: bool) -> bool:
-    """Tells whether a pair goes by Student's test. A pair alone, or one question a history, stays exact."""
+    """Tells whether a pair goes by Student's test. A lone test, or one question a history, stays exact."""
     is_clustered = any(cluster.questions > 1 for cluster in clusters)
     return is_one_of_many and is_clustered and len(clusters) >= fewest_histories()
 
@@ -108,13 +108,18 @@ class RepeatNoise(NamedTuple):
         return _standard_errors_needed(self.freedom, level) * self.standard_error
 
 
-def holm_factors(ps: Sequence[float]) -> list[int]:
-    """What each p is multiplied by: the number of tests that were no more significant."""
-    return [sum(other >= p for other in ps) for p in ps]
+def holm_factors(ps: Sequence[float], untested: int = 0) -> list[int]:
+    """Returns what each p is multiplied by: the number of tests that were no more significant.
+
+    `untested` counts the pairs that keep their part of the level, though they are no longer tested.
+    """
+    return [untested + sum(other >= p for other in ps) for p in ps]
 
 
-def holm(ps: Sequence[float]) -> list[float]:
-    scaled = [(p, p * factor) for p, factor in zip(ps, holm_factors(ps), strict=True)]
+def holm(ps: Sequence[float], untested: int = 0, level: float = LEVEL) -> list[float]:
+    """Returns each p corrected, so that it is significant at 5% if these tests may spend `level` in all."""
+    factors = holm_factors(ps, untested)
+    scaled = [(p, p * factor * (LEVEL / level)) for p, factor in zip(ps, factors, strict=True)]
     return [min(max(value for other, value in scaled if other <= p), 1.0) for p in ps]
 
 

@@ -4,6 +4,7 @@ import logging
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from crossjudge.manifests.schemas.comparison import Comparison
     from crossjudge.manifests.schemas.manifest import Manifest
 
 log = logging.getLogger("crossjudge")
@@ -48,3 +49,5 @@ class IncompleteError(CrossjudgeError):
     """Work stopped early. What was done is kept, and the same command resumes it."""
 
     exit_code = 3
+    # Of a head-to-head: the standings so far, where there are any.
+    comparison: "Comparison | None" = None

@@ -10,6 +10,7 @@ from statistics import fmean
 from typing import Any
 
 from crossjudge.bench.comparison.noise import is_known_not_to_vary
+from crossjudge.bench.engine.contest_cost import price_contest
 from crossjudge.bench.engine.estimate import ANSWER_TOKENS, VERDICT_TOKENS, Estimate, summed
 from crossjudge.bench.engine.pricing import Pilot, PricedRun, stages_of, subtotals
 from crossjudge.bench.engine.progress import Watcher
@@ -31,7 +32,7 @@ from crossjudge.manifests.schemas.base import Stage
 from crossjudge.manifests.schemas.entries import Found
 from crossjudge.manifests.schemas.events import Call, Ingested, Sent
 from crossjudge.manifests.schemas.manifest import ContextUsage
-from crossjudge.manifests.schemas.plan import Plan
+from crossjudge.manifests.schemas.plan import Plan, PlannedContest
 from crossjudge.manifests.text import counted
 
 # A system that costs nothing is really run, on this many histories, to see how much context it fills.
@@ -95,7 +96,12 @@ async def _pilot(
     chosen = {names[index * len(names) // size] for index in range(size)}
     questions = {name: listing for name, listing in job.questions.items() if listing.history in chosen}
     trial = replace(
-        request, dataset=request.dataset.only(questions), judged=False, varied=None, resumable=False
+        request,
+        dataset=request.dataset.only(questions),
+        judged=False,
+        contest=None,
+        varied=None,
+        resumable=False,
     )
     [manifest] = await series.run([PlannedRun(folder, partial(resolve_run, trial), label)])
     usage = manifest.usage
@@ -137,13 +143,34 @@ def _plan(runs: Sequence[PricedRun]) -> Plan:
     )
     stages = stages_of(runs, job.questions)
     whole = summed(stages, backends, [listing.history for listing in job.questions.values()], notes)
-    budget = choose_sample(runs)
-    if budget is None:
+    budget, contest = choose_sample(runs), price_contest(runs)
+    if budget is None and contest and not isinstance(whole.cost, str):
+        _warn_of_looks_beyond_the_cap(settings.max_cost, contest)
+    elif budget is None:
         _warn_of_cap(settings.max_cost, whole.known_cost, is_whole=not isinstance(whole.cost, str))
     elif isinstance(budget.questions, int) and budget.questions:
         known = Samples(runs).known_cost(budget.questions)
         _warn_of_cap(settings.max_cost, known, is_whole=not isinstance(budget.cost, str))
-    return whole.model_copy(update={"systems": subtotals(runs, stages, job.questions), "budget": budget})
+    parts = {"systems": subtotals(runs, stages, job.questions), "budget": budget, "until_decided": contest}
+    return whole.model_copy(update=parts)
+
+
+def _warn_of_looks_beyond_the_cap(cap: float | None, contest: PlannedContest) -> None:
+    beyond = [
+        look
+        for look in contest.looks
+        if cap is not None and not isinstance(look.cost, str) and look.cost > cap
+    ]
+    if beyond:
+        said = "--max-cost %g is below the expected cost of %s at the look after %s."
+        more = "Unless a system is beaten before that, a run under it would stop unfinished."
+        log.warning(
+            f"{said} {more}",
+            cap,
+            dollars(beyond[0].cost),
+            counted(beyond[0].questions, "question"),
+            extra=LAST,
+        )
 
 
 def _warn_of_cap(cap: float | None, known_cost: float, is_whole: bool) -> None:

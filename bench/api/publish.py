@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from crossjudge.bench.comparison.entrant import Entrant
+from crossjudge.bench.comparison.looks import verify_looks
 from crossjudge.bench.comparison.protocols import protocol_differences
 from crossjudge.bench.reports.checklist import BASELINES, ChecklistItem, checklist, is_declared
 from crossjudge.bench.results.folders import FolderKind, kind_of, results_under, run_folder, warn_of_links
@@ -65,6 +66,8 @@ def publish(
     within, public = results_under(source), [public] if isinstance(public, str) else list(public)
     warn_of_links(source)
     manifests = {path.relative_to(source): _checked(path, public) for path in within or [source]}
+    if within:
+        verify_looks({source / place: manifest for place, manifest in manifests.items()})
     times = [time for each in manifests.values() if (time := getattr(each, "started_at", None))]
     name = re.sub(r"[^\w.-]+", "-", source.resolve().name)
     target = Path(to) if to else PUBLISHED / f"{min(times).date() if times else date.today()}-{name}"

@@ -1,6 +1,7 @@
 """`run`: a dataset down the one path, once or as a grid of systems, values and repeats."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any, cast, overload
 from crossjudge.bench.api.compare import compare
 from crossjudge.bench.comparison.citations import read_citations
 from crossjudge.bench.comparison.entrant import Entrant
+from crossjudge.bench.comparison.looks import referee
 from crossjudge.bench.comparison.repeats import joined, summary
 from crossjudge.bench.datasets.dataset import load_dataset
 from crossjudge.bench.engine.progress import Watcher
@@ -27,7 +29,7 @@ from crossjudge.bench.scoring.headline import custom_prompts
 from crossjudge.bench.spec.commands import RETRIEVE, RUN, CommandOptions, systems_named
 from crossjudge.bench.spec.grid import Variant, list_variants
 from crossjudge.bench.spec.resolve import RunRequest, resolve_run
-from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.errors import BadInputError, CrossjudgeError, IncompleteError
 from crossjudge.manifests.folder import REPORT, occupied, write_file
 from crossjudge.manifests.schemas.comparison import Comparison
 from crossjudge.manifests.schemas.manifest import Manifest
@@ -81,8 +83,9 @@ def head_to_head(
 ) -> Comparison:
     """Runs each of `system=[...]` as `run` would, or without `judged` as `retrieve` would, and compares them.
 
-    `max_cost` caps their total. If it stops early it raises IncompleteError, and the same call resumes it.
-    With `vary`, the result is a Variation.
+    They advance together, and with `until_decided` each stops once it is beaten. `max_cost` caps their total.
+    If it cannot finish it raises IncompleteError, whose `comparison` has the standings so far, and the same
+    call resumes it. With `vary`, the result is a Variation.
     """
     if len(systems_named(options)) < 2:
         raise BadInputError("--system", "a head-to-head needs two systems or more", "Give it once for each.")
@@ -114,7 +117,11 @@ def _run_several(
                 # A folder of repeats stands for every run in it.
                 if not all(str(run.relative_to(folder)).isdecimal() for run in results_under(folder)):
                     raise occupied(folder)
-            await series.run(runs)
+            try:
+                await series.run(runs, referee if settings.until_decided else None)
+            except IncompleteError as error:
+                error.comparison = None if settings.vary or settings.repeats else _so_far(runs, citations)
+                raise
         return each
 
     each = wait_for(work())
@@ -128,8 +135,16 @@ def _run_several(
     return comparison
 
 
+def _so_far(runs: Sequence[PlannedRun], citations: str | Path | None) -> Comparison | None:
+    """Returns the partial standings of a head-to-head, if its systems have finished a history in common."""
+    with suppress(CrossjudgeError):
+        comparison = compare([run.folder for run in runs], citations=citations)
+        return comparison if comparison.partial else None
+    return None
+
+
 def _plan_runs(each: Sequence[Variant], out: Path) -> Iterator[PlannedRun]:
-    """Yields every first repeat before any second, so that drift meets all systems alike."""
+    """Yields every first repeat before any second. The systems advance together at each repeat and value."""
     for repeat in each[0].repeats:
         for at, variant in enumerate(each):
             request, name = replace(variant.request, repeat=repeat), variant.folder_of(repeat).as_posix()
@@ -141,7 +156,8 @@ def _plan_runs(each: Sequence[Variant], out: Path) -> Iterator[PlannedRun]:
                 else partial(resolve_run, request)
             )
             label = f"repeat {name}" if name.isdecimal() else name
-            yield PlannedRun(out / name, resolve, label, is_resolved_late=bool(larger), with_baseline=True)
+            group = (repeat, sum(other.system == variant.system for other in each[:at]))
+            yield PlannedRun(out / name, resolve, label, bool(larger), with_baseline=True, group=group)
 
 
 def _variation(each: Sequence[Variant], out: Path) -> Variation:

@@ -186,6 +186,10 @@ SEVERAL = stacked(
         metavar="KEY=A,B,C",
         help="Run once for each value. KEY is an option of the system, context-tokens or top-k.",
     ),
+    _flag(
+        "--until-decided",
+        "With several systems: stop paying for each once it is beaten, and end when one is left.",
+    ),
 )
 
 RETRIEVAL = stacked(SYSTEM, BUDGETS, SAMPLING, SPENDING, FAIL_PENDING, WORKERS, CONFLICT, CONFIG)

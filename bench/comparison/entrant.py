@@ -1,20 +1,29 @@
 """A verified run, cut down to what a comparison needs."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 from crossjudge.bench.comparison.delivery import Delivery
 from crossjudge.bench.results.folders import FolderKind, kind_of, run_names
-from crossjudge.bench.results.run import is_of_today, read_records, under_todays_rules, verified_run
+from crossjudge.bench.results.run import (
+    is_of_today,
+    read_events,
+    read_records,
+    under_todays_rules,
+    verified_run,
+)
+from crossjudge.bench.scoring.parts import score_part
 from crossjudge.bench.scoring.retrieval import RECALL_AT, Level, is_in_context, scored_sources, wanted_sources
 from crossjudge.bench.scoring.rules import BY_VERSION
 from crossjudge.judges.gate import Judged
 from crossjudge.judges.templates import needs_of, prompts_used
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.base import Verdict
+from crossjudge.manifests.schemas.events import Event
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.records import Record
 from crossjudge.manifests.schemas.results import Results
@@ -45,6 +54,7 @@ class QuestionResult:
     # With refuted evidence counted as found, as formats 1 and 2 count it. Empty where that is the same.
     recall_as_cited: Mapping[Level, Fraction] = field(default_factory=dict)
     delivery: Delivery | None = None
+    pending: bool = False
 
     def under(self, grading: str) -> Self:
         verdicts = self.gradings.get(grading, {})
@@ -65,11 +75,14 @@ class Entrant:
     today: Results | None = None
     # Where this stands for several repeats. Its manifest is then that of the one that may claim least.
     repeats: Sequence["Entrant"] = ()
+    # Where its records are, if it was read from a folder.
+    folder: Path | None = None
 
     @classmethod
     def read(cls, name: str, manifest: Manifest, folder: Path) -> Self:
         """Of a folder that has been verified."""
-        entrant, stored = cls.of(name, manifest, read_records(folder)), manifest.results
+        entrant = replace(cls.of(name, manifest, read_records(folder)), folder=folder)
+        stored = manifest.results
         if stored is None or not _headlines(stored) or is_of_today(manifest):
             return entrant
         today = under_todays_rules(folder).results
@@ -91,6 +104,27 @@ class Entrant:
         manifest = self.manifest.model_copy(update={"results": results, "judges": judges})
         outcomes = {name: outcome.under(grading) for name, outcome in self.outcomes.items()}
         return replace(self, manifest=manifest, outcomes=outcomes, today=None)
+
+    def on(self, histories: Container[str], is_unfinished: bool = False) -> Self:
+        """Returns the run as it would be had it been given only these histories, which it has finished."""
+        records, events = self._stored
+        own = [record for record in records if record.history in histories]
+        manifest = score_part(own, events, is_unfinished)
+        # A failure is final, and stays in view wherever it fell.
+        usage = manifest.usage.model_copy(update={"failures": self.manifest.usage.failures})
+        manifest = manifest.model_copy(update={"files": self.manifest.files, "usage": usage})
+        outcomes = {record.id: self.outcomes[record.id] for record in own}
+        return replace(self, manifest=manifest, outcomes=outcomes, today=None)
+
+    @cached_property
+    def _stored(self) -> tuple[list[Record], list[Event]]:
+        assert self.folder is not None
+        return [*read_records(self.folder)], [*read_events(self.folder)]
+
+    @property
+    def finished_histories(self) -> set[str]:
+        outcomes = self.outcomes.values()
+        return {each.history for each in outcomes} - {each.history for each in outcomes if each.pending}
 
     @property
     def runs(self) -> Sequence["Entrant"]:
@@ -159,4 +193,5 @@ def _outcome(record: Record, format_version: int) -> QuestionResult:
         gradings=record.gradings or {},
         recall_as_cited=_recall(record, False) if record.retrieval and record.retrieval.refuted else {},
         delivery=Delivery.of(record, format_version),
+        pending=record.pending,
     )

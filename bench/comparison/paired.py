@@ -31,18 +31,18 @@ class Pairing:
     rows: Sequence[tuple[QuestionResult, QuestionResult]]
     # Each question is flipped by itself, not with its history.
     within: bool
-    # Other pairs share the level, so that on few histories no exact test might reach this one's part.
+    # Other pairs or looks share the level, and on few histories no exact test might reach this one's part.
     is_one_of_many: bool = False
     # For each side, whether the spread of its repeats is held against the difference.
     by_repeat: tuple[bool, bool] = (False, False)
 
     @classmethod
     def of(cls, a: Entrant, b: Entrant, category: str | None = None) -> Self:
-        """The questions of a category, or else of the overall cell."""
+        """Pairs the questions that both have, of a category or else of the overall cell."""
         rows = [
             (one, b.outcomes[question])
             for question, one in a.outcomes.items()
-            if (not one.aside if category is None else one.category == category)
+            if question in b.outcomes and (not one.aside if category is None else one.category == category)
         ]
         return cls(rows, within=len({one.history for one, _ in rows}) == 1)
 

@@ -26,7 +26,8 @@ def protocol_differences(a: Entrant, b: Entrant) -> list[str]:
     terms = [_terms(run.manifest, with_budgets) for run in (a, b)]
     found = [_in_words(a, b, *difference) for difference in differences(terms[0], terms[1])]
     found += [words for words, by_a_release in _judging_differences(a, b) if not by_a_release]
-    if terms[0][_DATASET] == terms[1][_DATASET]:
+    are_rivals = a.manifest.contest and a.manifest.contest.is_shared_with(b.manifest.contest)
+    if terms[0][_DATASET] == terms[1][_DATASET] and not are_rivals:
         found += _other_questions(a, b)
     return found
 

@@ -85,7 +85,9 @@ def same_code(runs: Sequence[Entrant]) -> Iterator[str]:
 def _checked(
     runs: Sequence[Entrant], limits: Limits
 ) -> tuple[tuple[Regression, ...] | NotMeasured, RegressionCheck]:
-    incomplete = tuple(run.name for run in runs if not run.manifest.complete)
+    # One that a look stopped before the others lacks some of their questions.
+    most = max(len(run.outcomes) for run in runs)
+    incomplete = tuple(run.name for run in runs if not run.manifest.complete or len(run.outcomes) < most)
     can_tell = len(runs) > 1 and not incomplete
     findings = [*_findings(runs, limits)] if can_tell else []
     if incomplete == (runs[-1].name,):
@@ -222,7 +224,10 @@ class _Test:
             return int(other.failed and not one.failed)
 
         # Those beside the overall cell too: a crash is one wherever it falls.
-        rows = [(one, self.later.outcomes[question]) for question, one in self.before.outcomes.items()]
+        earlier = self.before.outcomes
+        rows = [
+            (earlier[question], one) for question, one in self.later.outcomes.items() if question in earlier
+        ]
         if any(lost(*row) for row in rows):
             found = Pairing(rows, within=True).differences({"failures": lost})
             loss = self._loss("failures", found)

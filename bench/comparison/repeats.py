@@ -94,7 +94,7 @@ def summary(entrant: Entrant, searched_by: Entrant | None = None) -> Repeats:
 def replays(entrants: Sequence[Entrant]) -> Iterator[str]:
     runs = [run for entrant in entrants for run in entrant.runs]
     for a, b in combinations(runs, 2):
-        same = sum(one == b.outcomes[question] for question, one in a.outcomes.items()) / len(a.outcomes)
+        same = sum(one == b.outcomes.get(question) for question, one in a.outcomes.items()) / len(a.outcomes)
         if a.manifest.files and a.manifest.files == b.manifest.files:
             yield f"{a.name} and {b.name} are copies of one run."
         elif same > _A_REPLAY and max(map(_cached, (a.manifest, b.manifest))) > _A_REPLAY:

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from crossjudge.bench.comparison.entrant import Entrant
+from crossjudge.bench.comparison.looks import checked_course, whole_contest
 from crossjudge.bench.comparison.protocols import missing_baselines, protocol_differences, warnings_for
 from crossjudge.bench.comparison.regression import regressions
 from crossjudge.bench.comparison.repeats import replays, summary
-from crossjudge.bench.comparison.wins import ranks, tested_pairs
+from crossjudge.bench.comparison.wins import measure_of, ranks, tested_pairs
 from crossjudge.bench.results.baseline import WINDOW, window_beside
 from crossjudge.bench.scoring.headline import custom_prompts
 from crossjudge.judges.significance import LEVEL
@@ -20,16 +21,17 @@ from crossjudge.manifests.schemas.comparison import (
     ChangedPair,
     ComparedRun,
     Comparison,
-    Measure,
     NoWin,
     Pair,
+    Partial,
     Ranking,
     WindowBaseline,
 )
+from crossjudge.manifests.schemas.spec import DatasetInfo
 
 _DIFFERENCES_NAMED = 5
 # With one of these a pair has no winner, however far apart its runs are.
-_UNTESTED = frozenset((NoWin.INCOMPLETE, NoWin.NO_MEASURE, NoWin.UNSTABLE))
+_UNTESTED = frozenset((NoWin.INCOMPLETE, NoWin.STOPPED_EARLY, NoWin.NO_MEASURE, NoWin.UNSTABLE))
 
 
 def standings(
@@ -44,9 +46,16 @@ def standings(
             cause = f"they are not under one protocol: {'; '.join(found[:_DIFFERENCES_NAMED])}"
             remedy = "Run one of them again as the other was run."
             raise BadInputError(f"{a.name} and {b.name}", cause, remedy)
-    measure: Measure = "accuracy" if runs[0].manifest.results else "retrieval"
-    pairs = tested_pairs(runs, measure)
-    ranked = ranks(runs, pairs, measure)
+    measure, contest = measure_of(runs[0]), whole_contest(runs)
+    course = checked_course(runs, contest) if contest else None
+    shown, partial = _on_shared_histories(runs)
+    pairs = tested_pairs(shown, measure)
+    if course:
+        pairs = tuple(map(course.settled, pairs))
+        ranked = ranks([*course.at_last_look.values()], pairs, measure) if course.looks.is_over else {}
+    else:
+        ranked = ranks(shown, pairs, measure)
+    dataset = max((run.manifest.dataset for run in runs), key=lambda each: each.questions)
     # A control is exempt from the budgets, and may name others than the rest.
     budgeted = [run for run in runs if not run.control] or runs
     first = budgeted[0].manifest
@@ -58,15 +67,29 @@ def standings(
         regressions=regressions(runs),
         missing_baselines=missing_baselines(runs),
         warnings=(*warnings_for(runs), *replays(runs)),
-        dataset=runs[0].manifest.dataset,
-        runs=tuple(_shown(each, run, ranked.get(run.name)) for run in runs for each in run.runs),
+        dataset=dataset,
+        looks=course.looks if course else None,
+        partial=partial,
+        runs=tuple(_shown(each, run, ranked.get(run.name), dataset) for run in shown for each in run.runs),
         repeats=tuple(summary(run) for run in runs if run.repeats) or None,
-        gradings={name: _ranking(runs, pairs, name) for name in gradings} or None,
+        gradings={name: NOT_MEASURED if course else _ranking(runs, pairs, name) for name in gradings} or None,
         citations=tuple(citations),
         reader=first.reader.name if first.reader else None,
         budgets=first.budgets,
         window=_window(budgeted, folders) if folders and first.measures else None,
     )
+
+
+def _on_shared_histories(runs: Sequence[Entrant]) -> tuple[Sequence[Entrant], Partial | None]:
+    """Cuts the unfinished runs to the histories that all of them have done, so that their figures compare."""
+    unfinished = {run.name: run for run in runs if not run.manifest.complete}
+    if len(runs) < 2 or not unfinished or any(run.repeats or not run.folder for run in unfinished.values()):
+        return runs, None
+    if not (shared := set.intersection(*(run.finished_histories for run in unfinished.values()))):
+        return runs, None
+    every = {outcome.history for run in unfinished.values() for outcome in run.outcomes.values()}
+    cut = [run.on(shared, is_unfinished=True) if run.name in unfinished else run for run in runs]
+    return cut, Partial(histories=len(shared), of=len(every))
 
 
 def _ranking(runs: Sequence[Entrant], ours: Sequence[Pair], grading: str) -> Ranking | NotMeasured:
@@ -105,10 +128,11 @@ def _window(runs: Sequence[Entrant], folders: Mapping[str, Path]) -> WindowBasel
     return found
 
 
-def _shown(run: Entrant, side: Entrant, rank: int | None) -> ComparedRun:
+def _shown(run: Entrant, side: Entrant, rank: int | None, dataset: DatasetInfo) -> ComparedRun:
     manifest = run.manifest
     own: dict[str, Any] = {"name": run.name, "rank": rank, "results_today": run.today}
     own["custom_prompts"] = tuple(custom_prompts(manifest)) or None
+    own["dataset"] = manifest.dataset if manifest.dataset.questions != dataset.questions else None
     own["repeat_of"] = side.name if side.repeats else None
     own["moved"] = tuple(model for model in manifest.models if model.moved_to) or None
     from_manifest = {name: getattr(manifest, name) for name in ComparedRun.model_fields.keys() - own.keys()}

@@ -1,6 +1,6 @@
 """The test of every pair of runs, the conditions of a win, and the ranks that follow."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
@@ -9,6 +9,7 @@ from crossjudge.bench.comparison.noise import is_known_not_to_vary, was_ingested
 from crossjudge.bench.comparison.paired import Pairing, as_stored, largest_p, leader, scores_for
 from crossjudge.judges.significance import LEVEL, holm, holm_factors
 from crossjudge.manifests.schemas.comparison import Difference, Measure, NoWin, Pair, Unpublishable
+from crossjudge.manifests.schemas.results import Reason
 
 
 @dataclass(frozen=True)
@@ -36,16 +37,28 @@ class _Match:
 
 
 def tested_pairs(runs: Sequence[Entrant], measure: Measure) -> tuple[Pair, ...]:
-    sides = list(combinations(runs, 2))
-    matches = [_Match(a, b, is_one_of_many=len(sides) > 1) for a, b in sides]
+    return pairs_sharing_a_level([*combinations(runs, 2)], measure)
+
+
+def pairs_sharing_a_level(
+    sides: Sequence[tuple[Entrant, Entrant]], measure: Measure, level: float = LEVEL, untested: int = 0
+) -> tuple[Pair, ...]:
+    """Tests these pairs, which share the `level` with each other and with so many `untested` ones."""
+    matches = [_Match(a, b, is_one_of_many=len(sides) + untested > 1 or level < LEVEL) for a, b in sides]
     found = [match.pairing().differences(scores_for(match.a, match.b, measure)) for match in matches]
     # A pair with nothing to compare is no test, and costs the others nothing.
     raw = {at: largest_p(differences) for at, differences in enumerate(found) if differences}
     ps = list(raw.values())
-    corrected = dict(zip(raw, zip(holm(ps), holm_factors(ps), strict=True), strict=True))
+    levels = [level / factor for factor in holm_factors(ps, untested)]
+    corrected = dict(zip(raw, zip(holm(ps, untested, level), levels, strict=True), strict=True))
     return tuple(
-        _pair(match, measure, found[at], *corrected.get(at, (None, 1))) for at, match in enumerate(matches)
+        _pair(match, measure, found[at], *corrected.get(at, (None, level)))
+        for at, match in enumerate(matches)
     )
+
+
+def measure_of(run: Entrant) -> Measure:
+    return "accuracy" if run.manifest.results else "retrieval"
 
 
 def ranks(runs: Sequence[Entrant], pairs: Sequence[Pair], measure: Measure) -> dict[str, int]:
@@ -57,6 +70,7 @@ def ranks(runs: Sequence[Entrant], pairs: Sequence[Pair], measure: Measure) -> d
         run.name
         for run in runs
         if run.manifest.complete
+        and not run.manifest.dataset.stopped_early
         and run.stable
         and not run.control
         and (measure == "accuracy" or run.levels)
@@ -65,6 +79,10 @@ def ranks(runs: Sequence[Entrant], pairs: Sequence[Pair], measure: Measure) -> d
     if len(names) < 2:
         return {}
     beats = {(pair.winner, pair.b if pair.winner == pair.a else pair.a) for pair in pairs if pair.winner}
+    if any(pair.look for pair in pairs):
+        # A beaten system is tested no further, so all that were never beaten stand above it.
+        beaten = {below for above, below in beats if above in names}
+        beats |= {(above, below) for above in names if above not in beaten for below in beaten}
     order = sorted(names, key=lambda name: -sum((name, other) in beats for other in names))
     ranked, rank = {}, 1
     for at, name in enumerate(order):
@@ -75,11 +93,10 @@ def ranks(runs: Sequence[Entrant], pairs: Sequence[Pair], measure: Measure) -> d
 
 
 def _pair(
-    match: _Match, measure: Measure, found: dict[str, Difference], p: float | None, factor: int
+    match: _Match, measure: Measure, found: dict[str, Difference], p: float | None, level: float
 ) -> Pair:
     a, b = match.a, match.b
     pairing, scores, ahead = match.pairing(), scores_for(a, b, measure), leader(found)
-    level = LEVEL / factor
     detectable = pairing.detectable(scores, level)
     needs_repeats = bool(found) and pairing.within and match.has_unknown_spread()
 
@@ -96,6 +113,7 @@ def _pair(
     points = [difference.points for difference in found.values()]
     applies = {
         NoWin.INCOMPLETE: not (a.manifest.complete and b.manifest.complete),
+        NoWin.STOPPED_EARLY: any(run.manifest.dataset.stopped_early for run in (a, b)),
         NoWin.FOREIGN_SOURCES: any(run.manifest.retrieval.foreign for run in (*a.runs, *b.runs)),
         NoWin.NO_MEASURE: p is None,
         NoWin.UNSTABLE: not (a.stable and b.stable),
@@ -116,7 +134,7 @@ def _pair(
     )
     reasons = tuple(reason for reason in NoWin if applies[reason])
     winner = None if reasons else a if ahead > 0 else b
-    unpublishable = _unpublishable(a, b, winner)
+    unpublishable = bars_to_publishing(a, b, winner.name if winner else None)
     categories = sorted({outcome.category for outcome in a.outcomes.values()})
     return Pair(
         a=a.name,
@@ -133,11 +151,16 @@ def _pair(
     )
 
 
-def _unpublishable(a: Entrant, b: Entrant, winner: Entrant | None) -> tuple[Unpublishable, ...]:
+def bars_to_publishing(
+    a: Entrant, b: Entrant, winner: str | None, allowed: Collection[Reason] = ()
+) -> tuple[Unpublishable, ...]:
+    """The `allowed` reasons bar a side's accuracy as a headline, and not the test between the two."""
     results = (a.today or a.manifest.results, b.today or b.manifest.results)
-    others = [run.manifest.system for run in (a, b) if run is not winner]
+    others = [run.manifest.system for run in (a, b) if run.name != winner]
     applies = {
-        Unpublishable.NO_HEADLINE: not all(each and each.overall.headline for each in results),
+        Unpublishable.NO_HEADLINE: not all(
+            each and {*each.overall.reasons} <= {*allowed} for each in results
+        ),
         Unpublishable.DEGRADED: any(system and system.degraded for system in others),
     }
     return tuple(reason for reason, holds in applies.items() if holds)

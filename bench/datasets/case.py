@@ -14,6 +14,7 @@ from crossjudge.bench.files.fields import Fields
 from crossjudge.judges.choice import LETTERS, lettered
 from crossjudge.manifests.schemas.base import Rubric, figure
 from crossjudge.manifests.schemas.records import Evidence, Listing, Options, session_of
+from crossjudge.manifests.schemas.spec import HistorySize
 from crossjudge.manifests.text import brief, counted
 
 _NEARLY_ALL, _MANY_TURNS = 0.8, 100
@@ -117,6 +118,11 @@ class Case:
             ordered=question.ordered or None,
             options=options_of(question.options, question.gold),
         )
+
+    @property
+    def size(self) -> HistorySize:
+        turns = [len(turn.text) for session in self.sessions for turn in session.turns]
+        return HistorySize(histories=1, sessions=len(self.sessions), turns=len(turns), characters=sum(turns))
 
     def seen(self, question: Question) -> int:
         return len(self.sessions) if question.after is None else question.after

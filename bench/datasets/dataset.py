@@ -1,5 +1,7 @@
 """A dataset file: checked whole before anything is spent, then streamed a Case at a time."""
 
+import pickle
+import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -50,6 +52,22 @@ class Dataset:
             if chosen := tuple(question for question in case.questions if question.id in self.questions):
                 yield replace(case, questions=chosen)
 
+    def cases_of(self, histories: Sequence[str], scratch: Path) -> Iterator[Case]:
+        """Yields these histories in this order. Too many to hold wait in a nameless file in `scratch`."""
+        wanted = set(histories)
+        cases = (case for case in self.cases() if case.id in wanted)
+        if self.held:
+            yield from map({case.id: case for case in cases}.__getitem__, histories)
+            return
+        with tempfile.TemporaryFile(dir=scratch) as waiting:
+            offsets = {}
+            for case in cases:
+                offsets[case.id] = waiting.tell()
+                pickle.dump(case, waiting)
+            for history in histories:
+                waiting.seek(offsets[history])
+                yield pickle.load(waiting)
+
     def only(self, questions: Iterable[str]) -> "Dataset":
         """Returns the dataset with these questions alone."""
         chosen = {name: self.questions[name] for name in questions}
@@ -72,7 +90,7 @@ def load_dataset(path: str | Path, sample: Sample | None = None, histories: bool
     path = Path(path)
     stamp, file = _stamp(path), TextFile(path)
     questions: dict[str, Listing] = {}
-    sizes: dict[str, tuple[int, int, int]] = {}
+    sizes: dict[str, HistorySize] = {}
     has_filler: dict[str, bool] = {}
     scenarios: set[str] = set()
     foreign: set[str] = set()
@@ -95,11 +113,10 @@ def load_dataset(path: str | Path, sample: Sample | None = None, histories: bool
                 has_filler[question.id] = len(question.evidence.sessions) < len(case.sessions)
         if case.id in sizes:
             raise BadInputError(place, f"the history id {case.id!r} repeats", "Remove or rename one.")
-        turns = [len(turn.text) for session in case.sessions for turn in session.turns]
-        sizes[case.id] = (len(case.sessions), len(turns), sum(turns))
+        size = sizes[case.id] = case.size
         scenarios.update(filter(None, [case.scenario]))
         found = kind
-        held.add(case, sum(turns) + _CHARACTERS_A_TURN * len(turns))
+        held.add(case, size.characters + _CHARACTERS_A_TURN * size.turns)
         if kind.traits.benchmark:
             fingerprint.add(case)
     if not questions:
@@ -110,7 +127,6 @@ def load_dataset(path: str | Path, sample: Sample | None = None, histories: bool
         chosen = draw({name: listing.category for name, listing in questions.items()}, sample)
         questions = {name: listing for name, listing in questions.items() if name in chosen}
     asked_of = {listing.history for listing in questions.values()}
-    n_sessions, n_turns, n_characters = map(sum, zip(*(sizes[name] for name in asked_of), strict=True))
     filler = [has_filler[name] for name in questions if name in has_filler]
     sha256 = file.sha256 or files_sha256(found.files(path)) or columnar_sha256(path)
     benchmark = found.traits.benchmark
@@ -121,9 +137,7 @@ def load_dataset(path: str | Path, sample: Sample | None = None, histories: bool
         questions=len(questions),
         available=available,
         sample=sample,
-        size=HistorySize(
-            histories=len(asked_of), sessions=n_sessions, turns=n_turns, characters=n_characters
-        ),
+        size=HistorySize.total([sizes[name] for name in asked_of]),
         release_questions=benchmark.questions if benchmark else None,
         barred=found.traits.barred,
         evidence_only=bool(filler) and not any(filler),
@@ -136,7 +150,7 @@ def load_dataset(path: str | Path, sample: Sample | None = None, histories: bool
         standing = fingerprint.standing(benchmark, lambda: (case for *_, case in _read(path, TextFile(path))))
         is_an_oracle = info.evidence_only or standing.get("copy_of") in benchmark.oracles
         info = info.model_copy(update={**standing, "evidence_only": is_an_oracle})
-    sessions = SessionIndex({name: size[0] for name, size in sizes.items()})
+    sessions = SessionIndex({name: size.sessions for name, size in sizes.items()})
     return Dataset(path, info, questions, stamp, sessions, held.cases)
 
 

@@ -1,9 +1,10 @@
-"""Getting replies through batches: work goes in rounds, each as far as the replies at hand allow."""
+"""Getting one run's replies through batches: queueing its requests, sending them, and handing out replies."""
 
 import asyncio
 import json
+import math
 from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -31,7 +32,7 @@ _REFUSED = (*NO_SUCH_ROUTE, 400, 401, 402, 403, 413, 422, 429)
 _WITHOUT = ". Or leave out --batch, to go one by one at full price"
 
 
-class _Queued(NamedTuple):
+class Queued(NamedTuple):
     key: str
     claim: Claim
     body: Json
@@ -39,7 +40,7 @@ class _Queued(NamedTuple):
 
 @dataclass
 class _Queue:
-    requests: list[_Queued] = field(default_factory=list)
+    requests: list[Queued] = field(default_factory=list)
     size: int = 0
 
 
@@ -49,8 +50,8 @@ class Batches:
     def __init__(
         self, backends: Mapping[str, Backend], ledger: LocalLedger, watch: Watcher, settings: Settings
     ) -> None:
-        self._backends, self._ledger = backends, ledger
-        self._collector = collector.Collector(backends, ledger, watch, settings)
+        self._backends, self.ledger = backends, ledger
+        self.collector = collector.Collector(backends, ledger, watch, settings)
         self._batched = set(backends) if settings.batch else set()
         self._queues: dict[tuple[str, Stage], _Queue] = defaultdict(_Queue)
         self._first_calls: dict[tuple[str, Stage], asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -60,8 +61,12 @@ class Batches:
         self._given_up: dict[str, PendingError] = {}
         # By model, the submissions that have failed in a row.
         self._faults: Counter[str] = Counter()
+        self._was_open: list[OpenBatch] = []
         self._has_queued = False
-        self._over_the_cap: str | None = None
+        # Why a batch could not be sent in this round, if the cap was in the way.
+        self.over_the_cap: str | None = None
+        # Those of the runs that share its rounds, and so the account's queues.
+        self.of_all_runs: Sequence[Batches] = [self]
 
     def holds(self, key: str) -> bool:
         return bool(self._unclaimed.get(key))
@@ -70,7 +75,7 @@ class Batches:
     async def after_the_first_calls(self, model: str, stage: Stage) -> AsyncIterator[None]:
         """Waiting here, and not for another round, lets the other requests go in this round's batch."""
         async with self._first_calls[model, stage]:
-            if model in self._batched and self._ledger.money.is_untried(model, stage):
+            if model in self._batched and self.ledger.money.is_untried(model, stage):
                 yield
                 return
         yield
@@ -82,19 +87,17 @@ class Batches:
             return self._unchecked.pop(key)
         if self.holds(key):
             batch, ticket = self._unclaimed[key].pop()
-            if batch.name in self._collector.ended:
+            if batch.name in self.collector.ended:
                 try:
-                    return self._collector.result(batch, ticket, request), ticket, batch.waiting[ticket].claim
+                    return self.collector.result(batch, ticket, request), ticket, batch.waiting[ticket].claim
                 except PendingError as fault:
                     self.give_up(key, fault)
                     raise
         elif key in self._given_up:
             raise self._given_up[key]
-        elif self._is_batched(backend) and not self._ledger.money.is_untried(
-            backend.info.name, purpose.stage
-        ):
+        elif self._is_batched(backend) and not self.ledger.money.is_untried(backend.info.name, purpose.stage):
             claim = build_claim(backend, request, purpose, batched=True)
-            await self._enqueue(_Queued(key, claim, self._collector.model(claim.model).body(request)))
+            await self._enqueue(Queued(key, claim, self.collector.model(claim.model).body(request)))
         else:
             return None
         raise WaitingError("a batch has not ended")
@@ -104,47 +107,55 @@ class Batches:
 
     def give_up(self, key: str, fault: PendingError) -> None:
         self._given_up[key] = fault
-        self._ledger.stopping.left_pending(str(fault))
+        self.ledger.stopping.left_pending(str(fault))
 
-    async def in_rounds(self, stages: Collection[Stage], work: Callable[[], Awaitable[None]]) -> None:
-        """Does `work` again and again, until none of it waits for a batch."""
-        self._collector.stages = stages
-        await self._collector.look()
-        while True:
-            was_open, self._has_queued, self._unclaimed = self._collector.open(), False, defaultdict(list)
-            for batch in was_open:
-                for ticket, each in batch.waiting.items():
-                    self._unclaimed[each.key].append((batch, ticket))
-            try:
-                await work()
-            except PendingError:
-                if not (was_open or self._has_queued):
-                    raise
-            if not (was_open or self._has_queued):
-                return
-            for batch in was_open:
-                if batch.name in self._collector.ended:
-                    await self._collector.close(batch)
-            self._over_the_cap = None
-            # Judges first, so that a cap ends on finished questions.
-            for place in sorted(self._queues, key=lambda place: place[1] is Stage.READ):
-                await self._submit(self._queues.pop(place).requests)
-            if self._over_the_cap and not self._collector.open():
-                await self._ledger.halt(self._over_the_cap)
-            await self._collector.wait()
-            if self._collector.must_stop:
-                raise PendingError(self._ledger.stopping.reason)
+    async def look(self, stages: Collection[Stage]) -> None:
+        """From now on follows the batches of these stages, and asks how they stand."""
+        self.collector.stages = stages
+        await self.collector.look()
+
+    def begin_round(self) -> None:
+        self._was_open, self._has_queued, self._unclaimed = self.collector.open(), False, defaultdict(list)
+        self.over_the_cap = None
+        for batch in self._was_open:
+            for ticket, each in batch.waiting.items():
+                self._unclaimed[each.key].append((batch, ticket))
+
+    @property
+    def needs_another_round(self) -> bool:
+        return bool(self._was_open or self._has_queued)
+
+    async def close_ended(self) -> None:
+        for batch in self._was_open:
+            if batch.name in self.collector.ended:
+                await self.collector.close(batch)
+
+    def take_queues(self, stage: Stage) -> list[list[Queued]]:
+        """Hands over the requests of this stage that wait to be sent, a list for each model."""
+        return [self._queues.pop(place).requests for place in [*self._queues] if place[1] is stage]
+
+    def tokens_left(self, model: str) -> float:
+        """Returns what the account's queue for this model still takes, beside every run's open batches."""
+        most = self._backends[model].settings.batch_tokens
+        return math.inf if most is None else most - self._tokens_queued(model)
+
+    def _tokens_queued(self, model: str) -> int:
+        # Nothing waits for another stage's batch here, so to count it would be to go round for ever.
+        batches = (
+            batch for each in self.of_all_runs for batch in each.collector.open() if batch.model == model
+        )
+        return sum(each.claim.tokens for batch in batches for each in batch.waiting.values())
 
     async def close(self) -> None:
-        await self._collector.disconnect()
+        await self.collector.disconnect()
 
     def _is_batched(self, backend: Backend) -> bool:
-        model, cap = backend.info.name, self._ledger.money
+        model, cap = backend.info.name, self.ledger.money
         if not backend.has_batches:
             self._one_by_one(model, "has no batch API")
         elif backend.unbounded or (cap.limit is not None and cap.has_passed(model)):
             self._one_by_one(model, "can cost more than is reserved for a request")
-        elif self._collector.has_lost_patience:
+        elif self.collector.has_lost_patience:
             self._one_by_one(model, "gets no batch after one that --fail-pending has ended")
         return model in self._batched
 
@@ -153,9 +164,9 @@ class Batches:
             log.warning("%s %s, so its calls go one by one, at full price.", model, why)
         self._batched.discard(model)
 
-    async def _enqueue(self, queued: _Queued) -> None:
+    async def _enqueue(self, queued: Queued) -> None:
         place, size = (queued.claim.model, queued.claim.stage), len(json.dumps(queued.body)) + _ENVELOPE
-        api, self._has_queued = self._collector.model(queued.claim.model).api, True
+        api, self._has_queued = self.collector.model(queued.claim.model).api, True
         queue = self._queues[place]
         is_full = len(queue.requests) >= api.most_requests or queue.size + size > api.most_bytes
         if is_full:
@@ -163,37 +174,32 @@ class Batches:
         self._queues[place].requests.append(queued)
         self._queues[place].size += size
         if is_full:
-            await self._submit(queue.requests)
+            await self.submit(queue.requests)
 
-    async def _submit(self, requests: Sequence[_Queued]) -> None:
+    async def submit(self, requests: Sequence[Queued]) -> None:
         """Those that do not fit the cap, or the account's queue, come up again in a later round."""
-        if not requests or self._ledger.stopping.reason:
+        if not requests or self.ledger.stopping.reason:
             return None
         # A reply that came since these were queued may have shown that the model bills past its limit.
         if not self._is_batched(self._backends[model := requests[0].claim.model]):
             return None
         if not (requests := self._within_quota(requests)):
             return None
-        if not (batch := self._ledger.reserve_batch([(each.key, each.claim) for each in requests])):
-            self._over_the_cap = self._ledger.money.refusal(requests[0].claim)
+        if not (batch := self.ledger.reserve_batch([(each.key, each.claim) for each in requests])):
+            self.over_the_cap = self.ledger.money.refusal(requests[0].claim)
             return None
         bodies = {batch.request_id(n): each.body for n, each in zip(batch.waiting, requests, strict=False)}
         try:
-            given_id = await self._collector.model(model).api.submit(batch.name, bodies)
+            given_id = await self.collector.model(model).api.submit(batch.name, bodies)
         except BatchError as error:
             return await self._not_submitted(batch, error)
-        self._ledger.write([Submitted(name=batch.name, id=given_id)])
+        self.ledger.write([Submitted(name=batch.name, id=given_id)])
         self._faults.pop(model, None)
 
-    def _within_quota(self, requests: Sequence[_Queued]) -> Sequence[_Queued]:
-        model = requests[0].claim.model
-        if (most := self._backends[model].settings.batch_tokens) is None:
-            return requests
-        # Nothing waits for another stage's batch here, so to count it would be to go round for ever.
-        own = (batch for batch in self._collector.open() if batch.model == model)
-        queued = sum(each.claim.tokens for batch in own for each in batch.waiting.values())
-        fitting = sum(queued + total <= most for total in accumulate(each.claim.tokens for each in requests))
-        return requests[: max(fitting, not queued)]
+    def _within_quota(self, requests: Sequence[Queued]) -> Sequence[Queued]:
+        left = self.tokens_left(model := requests[0].claim.model)
+        fitting = sum(total <= left for total in accumulate(each.claim.tokens for each in requests))
+        return requests[: max(fitting, not self._tokens_queued(model))]
 
     async def _not_submitted(self, batch: OpenBatch, error: BatchError) -> None:
         """Unless the provider said no, it may have the batch, which then stays open to be looked for."""
@@ -203,11 +209,11 @@ class Batches:
             self._one_by_one(model, "has no batch API at its endpoint")
         elif error.status == 413:
             smaller = f'give a lower `batch_tokens` under [models."{model}"] in the config'
-            await self._ledger.halt(f"the batch API of {model} takes no batch so large: {smaller}")
+            await self.ledger.halt(f"the batch API of {model} takes no batch so large: {smaller}")
         elif not is_transient or self._faults[model] > self._backends[model].settings.retries:
-            await self._ledger.halt(f"the batch API of {describe_fault(model, error.reply)}{_WITHOUT}")
+            await self.ledger.halt(f"the batch API of {describe_fault(model, error.reply)}{_WITHOUT}")
         if error.status in _REFUSED or isinstance(error, NotSubmittedError):
-            await self._collector.close(batch)
-            if is_transient and not self._ledger.stopping.reason:
+            await self.collector.close(batch)
+            if is_transient and not self.ledger.stopping.reason:
                 pause = collector.FIRST_PAUSE * 2 ** self._faults[model]
                 await asyncio.sleep(min(pause, collector.LONGEST_PAUSE))

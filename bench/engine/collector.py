@@ -1,6 +1,5 @@
 """Following a run's open batches at their providers: looking, fetching results, giving up and removing."""
 
-import asyncio
 import time
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -84,13 +83,6 @@ class Collector:
             if batch.stage in self.stages and batch.name not in self._set_aside
         ]
 
-    @property
-    def must_stop(self) -> bool:
-        """No resume follows --fail-pending, so it collects what is paid for even when the run has halted."""
-        return bool(self._ledger.stopping.reason) and not (
-            self._ledger.policy.gives_up_batches and self.open()
-        )
-
     def result(self, batch: OpenBatch, ticket: int, request: Request) -> Reply:
         """Returns a request's reply from an ended batch. Raises PendingError if it may still be fetched."""
         state = self.ended[batch.name]
@@ -102,16 +94,6 @@ class Collector:
                 "fetched again. If the rest never comes, leave out --batch to buy those replies one by one"
             )
         return state.report_missing()
-
-    async def wait(self) -> None:
-        """Returns when a batch has ended, or has turned out never to have arrived."""
-        pause, before = FIRST_PAUSE, len(self.open())
-        while before and not self.must_stop:
-            await asyncio.sleep(pause)
-            await self.look()
-            if self.ended or len(self.open()) < before:
-                return
-            pause = min(1.5 * pause, LONGEST_PAUSE)
 
     async def look(self) -> None:
         """Asks for the state of each open batch, and fetches the results of those that have ended."""

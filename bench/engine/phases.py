@@ -1,17 +1,21 @@
-"""One attempt at one job, from top to bottom: preflight, audit, search, read, judge, and the results."""
+"""One attempt at runs that advance together, from top to bottom: preflight, audit, questions, and results."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AsyncExitStack
 from pathlib import Path
+from typing import NamedTuple
 
 from crossjudge.bench.engine.audit import audit_judges, report_audit
-from crossjudge.bench.engine.ledger.assembly import write_results
 from crossjudge.bench.engine.ledger.interruption import until_interrupted
 from crossjudge.bench.engine.ledger.local import LocalLedger
+from crossjudge.bench.engine.open_run import OpenRun
 from crossjudge.bench.engine.preflight import preflight
-from crossjudge.bench.engine.progress import Watcher
-from crossjudge.bench.engine.runner import Worker, open_worker
-from crossjudge.bench.engine.scheduler import Scheduler
+from crossjudge.bench.engine.rounds import in_rounds
+from crossjudge.bench.engine.runner import room_for_questions
+from crossjudge.bench.engine.scheduler import Scheduler, open_scheduler
 from crossjudge.bench.engine.stores import stores_to_resume
+from crossjudge.bench.engine.tasks import together
+from crossjudge.bench.engine.turns import run_due_questions
 from crossjudge.bench.results.records import searched
 from crossjudge.bench.spec.job import Job
 from crossjudge.bench.spec.models import moves
@@ -20,83 +24,119 @@ from crossjudge.manifests.errors import CheckFailedError, CrossjudgeError, Incom
 from crossjudge.manifests.ledger import PendingError
 from crossjudge.manifests.schemas.base import Stage
 from crossjudge.manifests.schemas.entries import Abandoned, probe_subject, question_subject, subject_of
+from crossjudge.manifests.schemas.events import Looked
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.records import Failure
 from crossjudge.manifests.text import counted
 
+# Takes the looks that the results in these folders allow, and returns where that leaves each run.
+Referee = Callable[[Mapping[Path, Manifest]], Sequence[Looked]]
 
-async def carry_out(
-    job: Job,
-    folder: Path,
-    ledger: LocalLedger,
-    watch: Watcher,
-    signals: list[int],
-    histories: Collection[str] | None = None,
-) -> Manifest:
-    """Takes the questions of these histories, or of all, as far as they can go, and writes the results.
 
-    Raises IncompleteError, holding the manifest so far, when the same job has to be run again.
-    """
-    questions = [
-        name for name, each in job.questions.items() if histories is None or each.history in histories
-    ]
-    stop: CrossjudgeError | None = None
+class Ending(NamedTuple):
+    manifest: Manifest
+    # Why the same command has to be run again, if it has to.
+    error: CrossjudgeError | None
+
+
+async def carry_out(runs: Sequence[OpenRun], signals: list[int], referee: Referee | None) -> list[Ending]:
+    """Takes the runs as far as they can go, and writes their results. A contest needs a `referee`."""
+    failed_check = None
     try:
-        await until_interrupted(_run_phases(job, questions, ledger, watch), ledger, signals)
+        await until_interrupted(_run_phases(runs, signals, referee), [run.ledger for run in runs], signals)
     except CheckFailedError as error:
-        stop = error
-    ledger.on_change = None
-    if ledger.policy.fails_the_rest and not (stop or signals):
-        _fail_the_rest(job, questions, ledger)
-    ledger.write_off()
-    manifest = write_results(folder, ledger, job.questions.values())
-    if stop := stop or _shortfall(job, questions, ledger, manifest):
-        stop.manifest = manifest
-        raise stop
-    return manifest
+        failed_check = error
+    endings = []
+    for run in runs:
+        run.ledger.on_change = None
+        run.ledger.write_off()
+        manifest = run.write_results()
+        endings.append(Ending(manifest, failed_check or _shortfall(run, manifest)))
+    return endings
 
 
-async def _run_phases(job: Job, questions: Sequence[str], ledger: LocalLedger, watch: Watcher) -> None:
-    scheduler = Scheduler(job, questions, ledger, watch)
-    async with open_worker(
-        job, ledger, ledger.log, ledger.stopping.left_pending, scheduler.batches
-    ) as worker:
-        try:
-            # 1. One small call to each model, so that a wrong name or key costs nothing more.
-            if not (job.questions and is_done(job, questions, ledger)):
-                await preflight(worker.judging.client, job.settings.system_embedder, ledger.index.has_results)
-                _note_moves(job, ledger)
-            # Only now, so that a wrong model name leaves nothing that would bar the mended command.
-            _take_given(job, ledger)
-            # 2. The judges are tried on answers whose verdicts are known.
-            if job.spec.audit_set:
-                await _audit(job, ledger, scheduler, worker)
-        except PendingError as error:
-            ledger.stopping.left_pending(str(error))
-            # With no resume to come, the questions are still tried, and open batches are collected.
-            if not ledger.policy.fails_the_rest or (ledger.stopping.reason and not [*ledger.money.batches]):
-                return
-            _note_moves(job, ledger)
-            _take_given(job, ledger)
+async def _run_phases(runs: Sequence[OpenRun], signals: list[int], referee: Referee | None) -> None:
+    gives_up = runs[0].ledger.policy.fails_the_rest
+    room = room_for_questions(runs[0].job.settings)
+    async with AsyncExitStack() as stack:
+        schedulers = [await stack.enter_async_context(open_scheduler(run, room)) for run in runs]
+        # 1. One small call to each model, so that a wrong name or key costs nothing more.
+        ready = [each for each in schedulers if await _try_models(each)]
+        # With no resume to come, the questions are still tried, and open batches are collected.
+        if len(ready) < len(runs) and not gives_up:
+            return
+        # Only now, so that a wrong model name leaves nothing that would bar the mended command.
+        for run in runs:
+            if not (run.job.questions and run.is_done):
+                _note_moves(run.job, run.ledger)
+            _take_given(run.job, run.ledger)
+        # 2. The judges are tried on answers whose verdicts are known. The cache hands the first run's on.
+        audited = [each for each in ready if each.run.job.spec.audit_set]
+        if not (await _audit(audited[:1]) and await _audit(audited[1:])) and not gives_up:
+            return
         # 3 to 5. Each question is searched for, read and judged. They overlap, to keep the models busy.
-        await scheduler.run_questions(worker)
+        if referee:
+            # A kill may have come before the last look was in every journal.
+            _look(runs, referee)
+        has_more = True
+        while has_more:
+            await run_due_questions(schedulers)
+            if gives_up and not signals:
+                for run in runs:
+                    _fail_the_rest(run)
+            # 6. In a contest, a look at the standings says which runs go on.
+            has_more = bool(referee and _look(runs, referee))
 
 
-def is_done(job: Job, questions: Collection[str], ledger: LocalLedger) -> bool:
-    """Tells whether these questions, and the audit, need nothing more."""
-    probes = [probe_subject(probe.id) for probe in job.probes] if audited_seats(job.spec) else []
-    return ledger.index.finished.issuperset([*map(question_subject, questions), *probes])
+async def _try_models(scheduler: Scheduler) -> bool:
+    """Returns False if that has to wait for a resume."""
+    run = scheduler.run
+    if run.job.questions and run.is_done:
+        return True
+    try:
+        await preflight(
+            scheduler.worker.judging.client, run.job.settings.system_embedder, run.ledger.index.has_results
+        )
+    except PendingError as error:
+        run.ledger.stopping.left_pending(str(error))
+        return False
+    return True
 
 
-async def _audit(job: Job, ledger: LocalLedger, scheduler: Scheduler, worker: Worker) -> None:
-    async def put_the_probes() -> None:
+def _look(runs: Sequence[OpenRun], referee: Referee) -> bool:
+    """Journals what the looks come to, and returns whether that moved any run on.
+
+    A look follows from the records alone, so one that is taken again after a kill is the same look.
+    """
+    if not any(run.has_finished(run.due) for run in runs):
+        return False
+    standings = referee({run.folder: run.write_results() for run in runs})
+    changes = [(run, now) for run, now in zip(runs, standings, strict=True) if now != run.ledger.index.looked]
+    for run, now in changes:
+        run.ledger.write([now])
+    return bool(changes)
+
+
+async def _audit(schedulers: Sequence[Scheduler]) -> bool:
+    """Returns False if some of it has to wait for a resume."""
+
+    async def put_the_probes(scheduler: Scheduler) -> None:
+        job = scheduler.run.job
         scheduler.show("Audit", [probe_subject(probe.id) for probe in job.probes])
-        await audit_judges(worker.judging, audited_seats(job.spec), job.probes)
+        await audit_judges(scheduler.worker.judging, audited_seats(job.spec), job.probes)
 
-    await scheduler.in_rounds([Stage.AUDIT], put_the_probes)
-    # On answers that people labelled, no judge passes or fails.
-    if not job.spec.label_set:
-        report_audit(job, ledger.index.probed)
+    batches = [each.batches for each in schedulers if each.batches]
+    try:
+        await in_rounds(batches, [Stage.AUDIT], lambda: together(map(put_the_probes, schedulers)))
+    except PendingError as error:
+        for each in schedulers:
+            each.run.ledger.stopping.left_pending(str(error))
+        return False
+    for run in (each.run for each in schedulers):
+        # On answers that people labelled, no judge passes or fails.
+        if not run.job.spec.label_set:
+            report_audit(run.job, run.ledger.index.probed)
+    return True
 
 
 def _note_moves(job: Job, ledger: LocalLedger) -> None:
@@ -116,11 +156,8 @@ def _take_given(job: Job, ledger: LocalLedger) -> None:
             ledger.write(entries)
 
 
-def _fail_the_rest(job: Job, questions: Sequence[str], ledger: LocalLedger) -> None:
-    index = ledger.index
-    if index.finished.issuperset(map(question_subject, questions)):
-        return
-    _take_given(job, ledger)
+def _fail_the_rest(run: OpenRun) -> None:
+    job, ledger, index, questions = run.job, run.ledger, run.ledger.index, [each.id for each in run.due]
     unsearched = {name for name in questions if question_subject(name) not in index.searched}
     for case in job.cases() if unsearched else ():
         for question in (question for question in case.questions if question.id in unsearched):
@@ -130,17 +167,16 @@ def _fail_the_rest(job: Job, questions: Sequence[str], ledger: LocalLedger) -> N
             ledger.write([Abandoned(question=name)])
 
 
-def _shortfall(
-    job: Job, questions: Sequence[str], ledger: LocalLedger, manifest: Manifest
-) -> IncompleteError | None:
-    """Returns the error that says what is left and why, or None if these questions and the audit are done."""
+def _shortfall(run: OpenRun, manifest: Manifest) -> IncompleteError | None:
+    """Returns the error that says what is left and why, or None if the questions and the audit are done."""
+    job, ledger = run.job, run.ledger
     gradings = (manifest.results and manifest.results.gradings) or {}
     ours = manifest.labels or manifest.audit
     is_audited = all(
         judge in (gradings[name].audit if name else ours) for judge, name in audited_seats(manifest)
     )
     is_given_up = ledger.policy.fails_the_rest or Failure.LEFT_PENDING in manifest.usage.failures
-    if ledger.index.finished.issuperset(map(question_subject, questions)) and (is_audited or is_given_up):
+    if run.has_finished(run.questions) and (is_audited or is_given_up):
         return None
     left = counted(manifest.pending, "question") if manifest.pending else "the audit"
     why = ledger.stopping.reason or ledger.stopping.why_pending

@@ -24,13 +24,6 @@ class Foreseen(Progress):
 Watcher = Callable[[Progress], None]
 
 
-def labelled(now: Progress, label: str) -> Progress:
-    renamed = now._replace(phase=f"{label}: {now.phase}")
-    if isinstance(now, Foreseen):
-        vars(renamed).update(vars(now))
-    return renamed
-
-
 class Forecast:
     """Ingestion and questions go at paces of their own: a history's questions all end after its ingestion."""
 
@@ -73,3 +66,29 @@ class Forecast:
     def _catch_up(self) -> None:
         before, self._since = self._since, self._clock()
         self._ingesting += (self._since - before) * bool(self._ingestions)
+
+
+class JointProgress:
+    """Adds up the progress of runs that advance together, as far as they are in the same phase."""
+
+    def __init__(self, watch: Watcher, label: str) -> None:
+        self._watch, self._label = watch, label
+        self._latest: dict[object, Progress] = {}
+
+    def note(self, run: object, now: Progress) -> None:
+        self._latest[run] = now
+        alike = [each for each in self._latest.values() if each.phase == now.phase]
+        spent = [each.spent for each in self._latest.values()]
+        joint = Progress(
+            f"{self._label}: {now.phase}" if self._label else now.phase,
+            sum(each.done for each in alike),
+            sum(each.total for each in alike),
+            None if None in spent else sum(filter(None, spent)),
+        )
+        if foreseen := [each for each in alike if isinstance(each, Foreseen)]:
+            joint = Foreseen(*joint)
+            joint.sessions = sum(each.sessions for each in foreseen)
+            # Each run's forecast takes in the time that it waits for the others.
+            left = [each.seconds_left for each in foreseen if each.seconds_left is not None]
+            joint.seconds_left = max(left, default=None)
+        self._watch(joint)

@@ -10,6 +10,7 @@ from typing import Self
 
 from crossjudge.adapters.hosting.store_folder import resumable_receipts
 from crossjudge.adapters.models.parameters import only_raises_the_limit
+from crossjudge.bench.engine.ledger.admission import Admission
 from crossjudge.bench.engine.ledger.files import SystemFiles
 from crossjudge.bench.engine.ledger.local import LocalLedger
 from crossjudge.bench.engine.revision import revision_between
@@ -60,10 +61,11 @@ class StoredRun:
         tried = Counter((event.judge, event.grading) for event in index.probed)
         is_audited = bool(probes) and all(tried[seat] == probes for seat in audited_seats(spec))
         answered = sum(map(is_a_question, index.finished))
+        has_all = answered >= spec.dataset.questions if spec.dataset.questions else is_audited
         return cls(
             migrate_spec(spec),
             is_begun=index.has_results or any(map(resumable_receipts, index.stores.values())),
-            is_finished=answered >= spec.dataset.questions if spec.dataset.questions else is_audited,
+            is_finished=has_all or index.looked.is_over,
             is_audited=is_audited,
             committed=ledger.money.committed,
             out_of_room=frozenset(index.out_of_room),
@@ -85,15 +87,15 @@ def read_stored_run(folder: Path, settings: Settings) -> StoredRun | None:
 
 
 @contextmanager
-def open_ledger(folder: Path, job: Job, spent_elsewhere: float) -> Iterator[LocalLedger]:
+def open_ledger(folder: Path, job: Job, admission: Admission) -> Iterator[LocalLedger]:
     """Holds the folder, and opens its ledger with the job's spec as the first line unless it has one."""
     path = folder / JOURNAL
     with claim(folder, FolderKind.RUN, journal=True), ExitStack() as stack:
-        ledger = stack.enter_context(closing(LocalLedger(path, job.settings, spent_elsewhere)))
+        ledger = stack.enter_context(closing(LocalLedger(path, job.settings, admission)))
         if (stored := StoredRun.of(ledger)) and not stored.is_begun and _is_other_work(stored.spec, job):
             ledger.close()
             path.unlink()
-            ledger = stack.enter_context(closing(LocalLedger(path, job.settings, spent_elsewhere)))
+            ledger = stack.enter_context(closing(LocalLedger(path, job.settings, admission)))
         if ledger.index.spec is None:
             ledger.write([opening(job.spec)])
         ledger.write_off()

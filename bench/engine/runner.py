@@ -15,6 +15,7 @@ from crossjudge.bench.engine.progress import Forecast
 from crossjudge.bench.engine.search import HistorySearch
 from crossjudge.bench.engine.tasks import task_group
 from crossjudge.bench.spec.job import Job
+from crossjudge.bench.spec.settings import Settings
 from crossjudge.bench.spec.system import open_stores
 from crossjudge.judges.judge import Judging
 from crossjudge.manifests.ledger import Ledger, PendingError, WaitingError
@@ -32,11 +33,15 @@ class Worker:
     stores: Stores | None
     # Whether this process goes on to read and judge what it has searched.
     answers: bool
-    # Only a few more questions are open than calls fit, so that a stopped run has finished what it began.
     open_questions: asyncio.Semaphore
     # Told why, whenever something is left for a resume.
     left_pending: Callable[[str], None]
     forecast: Forecast = field(default_factory=Forecast)
+
+
+def room_for_questions(settings: Settings) -> asyncio.Semaphore:
+    """Only a few more questions are open than calls fit, so that a stopped run has finished what it began."""
+    return asyncio.Semaphore(settings.concurrency + settings.concurrency // 4)
 
 
 @asynccontextmanager
@@ -47,8 +52,9 @@ async def open_worker(
     left_pending: Callable[[str], None],
     batches: Batching | None = None,
     answers: bool = True,
+    open_questions: asyncio.Semaphore | None = None,
 ) -> AsyncIterator[Worker]:
-    """`log` takes what the system prints."""
+    """`log` takes what the system prints. Runs that advance together share their `open_questions`."""
     spec, settings = job.spec, job.settings
     last_try = not pending_policy(settings).stops_after_a_streak
     async with AsyncExitStack() as stack:
@@ -62,7 +68,7 @@ async def open_worker(
                 settings, client, log, ledger, spec.system, job.histories_at_once(), job.resumable
             )
             stores = await stack.enter_async_context(opening)
-        open_questions = asyncio.Semaphore(settings.concurrency + settings.concurrency // 4)
+        open_questions = open_questions or room_for_questions(settings)
         judging = Judging(client, ledger, job.templates())
         yield Worker(
             job, ledger, judging, stores, answers and bool(spec.judges), open_questions, left_pending

@@ -90,7 +90,9 @@ class HistorySearch:
         await (self._take(fault, died=True) if self._searching else self._fail_the_rest(fault))
 
     async def _fail_the_rest(self, fault: SystemFaultError) -> None:
-        filling = Ingested(history=self._case.id, sessions=0, seconds=None, failure=fault.failure)
+        filling = Ingested(
+            history=self._case.id, sessions=0, seconds=None, failure=fault.failure, size=self._case.size
+        )
         failed = [self._failed(self._waiting.popleft(), fault) for _ in range(len(self._waiting))]
         await self._ledger.store(failed if self._searching else [filling, *failed])
 
@@ -105,7 +107,10 @@ class HistorySearch:
             added = reach
             if reach == self._case.seen(self._waiting[-1]):
                 seconds = None if None in times else figure(sum(filter(None, times)))
-                await self._ledger.store([Ingested(history=self._case.id, sessions=added, seconds=seconds)])
+                filling = Ingested(
+                    history=self._case.id, sessions=added, seconds=seconds, size=self._case.size
+                )
+                await self._ledger.store([filling])
             await self._ask(store, reach)
 
     def _note_added(self, session: Session) -> None:

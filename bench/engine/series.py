@@ -1,13 +1,15 @@
 """The one loop over a command's runs, which share a cap, a release's defaults and a stop signal."""
 
-from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from crossjudge.bench.engine.ledger.local import LocalLedger
-from crossjudge.bench.engine.phases import carry_out, is_done
-from crossjudge.bench.engine.progress import Progress, Watcher, labelled
+from crossjudge.bench.engine.ledger.admission import Admission
+from crossjudge.bench.engine.open_run import OpenRun
+from crossjudge.bench.engine.phases import Referee, carry_out
+from crossjudge.bench.engine.progress import JointProgress, Watcher
 from crossjudge.bench.engine.resume import (
     StoredRun,
     amend,
@@ -44,6 +46,8 @@ class PlannedRun:
     is_resolved_late: bool = False
     # On a scenario, the `window` baseline is run beside it.
     with_baseline: bool = False
+    # Runs of one group ask the same questions, and advance together. With none, it goes alone.
+    group: Hashable = None
 
 
 class Series:
@@ -77,18 +81,22 @@ class Series:
             elif not run.is_resolved_late:
                 await self._job_of(run)
 
-    async def run(
-        self, runs: Sequence[PlannedRun], turns: Iterable[Collection[str] | None] = (None,)
-    ) -> list[Manifest]:
-        """Takes every run through the histories of one turn, and then of the next. None stands for all.
+    async def run(self, runs: Sequence[PlannedRun], referee: Referee | None = None) -> list[Manifest]:
+        """Carries the runs out, each group together, and returns their manifests in the order of `runs`.
 
-        Returns their manifests, or raises IncompleteError at the first run that cannot finish its turn.
+        Raises IncompleteError at the first group that cannot finish. A contest needs its `referee`.
         """
         await self.prepare(runs)
-        manifests: list[Manifest] = []
-        for number, histories in enumerate(turns):
-            manifests = [await self._take_turn(run, histories, is_first=not number) for run in runs]
-        return manifests
+        groups: dict[Hashable, list[PlannedRun]] = {}
+        for run in runs:
+            groups.setdefault(run.folder if run.group is None else run.group, []).append(run)
+        manifests: dict[Path, Manifest] = {}
+        for group in groups.values():
+            manifests |= await self._run_group(group, referee)
+            for run in group:
+                if run.with_baseline and (manifest := manifests[run.folder]).measures and manifest.complete:
+                    await self._run_baseline(run.folder, self.jobs[run.folder], manifest)
+        return [manifests[run.folder] for run in runs]
 
     async def _job_of(self, run: PlannedRun) -> Job:
         if run.folder not in self.jobs:
@@ -105,79 +113,92 @@ class Series:
                 return EarlierRun(stored.spec, stored is own, stored.is_audited)
         return EarlierRun.without_defaults(own.spec) if own else None
 
-    async def _take_turn(
-        self, run: PlannedRun, histories: Collection[str] | None, is_first: bool
-    ) -> Manifest:
+    async def _run_group(self, group: Sequence[PlannedRun], referee: Referee | None) -> dict[Path, Manifest]:
         if self._signals:
-            raise IncompleteError(f"Interrupted before {run.folder}. Run the same command again to resume.")
-        job = await self._job_of(run)
-        others = {folder: each for folder, each in self._stored.items() if each and folder != run.folder}
-        used = sum(each.committed for each in others.values())
-        for folder, other in others.items():
-            # An edit between two repeats would blend two systems, as one within a run would.
-            if (
-                job.spec.system
-                and other.spec.system
-                and other.spec.system.source_sha256 == job.spec.system.source_sha256
-            ):
-                refuse_edits(folder, job, other.files)
-        if is_first:
-            warn_of_job(job)
-        try:
-            with open_ledger(run.folder, job, used) as ledger:
-                try:
-                    manifest = await self._go_on(run, job, ledger, histories, is_first)
-                finally:
-                    self._stored[run.folder] = StoredRun.of(ledger)
-        except CrossjudgeError as error:
-            if error.manifest:
-                self._written(run.folder, error.manifest)
-            if run.label and isinstance(error, IncompleteError):
-                cap = job.settings.max_cost
-                shared = (
-                    f" The other {self._noun} have used ${used:.4f} of --max-cost {cap:g}."
-                    if used and cap is not None
-                    else ""
-                )
-                raise IncompleteError(f"{run.label}: {error}{shared}") from None
-            raise
-        self._written(run.folder, manifest)
-        if run.with_baseline and manifest.measures and manifest.complete:
-            await self._run_baseline(run.folder, job, manifest)
-        return manifest
+            raise IncompleteError(
+                f"Interrupted before {group[0].folder}. Run the same command again to resume."
+            )
+        labels = {run.folder: run.label for run in group}
+        for planned in group:
+            self._check_beside_the_others(planned.folder, await self._job_of(planned))
+        used = sum(each.committed for folder, each in self._stored.items() if each and folder not in labels)
+        admission = Admission(self.jobs[group[0].folder].settings, used)
+        label = group[0].label if len(group) == 1 else f"{len(group)} systems"
+        progress = JointProgress(self._watch or (lambda _now: None), label)
+        manifests, runs = {}, []
+        with ExitStack() as stack:
+            for folder in labels:
+                ledger = stack.enter_context(open_ledger(folder, self.jobs[folder], admission))
+                run = OpenRun(self.jobs[folder], folder, ledger, partial(progress.note, folder))
+                if self._bring_up_to_date(run):
+                    runs.append(run)
+                else:
+                    manifests[folder] = verified_run(folder)
+            endings = await carry_out(runs, self._signals, referee) if runs else []
+            self._stored |= {run.folder: StoredRun.of(run.ledger) for run in runs}
+        manifests |= {run.folder: ending.manifest for run, ending in zip(runs, endings, strict=True)}
+        for folder, manifest in manifests.items():
+            self._written(folder, manifest)
+        # A run that only waited for another is as unfinished, and cannot say why.
+        for run, ending in sorted(
+            zip(runs, endings, strict=True), key=lambda each: each[0].ledger.stopping.blame, reverse=True
+        ):
+            if ending.error:
+                raise self._labelled(ending.error, ending.manifest, labels[run.folder], used)
+        return manifests
 
-    async def _go_on(
-        self,
-        run: PlannedRun,
-        job: Job,
-        ledger: LocalLedger,
-        histories: Collection[str] | None,
-        is_first: bool,
-    ) -> Manifest:
-        """Brings a stored run up to date where it has to be, and then carries the job out."""
-        revision, is_kept = None, False
+    def _check_beside_the_others(self, folder: Path, job: Job) -> None:
+        """An edit between two repeats would blend two systems, as one within a run would."""
+        system = job.spec.system
+        for place, other in self._stored.items():
+            if (
+                place != folder
+                and other
+                and system
+                and other.spec.system
+                and other.spec.system.source_sha256 == system.source_sha256
+            ):
+                refuse_edits(place, job, other.files)
+        warn_of_job(job)
+
+    def _labelled(
+        self, error: CrossjudgeError, manifest: Manifest, label: str, used: float
+    ) -> CrossjudgeError:
+        if not (label and isinstance(error, IncompleteError)):
+            error.manifest = manifest
+            return error
+        cap = self._settings.max_cost
+        shared = (
+            f" The other {self._noun} have used ${used:.4f} of --max-cost {cap:g}."
+            if used and cap is not None
+            else ""
+        )
+        return IncompleteError(f"{label}: {error}{shared}")
+
+    def _bring_up_to_date(self, run: OpenRun) -> bool:
+        """Journals what a resume changes. Returns False for a finished run that has to stay as it is."""
+        job, folder, ledger = run.job, run.folder, run.ledger
         if (stored := StoredRun.of(ledger)) and stored.is_begun:
-            amendments, revision = compare_with_stored(run.folder, stored, job, self._out_of_room())
-            is_kept = stored.is_finished and not self._must_follow(run.folder, stored.spec, job.spec)
+            amendments, revision = compare_with_stored(folder, stored, job, self._out_of_room())
+            is_kept = stored.is_finished and not self._must_follow(folder, stored.spec, job.spec)
             amend(ledger, amendments, will_call=not stored.is_finished or bool(revision and not is_kept))
             # Its questions are those of an earlier sample, so today's could not be written beside them.
-            if revision and revision.dataset and is_kept and (run.folder / MANIFEST).exists():
-                return verified_run(run.folder)
-        if revision and (revision.dataset or not is_kept):
-            revise(ledger, revision, job.questions, run.folder)
+            if revision and revision.dataset and is_kept and (folder / MANIFEST).exists():
+                return False
+            if revision and (revision.dataset or not is_kept):
+                revise(ledger, revision, job.questions, folder)
         declare_interest(job, ledger)
-        if not is_done(job, job.questions, ledger):
+        if not run.is_done:
             if ledger.index.format_version != LATEST.version:
-                upgrade(run.folder, job, ledger)
-        elif job.questions and is_first and not self._leader:
+                upgrade(folder, job, ledger)
+        # A system that a look has stopped is finished while the others go on.
+        elif job.questions and not self._leader and not (job.spec.contest and self._has_unfinished_runs()):
             said = "Nothing ran in %s: that run was finished already, and its result is the stored one."
-            log.warning(said, run.folder, extra=LAST)
+            log.warning(said, folder, extra=LAST)
+        return True
 
-        def watch(now: Progress) -> None:
-            if self._watch:
-                self._watch(labelled(now, run.label) if run.label else now)
-
-        return await carry_out(job, run.folder, ledger, watch, self._signals, histories)
+    def _has_unfinished_runs(self) -> bool:
+        return not all(each and each.is_finished for each in self._stored.values())
 
     async def _run_baseline(self, folder: Path, job: Job, manifest: Manifest) -> None:
         """Runs as much of the `window` baseline as calls no model, in a subfolder."""

@@ -3,13 +3,16 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 from crossjudge.adapters.models.backend import BUILTIN
 from crossjudge.bench.datasets.sample import draw
 from crossjudge.bench.engine.estimate import known_total, total
 from crossjudge.bench.engine.pricing import PricedRun, stages_of, subtotals
+from crossjudge.judges.looks import place_looks
 from crossjudge.judges.planned_gap import DISAGREEMENT, HISTORY_SPREAD, planned_gap
+from crossjudge.judges.significance import LEVEL
 from crossjudge.manifests.schemas.base import NOT_MEASURED
 from crossjudge.manifests.schemas.plan import Lack, PlannedBudget, PlannedSample
 from crossjudge.manifests.schemas.spec import Sample
@@ -20,7 +23,9 @@ class Samples:
 
     def __init__(self, runs: Sequence[PricedRun]) -> None:
         self._runs, self._listings = runs, runs[0].job.questions
-        self._categories = {name: listing.category for name, listing in self._listings.items()}
+        categories = {name: listing.category for name, listing in self._listings.items()}
+        seed = runs[0].job.settings.seed
+        self._draw = cache(lambda size: draw(categories, Sample(method="proportional", size=size, seed=seed)))
 
     def chosen(self) -> PlannedSample:
         """Returns the sample that `--budget` or `--detect` asks for. A budget counts known costs alone."""
@@ -48,17 +53,16 @@ class Samples:
     def known_cost(self, size: int) -> float:
         return known_total(stage.cost for stage in stages_of(self._runs, self._draw(size)))
 
-    def _draw(self, size: int) -> set[str]:
-        seed = self._runs[0].job.settings.seed
-        return draw(self._categories, Sample(method="proportional", size=size, seed=seed))
-
     def _compared(self, size: int) -> list[int]:
         """Counts each history's questions. One that is set aside is paid for, and is in no comparison."""
         listings = (self._listings[name] for name in self._draw(size))
         return [*Counter(listing.history for listing in listings if not listing.aside).values()]
 
     def _gap(self, size: int) -> float | None:
-        return planned_gap(self._compared(size), len(self._runs))
+        sizes = self._compared(size)
+        # Under `--until-decided`, the early looks have spent some of the level.
+        level = place_looks(sizes)[len(sizes)] if self._runs[0].job.spec.contest else LEVEL
+        return planned_gap(sizes, len(self._runs), level)
 
     def _lacks(self, size: int) -> tuple[Lack, ...]:
         judges = self._runs[0].job.spec.judges

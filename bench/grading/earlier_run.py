@@ -47,6 +47,8 @@ def earlier_run(folder: Path, dataset: str | Path | None, settings: Settings) ->
     changes = {
         "errata": read_errata(settings.errata, key) if settings.errata else run.errata,
         "origin": _origin(folder, run),
+        # Other verdicts would have made other looks.
+        "contest": None,
         "dataset": as_known_today(run.dataset),
         "prompts": prompts_used(run.prompts, run, needs),
     }

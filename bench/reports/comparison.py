@@ -106,7 +106,7 @@ def one_page(comparison: Comparison, reports: Sequence[Link], check: Sequence[Bl
         *shared_caveats(comparison.runs),
         *(Text(warning, "caution") for warning in comparison.warnings),
         *ranking_lines(comparison),
-        *accuracy_against_cost(sides),
+        *accuracy_against_cost(comparison, sides),
         Text(_protocol(comparison), "quiet"),
         Text(_publishing(comparison, is_publishable) + " See:" * bool(reports), "quiet", reports),
         *citation_blocks(comparison.citations),
@@ -151,7 +151,7 @@ def _blocks(comparison: Comparison, folders: Sequence[Path], links: Links) -> It
             f"For pages to browse: {typed('report', *folders, '--out', 'site')}\n"
             f"For every table and test: {typed('compare', *folders, '--full')}"
         )
-    yield from accuracy_against_cost(sides)
+    yield from accuracy_against_cost(comparison, sides)
     yield from (Detail([Text(_protocol(comparison), "quiet")]), ranking_terms(comparison))
     if comparison.pairs:
         yield from pair_tests(comparison.pairs, [side.name for side in sides])

@@ -7,7 +7,8 @@ from crossjudge.bench.reports.sides import Side
 from crossjudge.bench.reports.words import NO_WIN, listed, p_text
 from crossjudge.bench.scoring.usage import known_cost, uncached_cost
 from crossjudge.manifests.schemas.base import NOT_MEASURED, Stage
-from crossjudge.manifests.schemas.comparison import Comparison, NoWin, Pair
+from crossjudge.manifests.schemas.comparison import Comparison, NoWin, Pair, Partial
+from crossjudge.manifests.text import counted
 
 _PAID_AGAIN = (Stage.INGEST, Stage.SEARCH, Stage.READ, Stage.JUDGE)
 # With one of these, runs share a place however far apart their scores are, and more questions may not help.
@@ -20,10 +21,12 @@ def decision(comparison: Comparison, sides: Sequence[Side]) -> tuple[str, str]:
     first = [side for side in ranked if side.rank == 1]
     if len(sides) == 1:
         return "The repeats of one run have no rank." if sides[0].repeats else "A run alone has no rank.", ""
+    if comparison.partial and not ranked:
+        return _so_far(comparison, comparison.partial, sides)
     if not first:
         return "No decision: no run has a rank.", ""
     if len(first) == 1:
-        return _win(comparison, ranked, is_of_all=len(ranked) == len(sides)), ""
+        return _win(comparison, ranked, is_of_all=len(ranked) == len(sides)), _of_the_looks(comparison)
     names = [side.name for side in first]
     tied = [pair for pair in comparison.pairs if {pair.a, pair.b} <= {*names} and not pair.winner]
     who = f"all {len(names)} runs" if len(names) == len(sides) > 2 else listed([*map(_named, names)])
@@ -31,13 +34,55 @@ def decision(comparison: Comparison, sides: Sequence[Side]) -> tuple[str, str]:
         if all(bar in pair.reasons for pair in tied):
             return f"No decision: {who} share first place, as {NO_WIN[bar]}.", ""
     why = "neither beats the other" if len(names) == 2 else "none of them beats all the others"
-    return f"No decision: {who} share first place, as {why}.", _what_is_open(comparison, first, tied)
+    addition = f"{_what_is_open(comparison, first, tied)} {_of_the_looks(comparison)}"
+    return f"No decision: {who} share first place, as {why}.", addition.strip()
+
+
+def _so_far(comparison: Comparison, partial: Partial, sides: Sequence[Side]) -> tuple[str, str]:
+    """Names no winner: one who stopped, looked and went on until a lead showed would find one too often."""
+    going = [side for side in sides if not side.dataset(comparison).stopped_early]
+    leaders = [side for side in going if not (side.runs[0].system and side.runs[0].system.control)]
+    ahead, behind = (leaders if len(leaders) > 1 else [*going, *sides])[:2]
+    done = f"{partial.histories:,} of {counted(partial.of, 'history')}"
+    pair = _pair_of(comparison, ahead.name, behind.name)
+    # A finished run's own score is of more histories than the two are compared on.
+    standing = _standing(pair, *sorted((pair.a, pair.b), key=lambda name: -sum(_leads(pair, name))))
+    more = "the next look" if comparison.looks else "the end of the run, or a look of --until-decided"
+    return (
+        f"Partial standings, on {done}: {standing}.",
+        f"{_who_was_beaten(comparison)}No winner is named before {more}. The same command goes on.",
+    )
+
+
+def _standing(pair: Pair, ahead: str, behind: str) -> str:
+    if min(_leads(pair, ahead), default=0) > 0:
+        return f"{_named(ahead)} leads {_named(behind)} by {_lead_text(pair, ahead)}"
+    return f"neither {_named(ahead)} nor {_named(behind)} is ahead throughout"
+
+
+def _of_the_looks(comparison: Comparison) -> str:
+    looks = comparison.looks
+    if looks is None or not any(look.beaten for look in looks.taken[: looks.planned - 1]):
+        return ""
+    return f"{_who_was_beaten(comparison)}A lead that stops a run early tends to be overstated."
+
+
+def _who_was_beaten(comparison: Comparison) -> str:
+    taken = comparison.looks.taken if comparison.looks else ()
+    beaten = [
+        f"{listed([*map(_named, look.beaten)])} after {look.questions:,}" for look in taken if look.beaten
+    ]
+    if not beaten:
+        return ""
+    return f"Beaten: {'; '.join([f'{beaten[0]} questions', *beaten[1:]])}. "
 
 
 def _win(comparison: Comparison, ranked: Sequence[Side], is_of_all: bool) -> str:
-    best, second = ranked[0].name, ranked[1].name
-    pairs = [_pair_of(comparison, best, other.name) for other in ranked[1:]]
-    beaten = _named(second) if len(pairs) == 1 else f"every other, and its nearest rival {_named(second)}"
+    best = ranked[0].name
+    # Under looks, it may have beaten a system only through the one that put that out.
+    pairs = [pair for other in ranked[1:] if (pair := _pair_of(comparison, best, other.name)).winner]
+    second = pairs[0].b if pairs[0].a == best else pairs[0].a
+    beaten = _named(second) if len(ranked) == 2 else f"every other, and its nearest rival {_named(second)}"
     p = p_text(max(pair.p or 0 for pair in pairs))
     among = "" if is_of_all else " of the ranked runs"
     return f"{_named(best)} is best{among}: it beats {beaten} by {_lead_text(pairs[0], best)} ({p})."
@@ -51,9 +96,9 @@ def _what_is_open(comparison: Comparison, first: Sequence[Side], tied: Sequence[
         return ""
     ahead, behind = sides = [side for side in first if side.name in (pair.a, pair.b)]
     lead = min(_leads(pair, ahead.name))
-    standing = f"{_named(ahead.name)} leads {_named(behind.name)} by {_lead_text(pair, ahead.name)}"
+    standing = _standing(pair, ahead.name, behind.name)
     if lead <= 0:
-        standing = f"Neither {_named(ahead.name)} nor {_named(behind.name)} is ahead throughout"
+        standing = f"N{standing[1:]}"
     missed = f"{standing}, and a true gap of under {pair.detectable:.1f} points could have been missed."
     if any(each.method == "repeats" for each in (pair.judges or pair.retrieval).values()):
         # More questions do nothing about the spread between ingestions.

@@ -78,6 +78,7 @@ def _categories(pair: Pair) -> Iterator[Table]:
 def _pair(pair: Pair, tested: int) -> Iterator[Block]:
     verdict = f"{pair.winner} wins" if pair.winner else "no winner"
     corrected = f", by Holm over {tested} pairs" if tested > 1 else ""
+    corrected += f", at look {pair.look}" if pair.look else ""
     p = "" if pair.p is None else f" ({p_text(pair.p)}{corrected})"
     yield Text(f"{pair.a} against {pair.b}: {verdict}{p}", "good" if pair.winner else "", strong=True)
     found = pair.judges | pair.retrieval

@@ -4,7 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from crossjudge.bench.reports.blocks import Block, Heading, Hint, Row, Table, Text
 from crossjudge.bench.reports.words import dollars, listed
-from crossjudge.manifests.schemas.plan import Plan, PlannedBudget, PlannedSample, PlannedStage, PlannedSystem
+from crossjudge.manifests.schemas.plan import (
+    Plan,
+    PlannedBudget,
+    PlannedContest,
+    PlannedSample,
+    PlannedStage,
+    PlannedSystem,
+)
 from crossjudge.manifests.text import counted
 
 _LACKS = {"second-judge": "a second --judge", "repeats": "--repeats on one history"}
@@ -24,6 +31,7 @@ def plan_blocks(plan: Plan, *hints: Hint) -> Iterator[Block]:
         yield Text(f"Expected cost: {dollars(plan.cost)}. At most: {dollars(plan.at_most)}.")
     if plan.stages and not plan.budget:
         yield from hints
+    yield from _contest_blocks(plan.until_decided, plan) if plan.until_decided else ()
     yield from _subtotals(plan.systems or ())
     if not plan.stages:
         return
@@ -78,6 +86,31 @@ def _budget_blocks(budget: PlannedBudget, plan: Plan) -> Iterator[Block]:
         )
     if budget.histories == 1 and budget.detectable:
         yield Text("On one history, a system that varies between its repeats needs a wider gap.", "caution")
+
+
+def _contest_blocks(contest: PlannedContest, plan: Plan) -> Iterator[Block]:
+    if len(contest.looks) == 1:
+        yield Text(
+            "These are too few questions or histories for an early look, so --until-decided saves nothing.",
+            "caution",
+        )
+        return
+    if plan.cost and not isinstance(plan.cost, str):
+        equal, *apart = contest.expected
+        costs = listed([f"{dollars(each.cost)} at {each.points:g} points" for each in apart])
+        level = f"With --until-decided, expect {dollars(equal.cost)} if the systems are level."
+        yield Text(f"{level} If one leads the rest: {costs}.")
+    rows = [
+        [
+            str(number),
+            f"{look.questions:,}",
+            dollars(look.cost),
+            f"{look.detectable:g}" if look.detectable else "none",
+        ]
+        for number, look in enumerate(contest.looks, 1)
+    ]
+    note = "The cost is with no system beaten yet. The gap, in points, is found four times in five."
+    yield Table(["Look", "questions", "cost so far", "gap that it shows"], rows, note)
 
 
 def _shows(sample: PlannedSample, points: float) -> bool:

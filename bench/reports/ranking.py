@@ -41,7 +41,7 @@ def ranking_blocks(comparison: Comparison, sides: Sequence[Side], links: Links) 
             "Run": label(side.runs[0], side.name, side.complete),
             "rank": f"{side.rank}{'=' * (sharing[side.rank] > 1)}" if side.rank else None,
             **(_accuracy(side) if comparison.measure == "accuracy" else _retrieval(side, levels)),
-            **_running_costs(side, comparison.dataset),
+            **_running_costs(side, side.dataset(comparison)),
             "failed": _failed(side),
             # A leaderboard is also where figures are quoted from.
             "gate": _gate(side) if links and side.cells else None,
@@ -61,9 +61,9 @@ def ranking_blocks(comparison: Comparison, sides: Sequence[Side], links: Links) 
         yield Text(addition)
     yield Table.sparse([*rows[0]], [[*row.values()] for row in rows], "\n".join(notes))
     unranked: dict[str, list[str]] = {}
-    for side in sides if len(sides) > 1 else ():
+    for side in sides if len(sides) > 1 and (ranked or not comparison.partial) else ():
         if not side.rank:
-            unranked.setdefault(_why_unranked(side), []).append(side.name)
+            unranked.setdefault(_why_unranked(side, comparison), []).append(side.name)
     yield from (Text(f"No rank for {listed(names)}: {why}.") for why, names in unranked.items())
 
 
@@ -80,6 +80,11 @@ def label(run: ComparedRun, name: str = "", complete: bool = True) -> str:
         marks += ["control"] * system.control + ["degraded"] * bool(system.degraded)
     marks += ["incomplete"] * (not (run.complete and complete))
     return f"{name} ({', '.join(marks)})" if marks else name
+
+
+def has_own_costs(run: ComparedRun) -> bool:
+    """An unfinished run has paid for more than its figures are of, unless it is cut to whole histories."""
+    return run.complete or run.dataset is not None
 
 
 def failed(run: ComparedRun) -> int:
@@ -118,8 +123,7 @@ def _running_costs(side: Side, dataset: DatasetInfo) -> _Cells:
     tokens = [usage.context.mean_tokens for usage in usages if isinstance(usage.context, ContextUsage)]
 
     def per_thousand(stages: Sequence[Stage], count: int) -> str | None:
-        # What an unfinished run has paid for is not what the counts are of.
-        if not all(run.complete for run in side.counted_runs):
+        if not all(map(has_own_costs, side.counted_runs)):
             return None
         cost = cost_text(usages, stages, 1000 / (count or 1))
         return cost if count or cost == dollars(0) else NOT_MEASURED
@@ -184,14 +188,17 @@ def _basis(comparison: Comparison, sides: Sequence[Side], ranked: Sequence[Side]
         shared = len({side.rank for side in ranked}) < len(ranked)
         tested = "each judge's verdicts" if cells else listed([*found])
         histories = counted(max(each.histories for each in found.values()), "history")
+        level = f"the {comparison.level:.0%} level"
+        if comparison.looks:
+            level += f", spent over {counted(comparison.looks.planned, 'look')}"
         said.append(
-            f"Ranks rest on paired tests of {tested}, over {histories}, at the {comparison.level:.0%} level."
+            f"Ranks rest on paired tests of {tested}, over {histories}, at {level}."
             + " A shared rank is marked =." * shared
         )
     return said
 
 
-def _why_unranked(side: Side) -> str:
+def _why_unranked(side: Side, comparison: Comparison) -> str:
     system = side.runs[0].system
     if system and system.control:
         return "a control is exempt from the budgets"
@@ -199,6 +206,8 @@ def _why_unranked(side: Side) -> str:
         return "its hits cite other histories"
     if not side.complete:
         return "the run is incomplete"
+    if side.dataset(comparison).stopped_early and not comparison.looks:
+        return "a run that a look stopped is ranked only among its rivals, all of them and no other"
     if not all(cell.stable for cell in side.cells):
         return "a rank takes two or more judges whose scores agree"
     if not side.cells and all(side.recall(level) is None for level in RECALL_AT):

@@ -21,7 +21,7 @@ _UNDECIDED = {"pending": "Pending", "invalid": "Invalid", "not-measured": "Not m
 
 
 def side_by_side_page(runs: Sequence[ShownRun], reports: Mapping[str, str], leaderboard: str) -> str:
-    """The runs share a table, and so their questions. `reports` has the address of each, by its name."""
+    """The runs share a table. `reports` has the address of each, by its name."""
     found, (questions, lines) = every_pair(runs), _questions(runs, LONGEST_TEXT)
     results = [*dict.fromkeys(result for row in found for pair in row for result in pair)]
     numbers = {result: number for number, result in enumerate(results)}

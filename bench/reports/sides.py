@@ -1,5 +1,6 @@
 """The sides of a comparison, each a run or a set of repeats, in the order in which they are shown."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -8,6 +9,7 @@ from crossjudge.bench.scoring.retrieval import RECALL_AT, Level
 from crossjudge.manifests.schemas.comparison import ComparedRun, Comparison
 from crossjudge.manifests.schemas.repeats import Repeats
 from crossjudge.manifests.schemas.results import Cell
+from crossjudge.manifests.schemas.spec import DatasetInfo
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,10 @@ class Side:
     def complete(self) -> bool:
         return self.repeats.complete if self.repeats else self.runs[0].complete
 
+    def dataset(self, comparison: Comparison) -> DatasetInfo:
+        """Describes the questions that its figures are of."""
+        return self.runs[0].dataset or comparison.dataset
+
     @property
     def cells(self) -> list[Cell]:
         return [results.overall for run in self.counted_runs if (results := run.results_today or run.results)]
@@ -43,7 +49,7 @@ class Side:
 
 
 def sides_of(comparison: Comparison) -> list[Side]:
-    """By rank, and within a rank by score."""
+    """By rank, then by how long each lasted in a contest, and then by score."""
     sets = {each.name: each for each in comparison.repeats or ()}
     grouped: dict[str, list[ComparedRun]] = {}
     for run in comparison.runs:
@@ -56,7 +62,11 @@ def sides_of(comparison: Comparison) -> list[Side]:
         known = [each for each in figures or map(side.recall, levels[:1]) if each is not None]
         return fmean(known) if known else -1
 
-    return sorted(sides, key=lambda side: (side.rank or len(sides) + 1, -score(side)))
+    def stopped_after(side: Side) -> float:
+        dataset = side.dataset(comparison)
+        return dataset.questions if dataset.stopped_early else math.inf
+
+    return sorted(sides, key=lambda side: (side.rank or len(sides) + 1, -stopped_after(side), -score(side)))
 
 
 def levels_of(sides: Sequence[Side]) -> list[Level]:

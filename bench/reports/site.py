@@ -67,6 +67,11 @@ def write_side_by_side(
     if len(names := [run.name for run in ranked if run.name in places]) < 2:
         return None
     runs = [ShownRun.read(name, site / places[name], manifests[name]) for name in names]
+    # A look may have stopped some sooner than others.
+    shared = set.intersection(*({*run.rows} for run in runs))
+    runs = [
+        replace(run, rows={name: row for name, row in run.rows.items() if name in shared}) for run in runs
+    ]
     reports = {name: str(places[name].relative_to(FILES) / REPORT) for name in names}
     address = f"{FILES}/side-by-side-{number}.html"
     with replacing(site / address) as file:

@@ -7,10 +7,11 @@ from statistics import fmean
 
 from crossjudge.bench.reports.cells import accuracy_range
 from crossjudge.bench.reports.charts import Axis, ChartSeries, Plot, Point
-from crossjudge.bench.reports.ranking import label
+from crossjudge.bench.reports.ranking import has_own_costs, label
 from crossjudge.bench.reports.sides import Side
 from crossjudge.bench.scoring.usage import uncached_cost
 from crossjudge.manifests.schemas.base import Stage
+from crossjudge.manifests.schemas.comparison import Comparison
 
 # Judging costs every system the same, and is no part of using one.
 _ANSWERING = (Stage.INGEST, Stage.SEARCH, Stage.READ)
@@ -18,10 +19,12 @@ _ANSWERING = (Stage.INGEST, Stage.SEARCH, Stage.READ)
 _WIDEST_EVEN = 5
 
 
-def accuracy_against_cost(sides: Sequence[Side]) -> Iterator[Plot]:
+def accuracy_against_cost(comparison: Comparison, sides: Sequence[Side]) -> Iterator[Plot]:
     """Yields nothing unless two sides have both figures, and one of them costs something."""
     series = [
-        ChartSeries(label(side.runs[0], side.name), [point]) for side in sides if (point := _point_of(side))
+        ChartSeries(label(side.runs[0], side.name), [point])
+        for side in sides
+        if (point := _point_of(side, side.dataset(comparison).questions))
     ]
     points = [each.points[0] for each in series]
     if len(points) < 2 or not any(point.x for point in points):
@@ -32,18 +35,21 @@ def accuracy_against_cost(sides: Sequence[Side]) -> Iterator[Plot]:
     yield Plot(caption, _cost_axis([point.x for point in points]), _accuracy_axis(points), series)
 
 
-def _point_of(side: Side) -> Point | None:
-    """Repeats are given by their mean."""
+def _point_of(side: Side, questions: int) -> Point | None:
+    """Gives the cost for 1,000 questions, as a look may have stopped it sooner than the others."""
     costs = [uncached_cost(run.usage, _ANSWERING) for run in side.counted_runs]
     known = [cost for cost in costs if not isinstance(cost, str)]
     spans = [span for cell in side.cells if (span := accuracy_range(cell))]
-    if not side.complete or len(known) < len(costs) or len(spans) < len(costs):
+    has_costs = side.complete or (not side.repeats and has_own_costs(side.runs[0]))
+    if not has_costs or len(known) < len(costs) or len(spans) < len(costs):
         return None
-    return Point(fmean(known), fmean(low for low, _ in spans), fmean(high for _, high in spans))
+    return Point(
+        1000 * fmean(known) / questions, fmean(low for low, _ in spans), fmean(high for _, high in spans)
+    )
 
 
 def _cost_axis(costs: Sequence[float]) -> Axis:
-    title, in_dollars = "Cost to ingest, search and read", "${:,.10g}".format
+    title, in_dollars = "Cost of 1,000 questions, with ingestion", "${:,.10g}".format
     if min(costs) and max(costs) > _WIDEST_EVEN * min(costs):
         return replace(Axis.of_powers(f"{title} (log scale)", costs), label=in_dollars)
     return Axis.from_zero(title, max(costs), in_dollars)

@@ -35,6 +35,7 @@ _SEARCH_CAUSES = CAUSES | {
 }
 NO_WIN = {
     NoWin.INCOMPLETE: "a run is incomplete",
+    NoWin.STOPPED_EARLY: "a look stopped a side, which is tested only among all of its rivals and no other",
     NoWin.FOREIGN_SOURCES: "a side's hits cite other histories",
     NoWin.NO_MEASURE: "no question has a score on both sides",
     NoWin.UNSTABLE: "a side's score is not stable, which takes two or more judges who agree",
@@ -79,6 +80,7 @@ def reason_sentence(reason: Reason, cell: Cell, version: int) -> str:
         Reason.FEW_QUESTIONS: f"there are fewer than {gate.fewest_questions} questions",
         Reason.LOCOMO: "LoCoMo is for comparability only: its answer key has known faults",
         Reason.BARRED: "the dataset is for comparability only",
+        Reason.STOPPED_EARLY: "a look at the standings ended the run, which tends to overstate a lead",
         Reason.SAMPLE: "the dataset is the small sample that ships",
         Reason.ORACLE: "the histories hold nothing but evidence (an oracle split)"
         if version == 1
@@ -142,6 +144,8 @@ def dataset_name(dataset: DatasetInfo) -> str:
     questions = counted(dataset.questions, "question")
     if dataset.questions < dataset.available:
         questions = f"{dataset.questions:,} of {dataset.available:,} questions"
+    if dataset.stopped_early:
+        questions += ", stopped early"
     if dataset.sample:
         questions += f" ({dataset.sample.method} sample, seed {dataset.sample.seed})"
     for writer, count in (dataset.model_written or {}).items():

@@ -43,6 +43,7 @@ def standing_reasons(
         Reason.ENDPOINT_CHANGED: any(judge.unaudited_move for judge in spec.judges),
         Reason.ALTERED: spec.dataset.altered is not None,
         Reason.BARRED: spec.dataset.barred is not None,
+        Reason.STOPPED_EARLY: bool(spec.dataset.stopped_early),
         Reason.SAMPLE: spec.dataset.shipped_sample,
         Reason.ORACLE: spec.dataset.evidence_only,
         **{reason: spec.dataset.format == name for name, reason in rules.barred_formats.items()},

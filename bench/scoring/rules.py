@@ -142,7 +142,10 @@ FORMAT_3 = replace(
     refuted_is_missed=True,
     bounds_utilisation=True,
     bounds_cost=True,
-    gate=replace(FORMAT_2.gate, reasons=(Reason.FOREIGN_SOURCES, *FORMAT_2.gate.reasons, Reason.BARRED)),
+    gate=replace(
+        FORMAT_2.gate,
+        reasons=(Reason.FOREIGN_SOURCES, *FORMAT_2.gate.reasons, Reason.BARRED, Reason.STOPPED_EARLY),
+    ),
 )
 
 BY_VERSION: dict[int, Rules] = {rules.version: rules for rules in (FORMAT_1, FORMAT_2, FORMAT_3)}

@@ -15,6 +15,7 @@ from crossjudge.bench.scoring.retrieval import RetrievalTally
 from crossjudge.bench.scoring.rules import BY_VERSION, Rules
 from crossjudge.bench.scoring.usage import UsageTally
 from crossjudge.judges.gradings import Seat, seats
+from crossjudge.judges.significance import LEVEL
 from crossjudge.manifests.errors import CheckFailedError
 from crossjudge.manifests.folder import EVENTS, RECORDS
 from crossjudge.manifests.schemas.base import Verdict
@@ -23,6 +24,7 @@ from crossjudge.manifests.schemas.events import (
     Declared,
     Event,
     Ingested,
+    Looked,
     Moved,
     Opened,
     Raised,
@@ -33,13 +35,20 @@ from crossjudge.manifests.schemas.events import (
 from crossjudge.manifests.schemas.manifest import Manifest, StatedRules
 from crossjudge.manifests.schemas.records import Failure, Record
 from crossjudge.manifests.schemas.results import Reason, Results
-from crossjudge.manifests.schemas.spec import ModelInfo, RunSpec
+from crossjudge.manifests.schemas.spec import Contest, ModelInfo, RunSpec
 
 
 def score_run(
-    records: Iterable[Record], events: Iterable[Event], files: Mapping[str, str], rules: Rules | None = None
+    records: Iterable[Record],
+    events: Iterable[Event],
+    files: Mapping[str, str],
+    rules: Rules | None = None,
+    is_unfinished: bool = False,
 ) -> Manifest:
-    """Under the rules of the format version that the run was begun in, unless other `rules` are given."""
+    """Scores a run under the rules of the format version that it was begun in, unless `rules` are given.
+
+    `is_unfinished` says that the records are only the finished part of a run.
+    """
     events = iter(events)
     if not isinstance(opened := next(events, None), Opened):
         raise CheckFailedError(f"{EVENTS} does not begin with the protocol.")
@@ -66,10 +75,13 @@ def score_run(
     _check_whole(spec, kept)
 
     tally = AuditTally(spec.audit_set.probes if spec.audit_set else 0, rules.most_audit_errors)
-    spec, statement, served = _read_events(events, spec, usage, tally, rules)
+    spec, statement, served, looked = _read_events(events, spec, usage, tally, rules)
+    if spec.contest:
+        _check_contest(spec, spec.contest, looked, kept)
     pending = sum(record.pending for record in kept)
+    is_complete = not (pending or is_unfinished)
     audits = {} if spec.label_set else tally.audits()
-    standing = standing_reasons(spec, audits, served, not pending, rules)
+    standing = standing_reasons(spec, audits, served, is_complete, rules)
     if any(record.failure is Failure.LEFT_PENDING for record in kept):
         standing.add(Reason.PENDING_FAILED)
     if (retrieval_scores := retrieval.scores()).foreign:
@@ -91,7 +103,7 @@ def score_run(
         format_version=rules.version,
         kind="run",
         fabricated_number=False,
-        complete=not pending,
+        complete=is_complete,
         pending=pending,
         results=_results(kept, spec, scorer, tally) if spec.verdict_source else None,
         retrieval=retrieval_scores,
@@ -99,6 +111,7 @@ def score_run(
         labels=tally.labels() if spec.label_set else None,
         misses=count_misses(causes, rules.causes) if cause_of else None,
         measures=measures.measures(retrieval, scorer) if measures else None,
+        looked=looked if spec.contest else None,
         usage=usage.usage(),
         rules=StatedRules(denominator=rules.denominator, tolerance=rules.gate.tolerance),
         conflict_of_interest=statement,
@@ -118,9 +131,9 @@ def _results(records: Sequence[Record], spec: RunSpec, scorer: CellScorer, audit
 
 def _read_events(
     events: Iterable[Event], spec: RunSpec, usage: UsageTally, audits: AuditTally, rules: Rules
-) -> tuple[RunSpec, str, dict[str, str]]:
-    """The protocol and the statement as they last stood, and the names that providers gave their models."""
-    statement = rules.not_declared
+) -> tuple[RunSpec, str, dict[str, str], Looked]:
+    """Returns the protocol, the statement, providers' names for models and the looks, as they ended."""
+    statement, looked = rules.not_declared, Looked()
     served: dict[str, str] = {}
     sent: list[Sent] = []
     for event in events:
@@ -139,6 +152,8 @@ def _read_events(
                 spec = event.applied(spec)
             case Declared():
                 statement = event.statement
+            case Looked():
+                looked = event
             case Opened():
                 raise CheckFailedError(f"{EVENTS} holds two protocols.")
     for judge in audits.unaudited_moves():
@@ -146,7 +161,7 @@ def _read_events(
     if system := spec.system:
         models = {"model": _as_sent(system.model, sent), "embedder": _as_sent(system.embedder, sent)}
         spec = spec.model_copy(update={"system": system.model_copy(update=models)})
-    return spec, statement, served
+    return spec, statement, served, looked
 
 
 def _as_sent(model: ModelInfo | None, events: Sequence[Sent]) -> ModelInfo | None:
@@ -187,6 +202,19 @@ def _check_whole(spec: RunSpec, records: Sequence[Record]) -> None:
             raise CheckFailedError(
                 f"{EVENTS}: the prompt {name} does not have the hash that is given for it."
             )
+
+
+def _check_contest(spec: RunSpec, contest: Contest, looked: Looked, records: Sequence[Record]) -> None:
+    """A run may end only at a look, and the looks together may risk no more than one test does."""
+    is_stopped = looked.stopped_early(contest)
+    planned = contest.histories(looked.looks if is_stopped else len(contest.looks))
+    if sorted(planned) != sorted({record.history for record in records}) or is_stopped != bool(
+        spec.dataset.stopped_early
+    ):
+        raise CheckFailedError(f"{RECORDS}: its histories are not those of the looks in {EVENTS}.")
+    levels = [look.level for look in contest.looks]
+    if min(levels) <= 0 or round(sum(levels), 9) > LEVEL:
+        raise CheckFailedError(f"{EVENTS}: the levels of its looks are not parts of {LEVEL}.")
 
 
 def _check_marks(record: Record, judged_here: bool) -> None:

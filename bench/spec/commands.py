@@ -38,7 +38,7 @@ _STORED = _SPENDING | _SAMPLING | {"fail_pending", "conflict_of_interest"}
 _GRADING = _JUDGING | {"gradings", "no_audit", "errata", "batch"}
 _SEARCHING = _STORED | _SYSTEM | _BUDGETS | {"histories", "workers", "scheduler"}
 _ANSWERING = _SEARCHING | _GRADING | {"reader"}
-_SEVERAL = {"repeats", "vary"}
+_SEVERAL = {"repeats", "vary", "until_decided"}
 
 
 @dataclass(frozen=True)
@@ -73,12 +73,15 @@ class CommandOptions:
             watch_options(own, settings.public)
         settings = with_own_models(settings, alone and _is_embedder_for(settings.system, options))
         _check_together(settings)
+        if settings.until_decided and alone:
+            cause = "it decides between systems, and only one is named"
+            raise BadInputError("--until-decided", cause, "Give --system once for each, or leave it out.")
         return settings
 
 
 RUN = CommandOptions("run", _ANSWERING | _SEVERAL | {"hits_from"})
 PLAN = CommandOptions("plan", RUN.takes | {"budget", "detect"})
-RERUN = CommandOptions("rerun", RUN.takes)
+RERUN = CommandOptions("rerun", RUN.takes - {"until_decided"})
 RETRIEVE = CommandOptions("retrieve", _SEARCHING | _SEVERAL)
 DEMO = CommandOptions("demo", _ANSWERING | {"hits_from"})
 SWEEP = CommandOptions("sweep", _ANSWERING)
@@ -142,6 +145,9 @@ def _check_together(settings: Settings) -> None:
     if settings.hits_from and (settings.budget or settings.detect):
         cause = "it cannot go with --hits-from, whose sample is that of the earlier run"
         raise BadInputError(sizing[0], cause, "Give one of the two.")
+    if settings.until_decided and (settings.repeats or settings.vary):
+        cause = f"it cannot go with {'--repeats' if settings.repeats else '--vary'}"
+        raise BadInputError("--until-decided", cause, "Give one of the two.")
     if settings.workers and settings.scheduler:
         raise BadInputError("--workers", "it cannot go with --scheduler", "Give one of the two.")
     for flag, model in (("model", settings.system_model), ("embedder", settings.system_embedder)):

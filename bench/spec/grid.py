@@ -13,12 +13,13 @@ from pydantic import JsonValue
 from crossjudge.adapters.catalog import DEFAULT_SYSTEM
 from crossjudge.bench.datasets.dataset import load_dataset
 from crossjudge.bench.spec.commands import RETRIEVE, CommandOptions, systems_named
+from crossjudge.bench.spec.contest import plan_looks
 from crossjudge.bench.spec.resolve import RunRequest
 from crossjudge.bench.spec.settings import Settings, Vary
 from crossjudge.bench.spec.system import load_system
 from crossjudge.manifests.disclosure import is_withheld
 from crossjudge.manifests.errors import LAST, BadInputError, log
-from crossjudge.manifests.schemas.spec import Repeat
+from crossjudge.manifests.schemas.spec import Contest, Repeat
 
 _LONGEST_NAME = 80
 # As a Query names each budget.
@@ -63,8 +64,11 @@ async def list_variants(
 ) -> list[Variant]:
     """Loads the dataset and each system. A system's larger budgets come first, to be cut to the smaller."""
     by_system, found = _settings_by_system(command, options), list[Variant]()
-    loaded = load_dataset(dataset, next(iter(by_system.values()))[0].sampling)
+    first = next(iter(by_system.values()))[0]
+    loaded = load_dataset(dataset, first.sampling)
+    looks = plan_looks(loaded.questions, first.seed) if first.until_decided else None
     for name, each in by_system.items():
+        contest = Contest(system=name, systems=tuple(sorted(by_system)), looks=looks) if looks else None
         folder, vary, requests = Path(name if len(by_system) > 1 else ""), each[0].vary, list[RunRequest]()
         for settings in each:
             is_loaded = requests and vary and vary.budget
@@ -76,7 +80,9 @@ async def list_variants(
                 else await load_system(settings)
             )
             varied = _IN_A_QUERY.get(str(vary and vary.budget))
-            requests.append(RunRequest(loaded, settings, command is not RETRIEVE, system, varied=varied))
+            requests.append(
+                RunRequest(loaded, settings, command is not RETRIEVE, system, contest=contest, varied=varied)
+            )
         found += (
             _name_values(requests, vary, name, folder, out) if vary else [Variant(requests[0], name, folder)]
         )

@@ -18,6 +18,7 @@ from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.spec import (
     SYSTEM_AS_READER,
     Budgets,
+    Contest,
     ModelInfo,
     Origin,
     Repeat,
@@ -45,6 +46,7 @@ class RunRequest:
     system: LoadedSystem | None = None
     repeat: Repeat | None = None
     cut: CutHits | None = None
+    contest: Contest | None = None
     # For a rerun: the run whose prompts, gradings and errata it takes as they are.
     original: RunSpec | None = None
     # These two are handed on to the Job.
@@ -87,6 +89,16 @@ async def resolve_run(request: RunRequest, earlier: EarlierRun | None = None) ->
         system = describe_system(loaded, settings, backends, before.system if before else None)
     reader = describe_model(readers[0], settings, backends) if readers else None
 
+    contest = request.contest
+    # Looks are fixed beforehand, so a run that was begun keeps its own, wherever a release would put them.
+    if (
+        contest
+        and before
+        and before.contest
+        and before.dataset.identity == dataset.info.identity
+        and before.seed == settings.seed
+    ):
+        contest = contest.model_copy(update={"looks": before.contest.looks})
     spec = RunSpec(
         harness_version=HARNESS_VERSION,
         verdict_source=VerdictSource.JUDGED if request.judged else None,
@@ -98,6 +110,7 @@ async def resolve_run(request: RunRequest, earlier: EarlierRun | None = None) ->
         errata=errata,
         origin=origin,
         repeat=request.repeat,
+        contest=contest,
         gradings=original.gradings if original else None,
     )
     judging = None

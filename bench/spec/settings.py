@@ -136,6 +136,7 @@ class Settings(BaseModel):
     system_python: Path | None = None
     repeats: Annotated[int, Field(gt=0, le=MOST_REPEATS)] | None = None
     vary: Annotated[Vary | None, BeforeValidator(_as_vary)] = None
+    until_decided: bool = False
     histories: PositiveInt | None = None
     workers: NonNegativeInt = 0
     scheduler: str | None = None

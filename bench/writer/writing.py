@@ -50,7 +50,7 @@ async def write_questions(job: WritingJob, folder: Path, own: Questions, watch: 
         client = ModelClient(job.backends, ledger, not job.settings.no_cache)
         writing = _Writing(job, Calls(client, ledger), ledger, watch)
         try:
-            await until_interrupted(writing.work(own), ledger, [])
+            await until_interrupted(writing.work(own), [ledger], [])
         except PendingError as error:
             ledger.stopping.left_pending(str(error))
         finally:

@@ -25,6 +25,7 @@ class NoWin(StrEnum):
     """Why a pair has no winner."""
 
     INCOMPLETE = "incomplete"
+    STOPPED_EARLY = "stopped-early"
     FOREIGN_SOURCES = "foreign-sources"
     NO_MEASURE = "nothing-to-compare"
     UNSTABLE = "unstable"
@@ -60,7 +61,7 @@ class Pair(Schema):
     a: str
     b: str
     winner: str | None
-    # The largest over the judges, then corrected by Holm over the pairs. None with nothing to compare.
+    # The largest over the judges, corrected over the pairs and any looks. None with nothing to compare.
     p: float | None
     reasons: tuple[NoWin, ...]
     publishable: bool
@@ -72,6 +73,32 @@ class Pair(Schema):
     retrieval: dict[str, Difference]
     # Exploratory: by category, the differences in the comparison's measure.
     categories: dict[str, dict[str, Difference]]
+    # Under `--until-decided`: the look at which it was won, or else last tested, counting from 1.
+    look: Omitted[int] = None
+
+
+class TakenLook(Schema):
+    """One look of `--until-decided`, as the records give it."""
+
+    histories: int
+    questions: int
+    level: float
+    # The runs that it stopped, each with those that beat it.
+    beaten: dict[str, tuple[str, ...]]
+
+
+class Looks(Schema):
+    planned: int
+    taken: tuple[TakenLook, ...]
+    # One system is left, or the last look was taken.
+    is_over: bool
+
+
+class Partial(Schema):
+    """Unfinished runs are shown on the histories that all of them have done."""
+
+    histories: int
+    of: int
 
 
 class Regression(Schema):
@@ -139,6 +166,8 @@ class ComparedRun(Schema):
     origin: Omitted[Origin] = None
     # The name of the set of repeats that it is one of.
     repeat_of: Omitted[str] = None
+    # Where its figures are of other questions than those of the comparison's `dataset`.
+    dataset: Omitted[DatasetInfo] = None
 
 
 class WindowBaseline(Schema):
@@ -193,5 +222,7 @@ class Comparison(Schema):
     # Not measured where some run lacks that grading, has another of its name, or has no two judges' scores
     # under it; and where no pair could have had a winner under either rule.
     gradings: Omitted[dict[str, Ranking | NotMeasured]] = None
+    looks: Omitted[Looks] = None
+    partial: Omitted[Partial] = None
     # Only from `compare`.
     check: Omitted[RegressionCheck] = None

@@ -8,7 +8,7 @@ from pydantic import Field, JsonValue, NonNegativeFloat, NonNegativeInt, Positiv
 
 from crossjudge.manifests.schemas.base import FormatVersion, Omitted, Schema, Stage, Verdict
 from crossjudge.manifests.schemas.records import Failure, Tokens
-from crossjudge.manifests.schemas.spec import ModelInfo, RunSpec
+from crossjudge.manifests.schemas.spec import Contest, HistorySize, ModelInfo, RunSpec
 
 
 class Outcome(StrEnum):
@@ -155,6 +155,22 @@ class Ingested(Schema):
     # None when the time says nothing: the filling failed, or the cache answered some of its calls.
     seconds: NonNegativeFloat | None
     failure: Omitted[Failure] = None
+    # Of the whole history, from format 3 on.
+    size: Omitted[HistorySize] = None
+
+
+class Looked(Schema):
+    """Where a run stands in its contest. The last of these events counts."""
+
+    event: Literal["looked"] = "looked"
+    # How many looks it has been through, and the systems that beat it at the last of them.
+    looks: NonNegativeInt = 0
+    beaten_by: tuple[str, ...] = ()
+    # It was beaten, or has no rival left, or there is no further look.
+    is_over: bool = False
+
+    def stopped_early(self, contest: Contest) -> bool:
+        return self.is_over and self.looks < len(contest.looks)
 
 
 class Outage(StrEnum):
@@ -198,8 +214,8 @@ class ProbeJudged(Schema):
     grading: Omitted[str] = None
 
 
-EVENTS = (Opened, Declared, Raised, Moved, Translated, Call, Ingested, Retried, Sent, ProbeJudged)
+EVENTS = (Opened, Declared, Raised, Moved, Translated, Call, Ingested, Retried, Sent, ProbeJudged, Looked)
 Event = Annotated[
-    Opened | Declared | Raised | Moved | Translated | Call | Ingested | Retried | Sent | ProbeJudged,
+    Opened | Declared | Raised | Moved | Translated | Call | Ingested | Retried | Sent | ProbeJudged | Looked,
     Field(discriminator="event"),
 ]

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from crossjudge.manifests.schemas.base import FormatVersion, NotMeasured, Omitted, Schema, Stage, Unsupported
-from crossjudge.manifests.schemas.events import Outcome
+from crossjudge.manifests.schemas.events import Looked, Outcome
 from crossjudge.manifests.schemas.labels import LabelScore
 from crossjudge.manifests.schemas.measures import Measures
 from crossjudge.manifests.schemas.records import Failure
@@ -113,6 +113,8 @@ class Findings(Schema):
     misses: Omitted[Misses] = None
     # Only where the dataset is a scenario.
     measures: Omitted[Measures] = None
+    # Under `--until-decided`.
+    looked: Omitted[Looked] = None
     usage: Usage
     rules: StatedRules
     conflict_of_interest: str

@@ -71,12 +71,35 @@ class PlannedBudget(PlannedSample):
     without_dearest: Omitted[PlannedSample] = None
 
 
+class PlannedLook(Schema):
+    questions: int
+    histories: int
+    # Of every system up to here.
+    cost: Dollars
+    # The gap in points that this look would show four times in five, if any.
+    detectable: float | None
+
+
+class ExpectedCost(Schema):
+    """The mean bill of `--until-decided`, if one system leads all the others by so many points."""
+
+    points: float
+    cost: Dollars
+
+
+class PlannedContest(Schema):
+    looks: tuple[PlannedLook, ...]
+    expected: tuple[ExpectedCost, ...]
+
+
 class Plan(Schema):
     """With no retries. A total is "not measured" if any of its parts is."""
 
     format_version: Literal[1] = 1
     # The answer to `--budget` or `--detect`. The other fields are then of the whole dataset.
     budget: Omitted[PlannedBudget] = None
+    # Under `--until-decided`. The other costs are then those of a run that reaches its last look.
+    until_decided: Omitted[PlannedContest] = None
     questions: int
     histories: int
     systems: Omitted[tuple[PlannedSystem, ...]] = None

@@ -40,6 +40,7 @@ class Reason(StrEnum):
     SYSTEM_ANSWERED = "system-answered"
     FOREIGN_SOURCES = "foreign-sources"
     BARRED = "barred-dataset"
+    STOPPED_EARLY = "stopped-early"
 
 
 class JudgeScore(Schema):

@@ -1,5 +1,6 @@
 """A run's specification: everything that decides its figures, fixed before the first question."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Literal, Self
 
@@ -35,6 +36,10 @@ class HistorySize(Schema):
     turns: int
     characters: int
 
+    @classmethod
+    def total(cls, parts: Sequence[Self]) -> Self:
+        return cls(**{name: sum(getattr(part, name) for part in parts) for name in cls.model_fields})
+
 
 class DatasetInfo(Schema):
     format: str
@@ -60,6 +65,8 @@ class DatasetInfo(Schema):
     release_questions: Omitted[int] = None
     # Why no score on this dataset may be a headline, where its format says so.
     barred: Omitted[str] = None
+    # `questions` are only those that were asked before a look at the standings ended the run.
+    stopped_early: Omitted[bool] = None
 
     @property
     def identity(self) -> "DatasetInfo":
@@ -203,6 +210,30 @@ class Repeat(Schema):
     of: int
 
 
+class Look(Schema):
+    """A point at which the standings are tested."""
+
+    # Those that are run since the look before, in their order.
+    histories: tuple[str, ...]
+    # Its part of the chance of a false win.
+    level: float
+
+
+class Contest(Schema):
+    """The plan of `--until-decided`. Every system's run holds the same one, but for its own name."""
+
+    system: str
+    systems: tuple[str, ...]
+    looks: tuple[Look, ...]
+
+    def histories(self, looks: int) -> list[str]:
+        """Returns the histories that are done when so many looks have been taken."""
+        return [history for look in self.looks[:looks] for history in look.histories]
+
+    def is_shared_with(self, other: "Contest | None") -> bool:
+        return other is not None and (self.systems, self.looks) == (other.systems, other.looks)
+
+
 class RunSpec(Schema):
     """It is resolved once, stored as a run's first event, and never changed. Amendments are later events."""
 
@@ -229,6 +260,7 @@ class RunSpec(Schema):
     label_set: Omitted[LabelSet] = None
     # How the names start of the families of models that were known, beyond those in its format's rules.
     model_families: Omitted[tuple[str, ...]] = None
+    contest: Omitted[Contest] = None
 
     @property
     def judged_here(self) -> bool:

@@ -13,7 +13,7 @@ from support.datasets import longmemeval
 @pytest.mark.parametrize(
     ("command", "options", "first", "second"),
     [
-        (bench.head_to_head, {"system": ["none", "bm25"]}, "none", "bm25"),
+        (bench.retrieve, {"system": "none", "repeats": 2}, "1", "2"),
         (bench.sweep, {"system": "none", "sizes": "0.5,1"}, "size-0.5", "size-1"),
     ],
 )

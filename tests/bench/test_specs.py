@@ -15,10 +15,7 @@ from crossjudge.bench.cli.main import crossjudge as root_command
 from crossjudge.bench.datasets import dataset as datasets
 from crossjudge.bench.datasets import formats
 from crossjudge.bench.datasets.case import Benchmark
-from crossjudge.bench.engine.series import PlannedRun, Series
-from crossjudge.bench.engine.tasks import wait_for
 from crossjudge.bench.spec import commands, judging, system
-from crossjudge.bench.spec.resolve import RunRequest, resolve_run
 from crossjudge.bench.spec.settings import Settings
 from crossjudge.manifests import BadInputError, CheckFailedError, CrossjudgeError, IncompleteError
 from support.command import MODELS, lines
@@ -113,22 +110,6 @@ def test_a_limit_that_a_later_system_used_up_is_raised_for_a_finished_one_too(da
     for name in ("bm25", "none"):
         reader = bench.verify(tmp_path / "out" / name).reader
         assert (reader.raised_from["max_tokens"], reader.asked.max_tokens) == (100, 300)
-
-
-def test_runs_can_be_taken_a_few_histories_at_a_time(dataset, tmp_path):
-    loaded, seen = datasets.load_dataset(dataset), []
-    names = [*dict.fromkeys(each.history for each in loaded.questions.values())]
-    runs = [
-        PlannedRun(
-            tmp_path / name, partial(resolve_run, RunRequest(loaded, Settings(system=name), judged=True))
-        )
-        for name in ("bm25", "none")
-    ]
-    series = Series(Settings(), written=lambda folder, manifest: seen.append((folder.name, manifest.pending)))
-    in_turns = wait_for(series.run(runs, turns=[names[:1], names[1:3], None]))
-
-    assert seen == [("bm25", 3), ("none", 3), ("bm25", 1), ("none", 1), ("bm25", 0), ("none", 0)]
-    assert in_turns[0].results == bench.run(dataset, tmp_path / "whole", system="bm25").results
 
 
 @pytest.mark.parametrize(("later_system", "bought"), [("bm25", 0), ("none", 4)])
@@ -236,7 +217,7 @@ def test_every_flag_of_a_command_is_an_option_that_it_takes(options):
     # A probe's --strict only decides the exit code, on the command line.
     flags -= {"strict"} if options is commands.PROBE else set()
 
-    assert flags - options.takes == ({"repeats", "vary"} if "--" in options.name else set())
+    assert flags - options.takes == ({"repeats", "vary", "until_decided"} if "--" in options.name else set())
 
 
 def test_varying_a_name_that_is_both_a_budget_and_an_option_is_refused(dataset, tmp_path):

@@ -1,5 +1,6 @@
 """crossjudge run"""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import click
 from crossjudge import bench
 from crossjudge.bench.cli import options
 from crossjudge.bench.cli.output import Output, subcommand
+from crossjudge.manifests.errors import IncompleteError
 
 
 @subcommand(
@@ -22,7 +24,7 @@ def command(output: Output, dataset: Path, out: Path, **settings: Any) -> None:
     """The judged run; the same command again resumes it.
 
     With no --reader and no --judge it is keyless, and nothing is spent. With --system given several times,
-    each runs into its own subfolder, --max-cost caps their total, and they are compared.
+    they advance together, each in its own subfolder, --max-cost caps their total, and they are compared.
     """
     run_and_show(output, dataset, out, settings, judged=True)
 
@@ -37,7 +39,14 @@ def run_and_show(output: Output, dataset: Path, out: Path, settings: dict[str, A
 
     result: Any
     if len(systems_named(settings)) > 1:
-        result = bench.head_to_head(dataset, out, judged=judged, progress=output.progress, **settings)
+        try:
+            result = bench.head_to_head(dataset, out, judged=judged, progress=output.progress, **settings)
+        except IncompleteError as error:
+            if error.comparison:
+                # After SIGHUP there may be no terminal left.
+                with suppress(OSError):
+                    output.show(error.comparison, *comparison_blocks(error.comparison, [out]))
+            raise
     else:
         result = (bench.run if judged else bench.retrieve)(dataset, out, progress=output.progress, **settings)
     if isinstance(result, Comparison):

@@ -17,6 +17,7 @@ def command(output: Output, folder: Path) -> None:
     It exits 1, naming the first figure that differs, if anything was changed. DIR may be a folder of runs.
     """
     from crossjudge.bench.reports.blocks import Text
+    from crossjudge.manifests.text import counted
 
     manifest = bench.verify(folder)
     lines = []
@@ -25,4 +26,15 @@ def command(output: Output, folder: Path) -> None:
             Text(f"Verified: every figure in {folder / name} follows from its records and events.", "good")
         ]
         lines += [] if getattr(each, "complete", True) else [Text("The run is incomplete.", "caution")]
+    for name, looks in (getattr(manifest, "looks", None) or {}).items():
+        lines.append(
+            Text(
+                f"Verified: {counted(looks, 'look')} in {folder / name}, taken again from the records.",
+                "good",
+            )
+        )
+    if getattr(manifest, "contest", None):
+        lines.append(
+            Text("Its looks are taken again only in the folder that holds its rivals too.", "caution")
+        )
     output.show(manifest, *lines, "That shows consistency, not that the run took place.")

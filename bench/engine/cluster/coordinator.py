@@ -108,8 +108,8 @@ class Cluster:
 
 
 @asynccontextmanager
-async def open_cluster(assignment: Assignment, ledger: LocalLedger) -> AsyncIterator[Cluster]:
-    async with _connect(assignment.job.settings) as client, task_group() as group:
+async def open_cluster(client: Any, assignment: Assignment, ledger: LocalLedger) -> AsyncIterator[Cluster]:
+    async with task_group() as group:
         cluster = Cluster(client, assignment, ledger)
         supervising = group.create_task(cluster.supervise())
         try:
@@ -121,7 +121,8 @@ async def open_cluster(assignment: Assignment, ledger: LocalLedger) -> AsyncIter
 
 
 @asynccontextmanager
-async def _connect(settings: Settings) -> AsyncIterator[Any]:
+async def connect(settings: Settings) -> AsyncIterator[Any]:
+    """Yields a Dask client, which the runs that advance together share."""
     from distributed import Client, LocalCluster
 
     # A lost worker is routine here, and is reported once, in our own words.

@@ -1,13 +1,14 @@
 """From the journal to a run folder's records and transcripts."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from itertools import chain
 from pathlib import Path
 
 from crossjudge.bench.engine.ledger.local import LocalLedger
 from crossjudge.bench.results.records import Row, finished
 from crossjudge.bench.results.run import upgraded, write_run
+from crossjudge.bench.scoring.parts import dataset_of_part
 from crossjudge.judges.gradings import Seat
 from crossjudge.judges.judge import replies_of
 from crossjudge.manifests.schemas.base import Verdict
@@ -17,12 +18,16 @@ from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.records import Failure, Listing, Record
 
 
-def write_results(folder: Path, ledger: LocalLedger, questions: Iterable[Listing]) -> Manifest:
+def write_results(folder: Path, ledger: LocalLedger, questions: Collection[Listing]) -> Manifest:
     """Writes the records, transcripts and events as they stand, and the manifest that is scored from them."""
     index = ledger.index
     rows = (_row(each, index.entries(question_subject(each.id)), index.seats) for each in questions)
     events = (entry for entry in index if isinstance(entry, EVENTS))
-    opened = next(events).model_copy(update={"spec": index.spec})
+    spec = index.spec
+    if spec and spec.contest and index.looked.stopped_early(spec.contest):
+        dataset = dataset_of_part(spec.dataset, questions, index).model_copy(update={"stopped_early": True})
+        spec = spec.model_copy(update={"dataset": dataset})
+    opened = next(events).model_copy(update={"spec": spec})
     if isinstance(opened, Opened) and opened.format_version != index.format_version:
         opened = upgraded(opened, index.format_version)
     return write_run(folder, rows, chain([opened], events, ledger.money.batches.as_calls()))

@@ -31,6 +31,7 @@ from crossjudge.manifests.schemas.events import (
     Call,
     Declared,
     Ingested,
+    Looked,
     Moved,
     Opened,
     Outcome,
@@ -53,6 +54,7 @@ class JournalIndex:
         self.amended: RunSpec | None = None
         self.statement: str | None = None
         self.upgrade: Upgraded | None = None
+        self.looked = Looked()
         # Whether the work has got past the first call to each model.
         self.has_results = False
         # The questions that have their hits, and the questions and probes that need nothing more.
@@ -138,6 +140,8 @@ class JournalIndex:
             self.seats, self._audited = seats(entry.spec), audited_seats(entry.spec)
         elif isinstance(entry, Upgraded):
             self.upgrade = entry
+        elif isinstance(entry, Looked):
+            self.looked = entry
         elif isinstance(entry, Declared):
             self.statement = entry.statement
         elif isinstance(entry, Amendment | Revised):

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import signal
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Sequence
 from typing import Any
 
 from crossjudge.bench.engine.ledger.local import LocalLedger
@@ -12,8 +12,10 @@ from crossjudge.bench.engine.ledger.local import LocalLedger
 _GRACE = 10
 
 
-async def until_interrupted(work: Coroutine[Any, Any, None], ledger: LocalLedger, signals: list[int]) -> None:
-    """Does the work until Ctrl-C, SIGTERM or SIGHUP, which halts the ledger and then cancels the work.
+async def until_interrupted(
+    work: Coroutine[Any, Any, None], ledgers: Sequence[LocalLedger], signals: list[int]
+) -> None:
+    """Does the work until Ctrl-C, SIGTERM or SIGHUP, which halts the ledgers and then cancels the work.
 
     A second signal does not wait. Each is noted in `signals`, even one that comes as the work ends.
     """
@@ -26,9 +28,10 @@ async def until_interrupted(work: Coroutine[Any, Any, None], ledger: LocalLedger
 
     async def wind_down() -> None:
         await interrupted.wait()
-        await ledger.halt("it was interrupted")
+        for ledger in ledgers:
+            await ledger.halt("it was interrupted")
         deadline = loop.time() + _GRACE
-        while ledger.money.in_flight and len(signals) < 2 and loop.time() < deadline:
+        while any(each.money.in_flight for each in ledgers) and len(signals) < 2 and loop.time() < deadline:
             await asyncio.sleep(0.02)
         task.cancel()
         # The systems now close their stores, and a further signal does not wait for that either.

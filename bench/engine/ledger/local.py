@@ -1,25 +1,23 @@
-"""The Ledger of the process that owns the run folder. It writes the journal, and admits each request."""
+"""The Ledger of the process that owns the run folder. It writes the journal, and gives out tickets."""
 
 import asyncio
-import time
 import uuid
-from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from crossjudge.bench.engine.ledger.admission import Admission, Waiting
 from crossjudge.bench.engine.ledger.batches import OpenBatch
 from crossjudge.bench.engine.ledger.index import JournalIndex
 from crossjudge.bench.engine.ledger.money import Money
-from crossjudge.bench.engine.ledger.pace import Pace
 from crossjudge.bench.engine.ledger.stopping import Stopping
 from crossjudge.bench.engine.pending import pending_policy
 from crossjudge.bench.spec.settings import Settings
-from crossjudge.manifests.errors import BadInputError, IncompleteError
+from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.folder import SYSTEM_LOG, unwritable
 from crossjudge.manifests.journal import Journal
-from crossjudge.manifests.ledger import PendingError, WaitingError
+from crossjudge.manifests.ledger import PendingError
 from crossjudge.manifests.schemas.entries import (
     BatchedRequest,
     Claim,
@@ -36,21 +34,19 @@ from crossjudge.manifests.secrets import scrub_said
 class LocalLedger:
     """Every line of the journal, old or new, is shown to its `index`, its `money` and its `stopping`."""
 
-    def __init__(self, path: Path, settings: Settings, spent_elsewhere: float = 0) -> None:
-        """`spent_elsewhere` is what other runs under the same cap have used."""
+    def __init__(self, path: Path, settings: Settings, admission: Admission | None = None) -> None:
+        """Runs that are open together are given one `admission`."""
         try:
             self._journal = Journal(path)
         except OSError as error:
             raise unwritable(path, error) from None
         self.index = JournalIndex(self._journal)
-        self.money = Money(None if settings.max_cost is None else max(settings.max_cost - spent_elsewhere, 0))
+        self._admission = admission or Admission(settings)
+        self.money = Money(self._admission.cap)
         self.stopping = Stopping()
         self.policy = pending_policy(settings)
         self.on_change: Callable[[], None] | None = None
-        self._path, self._settings = path, settings
-        self._paces: dict[str, Pace] = {}
-        self._queue: deque[tuple[Claim, asyncio.Future[int]]] = deque()
-        self._timer: asyncio.TimerHandle | None = None
+        self._path = path
         self._write_error: OSError | None = None
         try:
             for offset, entries in self._journal:
@@ -64,6 +60,8 @@ class LocalLedger:
 
     def close(self) -> None:
         self._journal.close()
+        with suppress(ValueError):  # It may be closed twice.
+            self.money.cap.runs.remove(self.money)
 
     # The four methods of a Ledger, which are all that a Case uses.
 
@@ -72,8 +70,7 @@ class LocalLedger:
 
     async def reserve(self, claim: Claim) -> int:
         granted: asyncio.Future[int] = asyncio.get_running_loop().create_future()
-        self._queue.append((claim, granted))
-        self._admit()
+        self._admission.join(Waiting(claim, self.money, self.stopping, self._reserve_now, granted))
         try:
             return await granted
         except asyncio.CancelledError:
@@ -106,8 +103,7 @@ class LocalLedger:
                 if call.outcome is not Outcome.LOST:
                     self.stopping.halt(money.after_a_loss(money.in_flight[ticket]))
             entries = [call, *entries[1:], Settled(ticket=ticket)]
-            if pace := self._paces.get(call.model):
-                pace.end(ticket, call.outcome, time.monotonic() + pause)
+            self._admission.note_end(money, ticket, call, pause)
         elif ticket and money.batches.holds(ticket):
             entries = [*entries, Settled(ticket=ticket)]
         self._append(entries)
@@ -160,44 +156,11 @@ class LocalLedger:
         self.money.note(entries)
         self.stopping.note(entries, may_stop)
 
-    def _admit(self) -> None:
-        """Grants the waiting claims that now fit, oldest first."""
-        now, waiting, stopping = time.monotonic(), [], self.stopping
-        while self._queue and not stopping.reason and len(self.money.in_flight) < self._settings.concurrency:
-            claim, granted = self._queue.popleft()
-            if not granted.done() and not self._grant(claim, granted, now):
-                waiting.append((claim, granted))
-        self._queue.extendleft(reversed(waiting))
-        while stopping.reason and self._queue:
-            if not (granted := self._queue.pop()[1]).done():
-                granted.set_exception(PendingError(stopping.reason))
-        if self._timer:
-            self._timer.cancel()
-        paused = [pace.not_before - now for pace in self._paces.values() if pace.not_before > now]
-        if paused and self._queue:
-            self._timer = asyncio.get_running_loop().call_later(min(paused), self._admit)
+    def _reserve_now(self, claim: Claim) -> int:
+        self._append([Reserved(ticket=self.money.last_ticket + 1, claim=claim)])
+        return self.money.last_ticket
 
-    def _grant(self, claim: Claim, granted: asyncio.Future[int], now: float) -> bool:
-        """Returns False if the claim has to go on waiting."""
-        if claim.model not in self._paces:
-            self._paces[claim.model] = Pace(self._settings.model(claim.model), self._settings.concurrency)
-        pace, money = self._paces[claim.model], self.money
-        if not pace.has_room or pace.not_before > now:
-            return False
-        if not money.allows(claim):
-            # Requests in flight will cost less than was set aside for them, so only with none is it over.
-            if money.in_flight:
-                return False
-            if money.batches.held:
-                granted.set_exception(WaitingError("open batches hold what is left of the cap"))
-                return True
-            self.stopping.halt(money.refusal(claim))
-            return False
-        try:
-            self._append([Reserved(ticket=money.last_ticket + 1, claim=claim)])
-        except IncompleteError as error:
-            granted.set_exception(error)
-            return True
-        pace.start(claim, money.last_ticket, now)
-        granted.set_result(money.last_ticket)
-        return True
+    def _admit(self) -> None:
+        if self.stopping.reason:
+            self._admission.turn_away(self.stopping)
+        self._admission.admit()

@@ -24,11 +24,35 @@ from crossjudge.manifests.schemas.events import Call
 _SINGLE_CALLS = 3
 
 
-class Money:
-    """A request goes only if its worst case fits the limit, beside what is spent and in flight."""
+class Cap:
+    """One limit on the money of all the runs that are open under it."""
 
     def __init__(self, limit: float | None) -> None:
         self.limit = limit
+        self.runs: list[Money] = []
+
+    @property
+    def room(self) -> float:
+        """What is neither spent nor set aside."""
+        return (
+            math.inf if self.limit is None else max(self.limit - sum(run.committed for run in self.runs), 0)
+        )
+
+    @property
+    def requests_in_flight(self) -> int:
+        return sum(len(run.in_flight) for run in self.runs)
+
+    @property
+    def is_held_by_batches(self) -> bool:
+        return any(run.batches.held for run in self.runs)
+
+
+class Money:
+    """A request goes only if its worst case fits the cap, beside what is spent and in flight."""
+
+    def __init__(self, cap: Cap) -> None:
+        self.cap, self.limit = cap, cap.limit
+        cap.runs.append(self)
         # The requests that money is set aside for: the plain ones by ticket, and those in batches.
         self.in_flight: dict[int, Claim] = {}
         self.batches = OpenBatches()
@@ -67,14 +91,15 @@ class Money:
     def allows(self, claim: Claim) -> bool:
         if self.limit is None or not self.most(claim):
             return True
-        if self._is_unbounded(claim) and any(map(self._is_unbounded, self.in_flight.values())):
+        in_flight = (run._is_unbounded(each) for run in self.cap.runs for each in run.in_flight.values())
+        if self._is_unbounded(claim) and any(in_flight):
             if not self.is_untried(claim.model, claim.stage) and claim.model not in self._slowed:
                 self._slowed.add(claim.model)
                 log.warning(
                     "%s can bill past its limit, so under a cap its calls go one at a time.", claim.model
                 )
             return False
-        return self.committed + self.most(claim) <= self.limit
+        return self.most(claim) <= self.cap.room
 
     @property
     def committed(self) -> float:
@@ -85,7 +110,7 @@ class Money:
 
     def fitting(self, claims: Sequence[Claim]) -> int:
         """Returns how many of these, from the first, can go in one batch."""
-        room = math.inf if self.limit is None else max(self.limit - self.committed, 0)
+        room = self.cap.room
         return sum(total <= room for total in accumulate(map(self.most, claims)))
 
     def _charge(self, call: Call, claim: Claim | None) -> None:
@@ -127,9 +152,12 @@ class Money:
         return model in self._past_limit or self._excess.get(model, 0) > 0
 
     def refusal(self, claim: Claim) -> str:
-        unconfirmed = f" and ${self.unconfirmed:.4f} more may have been billed" if self.unconfirmed else ""
+        spent, unsure = (
+            sum(getattr(run, name) for run in self.cap.runs) for name in ("spent", "unconfirmed")
+        )
+        unconfirmed = f" and ${unsure:.4f} more may have been billed" if unsure else ""
         limit = f" at its `max_tokens` of {claim.output_limit:,}" if claim.output_limit else ""
         return (
-            f"the cap of ${self.limit:g} is reached: ${self.spent:.4f} is spent{unconfirmed}, "
+            f"the cap of ${self.limit:g} is reached: ${spent:.4f} is spent{unconfirmed}, "
             f"and the next call could cost ${self.most(claim):.4f}{limit}, so raise --max-cost"
         )

@@ -23,6 +23,11 @@ class Stopping:
         self._postponed: set[str] = set()
         self._streak = 0
 
+    @property
+    def blame(self) -> int:
+        """Orders runs by how much they have to say of a stop: a reason, or only pending work, or nothing."""
+        return 2 if self.reason else int(bool(self.why_pending))
+
     def halt(self, reason: str | None) -> None:
         """Stops the run, if there is a reason. The first one stands."""
         self.reason = self.reason or reason

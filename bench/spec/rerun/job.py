@@ -1,6 +1,7 @@
 """The job of a rerun, and where it departs from the manifest."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from crossjudge.bench.datasets.dataset import Dataset
 from crossjudge.bench.scoring.differences import judging_changes, spec_changes
@@ -25,6 +26,11 @@ async def resolve_rerun(
     """Returns the job, or refuses one that could not be compared with the original."""
     stored = original.spec
     Templates({name: each.template for name, each in (load_prompts(None) | stored.prompts).items()}).check()
+    if stored.dataset.stopped_early and original.questions <= dataset.questions.keys():
+        asked = dataset.only(name for name in dataset.questions if name in original.questions)
+        dataset = replace(
+            asked, info=asked.info.model_copy(update={"size": stored.dataset.size, "stopped_early": True})
+        )
     request = RunRequest(
         dataset, settings, stored.verdict_source is not None, repeat=stored.repeat, original=stored
     )

@@ -51,11 +51,11 @@ class Original:
 
 
 def _as_set_up(folder: Path) -> RunSpec:
-    """Returns its spec with every amendment, and with no origin, since what it reused is made anew."""
+    """Returns its spec with every amendment, and with no origin or contest: all of it is made anew."""
     events = read_events(folder)
     opened = next(events)
     assert isinstance(opened, Opened)
-    spec = opened.spec.model_copy(update={"origin": None})
+    spec = opened.spec.model_copy(update={"origin": None, "contest": None})
     is_inherited = opened.spec.origin and not opened.spec.origin.cut_from
     if is_inherited and spec.system and (embedder := spec.system.embedder):
         extra = {"extra": extra_of(embedder)} if extra_of(embedder) else {}

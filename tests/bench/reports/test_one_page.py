@@ -98,7 +98,7 @@ def test_a_lead_that_is_lost_in_the_spread_of_the_repeats_is_not_left_to_more_qu
 def test_one_dear_system_does_not_press_the_others_into_the_edge_of_the_chart():
     costs = {"cheap": 0.2, "middling": 0.6, "whole": 40}
     runs = [entrant(name, marks(150, 200), costs={"read": cost}) for name, cost in costs.items()]
-    (chart,) = accuracy_against_cost(sides_of(standings(runs)))
+    (chart,) = accuracy_against_cost(comparison := standings(runs), sides_of(comparison))
     across = sorted(chart.x.share(series.points[0].x) for series in chart.series)
     assert across[1] - across[0] > 0.15 and across[2] <= 1
     assert all(0 < chart.y.share(series.points[0].low) <= 1 for series in chart.series)
