@@ -126,7 +126,7 @@ def _stop_the_beaten(course: Course, runs: Sequence[Entrant], now: Sequence[Entr
     course.taken.append(
         TakenLook(
             histories=len(course.contest.histories(number)),
-            questions=len(now[0].outcomes),
+            questions=sum(not outcome.aside for outcome in now[0].outcomes.values()),
             level=course.contest.looks[number - 1].level,
             beaten={name: tuple(victors) for name, victors in beaten.items()},
         )

@@ -183,11 +183,11 @@ def _basis(comparison: Comparison, sides: Sequence[Side], ranked: Sequence[Side]
         said.append("Repeats are given by their mean.")
     names = {side.name for side in ranked}
     pairs = [pair for pair in comparison.pairs if {pair.a, pair.b} <= names]
-    found = {name: each for pair in pairs for name, each in (pair.judges or pair.retrieval).items()}
+    found = [each for pair in pairs for each in (pair.judges or pair.retrieval).items()]
     if found:
         shared = len({side.rank for side in ranked}) < len(ranked)
-        tested = "each judge's verdicts" if cells else listed([*found])
-        histories = counted(max(each.histories for each in found.values()), "history")
+        tested = "each judge's verdicts" if cells else listed([*dict(found)])
+        histories = counted(max(each.histories for _, each in found), "history")
         level = f"the {comparison.level:.0%} level"
         if comparison.looks:
             level += f", spent over {counted(comparison.looks.planned, 'look')}"

@@ -81,6 +81,7 @@ class TakenLook(Schema):
     """One look of `--until-decided`, as the records give it."""
 
     histories: int
+    # Without those that are set aside.
     questions: int
     level: float
     # The runs that it stopped, each with those that beat it.
