@@ -13,7 +13,7 @@ def build_claim(backend: Backend, request: Request, purpose: Purpose, batched: b
     share = backend.settings.batch_rate if batched else 1
     most = Tokens(input=request.most_input_tokens(), output=backend.output_limit(request))
     if batched:
-        counted = request.input_tokens() if backend.settings.batch_tokens else 0
+        counted = request.input_tokens()
     else:
         # Providers count a request's output limit against the token rate, whatever is then written.
         counted = request.input_tokens() + most.output if backend.settings.tokens_per_minute else 0
@@ -23,6 +23,7 @@ def build_claim(backend: Backend, request: Request, purpose: Purpose, batched: b
         tokens=counted,
         dollars=backend.price.most(most) * share if backend.price else None,
         output_limit=most.output,
+        counted=counted if batched else None,
         unbounded=backend.unbounded or any(kind != "image_url" for kind in request.attachments()),
     )
 

@@ -33,6 +33,8 @@ class Paid:
 
     async def call(self, backend: Backend, order: Order) -> tuple[Reply, Call]:
         claim = build_claim(backend, order.request, order.purpose)
+        if self.batches and order.batch_key:
+            claim = claim.model_copy(update={"counted": order.request.input_tokens()})
         ticket = await self.ledger.reserve(claim)
         started = time.perf_counter()
         reply = await backend.send(order.request)

@@ -12,6 +12,7 @@ from typing import Any
 from crossjudge.bench.comparison.noise import is_known_not_to_vary
 from crossjudge.bench.engine.contest_cost import price_contest
 from crossjudge.bench.engine.estimate import ANSWER_TOKENS, VERDICT_TOKENS, Estimate, summed
+from crossjudge.bench.engine.planned_rounds import count_rounds
 from crossjudge.bench.engine.pricing import Pilot, PricedRun, stages_of, subtotals
 from crossjudge.bench.engine.progress import Watcher
 from crossjudge.bench.engine.series import PlannedRun, Series
@@ -152,7 +153,9 @@ def _plan(runs: Sequence[PricedRun]) -> Plan:
         known = Samples(runs).known_cost(budget.questions)
         _warn_of_cap(settings.max_cost, known, is_whole=not isinstance(budget.cost, str))
     parts = {"systems": subtotals(runs, stages, job.questions), "budget": budget, "until_decided": contest}
-    return whole.model_copy(update=parts)
+    values = len(settings.vary.values) if settings.vary else 1
+    passes = len(contest.looks) if contest else values * (settings.repeats or 1)
+    return whole.model_copy(update=parts | {"rounds": count_rounds(stages, backends, settings, passes)})
 
 
 def _warn_of_looks_beyond_the_cap(cap: float | None, contest: PlannedContest) -> None:

@@ -7,6 +7,7 @@ from itertools import combinations
 from crossjudge.bench.comparison.entrant import Entrant
 from crossjudge.bench.comparison.noise import is_known_not_to_vary, was_ingested_repeatedly
 from crossjudge.bench.comparison.paired import Pairing, as_stored, largest_p, leader, scores_for
+from crossjudge.bench.scoring.differences import judging_changes
 from crossjudge.judges.significance import LEVEL, holm, holm_factors
 from crossjudge.manifests.schemas.comparison import Difference, Measure, NoWin, Pair, Unpublishable
 from crossjudge.manifests.schemas.results import Reason
@@ -115,6 +116,7 @@ def _pair(
         NoWin.INCOMPLETE: not (a.manifest.complete and b.manifest.complete),
         NoWin.STOPPED_EARLY: any(run.manifest.dataset.stopped_early for run in (a, b)),
         NoWin.FOREIGN_SOURCES: any(run.manifest.retrieval.foreign for run in (*a.runs, *b.runs)),
+        NoWin.OTHER_RULES: measure == "accuracy" and any(judging_changes(a.manifest, b.manifest)),
         NoWin.NO_MEASURE: p is None,
         NoWin.UNSTABLE: not (a.stable and b.stable),
         NoWin.FEW_HISTORIES: len(found) == len(scores) > 0 and detectable is None,

@@ -81,11 +81,12 @@ def keyless_answer(asked: Transcript) -> str:
 def reader_request(found: Found, templates: Templates) -> Request:
     """Returns the reader's request, marking how much of its start other questions share."""
     asked = found.transcript
-    prompt = templates.reader(asked.question, asked.time, asked.context, asked.options or ())
+    shown = (asked.context, asked.options or (), found.record.retrieval)
+    prompt = templates.reader(asked.question, asked.time, *shown)
     if not found.shared:
         return Request.of(prompt)
     # An operator's prompt may have the question before the context, and then shares next to nothing.
-    other = templates.reader("\0", UNDATED, asked.context, asked.options or ())
+    other = templates.reader("\0", UNDATED, *shown)
     lines = zip(prompt.splitlines(keepends=True), other.splitlines(keepends=True), strict=False)
     shared = sum(len(line) for line, _ in takewhile(lambda pair: pair[0] == pair[1], lines))
     return replace(

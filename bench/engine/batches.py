@@ -8,14 +8,14 @@ from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import NamedTuple
 
 from crossjudge.adapters.models.backend import LOCAL, Backend, Reply, Request
-from crossjudge.adapters.models.batch.api import NO_SUCH_ROUTE, BatchError, Json, NotSubmittedError
+from crossjudge.adapters.models.batch.api import NO_SUCH_ROUTE, BatchError, NotSubmittedError
 from crossjudge.adapters.models.batch.batching import Unchecked
-from crossjudge.adapters.models.calls import build_claim
+from crossjudge.adapters.models.calls import build_call, build_claim
 from crossjudge.adapters.models.faults import describe_fault
 from crossjudge.bench.engine import collector
+from crossjudge.bench.engine.fitting import Queued
 from crossjudge.bench.engine.ledger.batches import OpenBatch
 from crossjudge.bench.engine.ledger.local import LocalLedger
 from crossjudge.bench.engine.progress import Watcher
@@ -24,18 +24,13 @@ from crossjudge.manifests.errors import log
 from crossjudge.manifests.ledger import PendingError, WaitingError
 from crossjudge.manifests.schemas.base import Stage
 from crossjudge.manifests.schemas.entries import Claim, Submitted
-from crossjudge.manifests.schemas.events import Purpose
+from crossjudge.manifests.schemas.events import Outcome, Purpose
 
 # The bytes of a request's line that are not its body.
 _ENVELOPE = 200
 _REFUSED = (*NO_SUCH_ROUTE, 400, 401, 402, 403, 413, 422, 429)
+_OUT_OF_ROOM = (Outcome.CUT_OFF, Outcome.OUTPUT_LIMIT)
 _WITHOUT = ". Or leave out --batch, to go one by one at full price"
-
-
-class Queued(NamedTuple):
-    key: str
-    claim: Claim
-    body: Json
 
 
 @dataclass
@@ -89,15 +84,22 @@ class Batches:
             batch, ticket = self._unclaimed[key].pop()
             if batch.name in self.collector.ended:
                 try:
-                    return self.collector.result(batch, ticket, request), ticket, batch.waiting[ticket].claim
+                    reply, claim = self.collector.result(batch, ticket, request), batch.waiting[ticket].claim
                 except PendingError as fault:
                     self.give_up(key, fault)
                     raise
+                if reply.outcome not in _OUT_OF_ROOM or not 0 < claim.output_limit < backend.output_limit(
+                    request
+                ):
+                    return reply, ticket, claim
+                # The lower limit was the harness's own, so what it cut short is neither judged nor a fault.
+                call = build_call(backend, request, purpose, reply, batched=True)
+                self.ledger.write([call.model_copy(update={"outcome": Outcome.SENT_AGAIN})], ticket)
+                return await self.reply(key, backend, request, purpose)
         elif key in self._given_up:
             raise self._given_up[key]
         elif self._is_batched(backend) and not self.ledger.money.is_untried(backend.info.name, purpose.stage):
-            claim = build_claim(backend, request, purpose, batched=True)
-            await self._enqueue(Queued(key, claim, self.collector.model(claim.model).body(request)))
+            await self._enqueue(key, backend, request, build_claim(backend, request, purpose, batched=True))
         else:
             return None
         raise WaitingError("a batch has not ended")
@@ -136,8 +138,10 @@ class Batches:
 
     def tokens_left(self, model: str) -> float:
         """Returns what the account's queue for this model still takes, beside every run's open batches."""
-        most = self._backends[model].settings.batch_tokens
-        return math.inf if most is None else most - self._tokens_queued(model)
+        learnt = (each.collector.queue_limits.of(model) for each in self.of_all_runs)
+        return min(self._backends[model].settings.batch_tokens or math.inf, *learnt) - self._tokens_queued(
+            model
+        )
 
     def _tokens_queued(self, model: str) -> int:
         # Nothing waits for another stage's batch here, so to count it would be to go round for ever.
@@ -164,9 +168,12 @@ class Batches:
             log.warning("%s %s, so its calls go one by one, at full price.", model, why)
         self._batched.discard(model)
 
-    async def _enqueue(self, queued: Queued) -> None:
-        place, size = (queued.claim.model, queued.claim.stage), len(json.dumps(queued.body)) + _ENVELOPE
-        api, self._has_queued = self.collector.model(queued.claim.model).api, True
+    async def _enqueue(self, key: str, backend: Backend, request: Request, claim: Claim) -> None:
+        model, self._has_queued = self.collector.model(claim.model), True
+        api, body = model.api, model.body(request)
+        budget = (body.get("thinking") or {}).get("budget_tokens", 0)
+        queued = Queued(key, claim, request, backend, self.ledger.money.sizes, budget)
+        place, size = (claim.model, claim.stage), len(json.dumps(body)) + _ENVELOPE
         queue = self._queues[place]
         is_full = len(queue.requests) >= api.most_requests or queue.size + size > api.most_bytes
         if is_full:
@@ -188,7 +195,8 @@ class Batches:
         if not (batch := self.ledger.reserve_batch([(each.key, each.claim) for each in requests])):
             self.over_the_cap = self.ledger.money.refusal(requests[0].claim)
             return None
-        bodies = {batch.request_id(n): each.body for n, each in zip(batch.waiting, requests, strict=False)}
+        body_of, numbered = self.collector.model(model).body, zip(batch.waiting, requests, strict=False)
+        bodies = {batch.request_id(ticket): body_of(each.request) for ticket, each in numbered}
         try:
             given_id = await self.collector.model(model).api.submit(batch.name, bodies)
         except BatchError as error:
@@ -204,6 +212,8 @@ class Batches:
     async def _not_submitted(self, batch: OpenBatch, error: BatchError) -> None:
         """Unless the provider said no, it may have the batch, which then stays open to be looked for."""
         model, is_transient = batch.model, error.reply.outcome.transient
+        if error.status in _REFUSED and self.collector.is_to_be_split(batch, str(error)):
+            return await self.collector.close(batch)
         self._faults[model] += 1
         if error.status in NO_SUCH_ROUTE:
             self._one_by_one(model, "has no batch API at its endpoint")

@@ -1,5 +1,6 @@
 """Following a run's open batches at their providers: looking, fetching results, giving up and removing."""
 
+import math
 import time
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -15,6 +16,7 @@ from crossjudge.adapters.models.faults import describe_fault
 from crossjudge.bench.engine.ledger.batches import OpenBatch
 from crossjudge.bench.engine.ledger.local import LocalLedger
 from crossjudge.bench.engine.progress import Progress, Watcher
+from crossjudge.bench.engine.queue_limits import QueueLimits, is_a_full_queue
 from crossjudge.bench.spec.settings import Settings
 from crossjudge.manifests.errors import log
 from crossjudge.manifests.ledger import PendingError
@@ -50,6 +52,7 @@ class Collector:
         self.ended: dict[str, State] = {}
         # Whether --fail-pending has given up on a batch that did not end.
         self.has_lost_patience = False
+        self.queue_limits = QueueLimits()
         self._models: dict[str, BatchedModel] = {}
         self._faults: Counter[str] = Counter()
         # What has come so far of results that arrive cut short, and how often they were fetched.
@@ -106,13 +109,30 @@ class Collector:
                 await self._note_no_state(batch, error)
                 continue
             done += state.done
-            if state.lines is not None:
+            if state.lines == {} and self.is_to_be_split(batch, state.ending):
+                await self.close(batch)
+            elif state.lines is not None:
                 await self._note_results(batch, state)
             elif self._is_to_be_cancelled(batch):
                 await self._cancel(batch)
         if batches:
             phase = f"Waiting for {counted(len(batches), 'batch')} (you may stop now, and resume later)"
             self._watch(Progress(phase, done, sum(each.size for each in batches), self._ledger.money.spent))
+
+    def is_to_be_split(self, batch: OpenBatch, error: str) -> bool:
+        """Tells whether the account's queue refused a batch that can be split, and learns its limit."""
+        if batch.size == 1 or not is_a_full_queue(error):
+            return False
+        is_news = self.queue_limits.of(batch.model) == math.inf
+        self.queue_limits.note_refusal(
+            batch.model, error, sum(each.claim.tokens for each in batch.waiting.values())
+        )
+        if is_news:
+            said = "The account's queue for %s is short, so batches of up to %s tokens go one after another."
+            log.warning(
+                f"{said} Each can take a day.", batch.model, f"{self.queue_limits.of(batch.model):,.0f}"
+            )
+        return True
 
     async def close(self, batch: OpenBatch) -> None:
         """Records the cost of each reply that nothing has asked for, and removes the batch if it is whole."""
@@ -150,6 +170,7 @@ class Collector:
         # One that was never found has nothing to fetch again.
         if not missing or state.is_whole(batch.size) or not batch.id:
             self.ended[batch.name] = state
+            self.queue_limits.note_success(batch.model)
         elif self._fetches[batch.name] <= self._backends[batch.model].settings.retries:
             self._partial[batch.name] = lines
         elif self._ledger.policy.gives_up_batches:

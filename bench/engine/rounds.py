@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 
 from crossjudge.bench.engine import collector
 from crossjudge.bench.engine.batches import Batches
+from crossjudge.bench.engine.fitting import Queued, fit_to
 from crossjudge.manifests.ledger import PendingError
 from crossjudge.manifests.schemas.base import Stage
 
@@ -37,18 +38,20 @@ async def in_rounds(
 async def _send_what_waits(runs: Sequence[Batches], stages: Collection[Stage]) -> None:
     for run in runs:
         await run.close_ended()
+    waiting = [(run, queue) for run in runs for stage in stages for queue in run.take_queues(stage) if queue]
+    fitted = fit_to(runs[0].ledger.money.cap.room, [queue for _, queue in waiting])
+    queues = [(run, queue) for (run, _), queue in zip(waiting, fitted, strict=True)]
     # Judges first, so that a cap ends on finished questions.
     for stage in sorted(stages, key=lambda stage: stage is Stage.READ):
-        await _submit_evenly(runs, stage)
+        await _submit_evenly([(run, queue) for run, queue in queues if queue[0].claim.stage is stage])
     if not any(run.collector.open() for run in runs):
         for run in runs:
             if run.over_the_cap:
                 await run.ledger.halt(run.over_the_cap)
 
 
-async def _submit_evenly(runs: Sequence[Batches], stage: Stage) -> None:
+async def _submit_evenly(queues: Sequence[tuple[Batches, Sequence[Queued]]]) -> None:
     """Where the cap or the account's queue cannot take all, each run sends the same part of its requests."""
-    queues = [(run, requests) for run in runs for requests in run.take_queues(stage) if requests]
     part = 1.0
     if len({run for run, _ in queues}) > 1:
         dollars = sum(run.ledger.money.most(each.claim) for run, requests in queues for each in requests)
@@ -58,7 +61,7 @@ async def _submit_evenly(runs: Sequence[Batches], stage: Stage) -> None:
         for run, requests in queues:
             model = requests[0].claim.model
             part = min(part, run.tokens_left(model) / (tokens[model] or 1))
-        part = min(part, runs[0].ledger.money.cap.room / dollars if dollars else 1)
+        part = min(part, queues[0][0].ledger.money.cap.room / dollars if dollars else 1)
     # Where there is room for very few, the run that is furthest behind gets it.
     for run, requests in sorted(queues, key=lambda queue: -len(queue[1])):
         await run.submit(requests[: max(math.floor(part * len(requests)), 1)])

@@ -12,7 +12,14 @@ from crossjudge.manifests.text import counted
 
 _PAID_AGAIN = (Stage.INGEST, Stage.SEARCH, Stage.READ, Stage.JUDGE)
 # With one of these, runs share a place however far apart their scores are, and more questions may not help.
-_BARS = (NoWin.FEW_HISTORIES, NoWin.NEEDS_REPEATS, NoWin.INVALID, NoWin.FAILED, NoWin.AFFECTED)
+_BARS = (
+    NoWin.OTHER_RULES,
+    NoWin.FEW_HISTORIES,
+    NoWin.NEEDS_REPEATS,
+    NoWin.INVALID,
+    NoWin.FAILED,
+    NoWin.AFFECTED,
+)
 
 
 def decision(comparison: Comparison, sides: Sequence[Side]) -> tuple[str, str]:

@@ -43,6 +43,9 @@ def plan_blocks(plan: Plan, *hints: Hint) -> Iterator[Block]:
     yield Table(["Stage", "model", "calls", "tokens in", "out", "expected", "at most"], rows, labels=2)
     if plan.plain_cost and plan.batch_cost is not None:
         yield Text(_batch_sentence(plan.plain_cost, plan.batch_cost, is_whole=not isinstance(plan.cost, str)))
+    if plan.rounds:
+        more = "A reply that has to be asked for again, or an account's short queue, adds to them."
+        yield Text(f"With --batch it takes {counted(plan.rounds, 'round')}, each of up to a day. {more}")
     if plan.cached:
         yield Text(f"It leaves out {counted(plan.cached, 'call')} that the cache will answer.")
     yield from map(Text, plan.notes)

@@ -22,7 +22,7 @@ from crossjudge.manifests.schemas.spec import RunSpec
 
 _SYSTEM_STAGES = (Stage.INGEST, Stage.SEARCH)
 _ANSWERED = (Outcome.OK, Outcome.CUT_OFF, Outcome.EMPTY)
-_NOT_FAILED = (*_ANSWERED, Outcome.TIMED_OUT, Outcome.WAITING)
+_NOT_FAILED = (*_ANSWERED, Outcome.TIMED_OUT, Outcome.WAITING, Outcome.SENT_AGAIN)
 
 
 def latency(seconds: Sequence[float]) -> Latency | NotMeasured:

@@ -27,6 +27,7 @@ class NoWin(StrEnum):
     INCOMPLETE = "incomplete"
     STOPPED_EARLY = "stopped-early"
     FOREIGN_SOURCES = "foreign-sources"
+    OTHER_RULES = "other-rules"
     NO_MEASURE = "nothing-to-compare"
     UNSTABLE = "unstable"
     FEW_HISTORIES = "too-few-histories"

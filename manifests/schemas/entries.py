@@ -23,6 +23,8 @@ class Claim(Purpose):
     dollars: float | None
     # It may be billed past `dollars`, as the model or the request has a part that no limit bounds.
     unbounded: bool = False
+    # In a run with batches: its input by the harness's tokenizer, to set beside the provider's count.
+    counted: Omitted[int] = None
 
 
 class Upgraded(Schema):

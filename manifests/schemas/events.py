@@ -29,6 +29,8 @@ class Outcome(StrEnum):
     UNRECOGNISED = "unrecognised"
     # Reasoning used up the output limit, and no answer followed.
     OUTPUT_LIMIT = "output-limit"
+    # It did not end within the lower limit that a batch had under the cap, and is sent again in full.
+    SENT_AGAIN = "sent-again"
     # The server read only a part of the prompt, and answered all the same. That is known only afterwards.
     PROMPT_CUT = "prompt-cut"
     # Its batch failed, expired or was cancelled first, or came back without it.

@@ -114,6 +114,8 @@ class Plan(Schema):
     # That sum without `--batch` and with it, where any model has a batch API.
     plain_cost: Omitted[float] = None
     batch_cost: Omitted[float] = None
+    # With `--batch`: how often the run waits for the provider, if no reply has to be asked for again.
+    rounds: Omitted[int] = None
     cached: Omitted[int] = None
     deprecations: dict[str, date]
     notes: tuple[str, ...]

@@ -167,7 +167,7 @@ class Transcript(Schema):
     options: Omitted[tuple[str, ...]] = None
     # The text of the evidence turns.
     evidence: tuple[str, ...] = ()
-    # The hits as the reader saw them.
+    # The hits that reached the reader, by rank.
     context: tuple[str, ...] = ()
     answer: str | None = None
     # Each judge's replies: a second where the first was unreadable. A grading's are by `JUDGE under NAME`.

@@ -277,11 +277,11 @@ def test_an_overflow_in_a_batch_is_final_and_an_unreadable_verdict_is_asked_for_
     assert len(service.batched) == 6 + 10 + 1 and in_batches(manifest) == pytest.approx(bill(service))
 
 
-def test_a_failed_batch_costs_nothing_and_names_the_setting_that_keeps_under_the_accounts_limit(run, service):
-    full = {"code": "token_limit_exceeded", "message": "Enqueued token limit reached."}
-    service.fails = lambda batch: full if len(batch.bodies) > 2 else None
-    first = stopped(run, "openai", match="ended as failed .*Enqueued.*`batch_tokens`")
+def test_a_failed_batch_costs_nothing_and_leaves_its_questions_pending(run, service):
+    service.fails = lambda batch: {"code": "invalid_request", "message": "The file is damaged."}
+    first = stopped(run, "openai", match="ended as failed .*damaged")
     assert (first.pending, in_batches(first), first.usage.unconfirmed, service.kept) == (6, 0, 0, [])
+    service.fails = lambda batch: None
     assert run("openai", settings={"batch_tokens": 600}).complete and paid_once(service)
 
 
@@ -325,7 +325,7 @@ def test_a_model_with_no_batch_api_goes_as_before_though_batches_hold_the_cap(ru
         return error(404) if moment == "upload" else None
 
     service.at = no_files
-    manifest = run("anthropic", **mixed, max_cost=0.007)
+    manifest = run("anthropic", **mixed, max_cost=0.0095)
     assert len(service.asked("judge")) == 6 + 3 and manifest.usage.batched == 6 and sent_once(service, 18)
     assert "openai/judge-a has no batch API" in caplog.text
 

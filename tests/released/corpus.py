@@ -64,6 +64,14 @@ def changed_by_publishing(folder, to):
     return {key for key in source if copy[key] != source[key]} - {"conflictOfInterest", "files"}
 
 
+def prompts_of(folder):
+    """Writes out that run's prompts for `--prompts`, since today's defaults would make other requests."""
+    (copy := Path("earlier-prompts")).mkdir()
+    for name, prompt in bench.verify(folder).prompts.items():
+        (copy / name).write_text(prompt.template, encoding="utf-8")
+    return copy
+
+
 def embedded_afresh(server):
     """The text that a new run of `rag` has to send to its embedder."""
     bench.retrieve("inputs/longmemeval.json", "embedded", system="rag", system_embedder="openai/embedder")

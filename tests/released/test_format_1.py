@@ -13,6 +13,7 @@ from released.corpus import (
     holds,
     manifests,
     printed,
+    prompts_of,
     rows,
 )
 
@@ -76,7 +77,11 @@ def test_a_new_run_of_the_same_config_has_the_same_cells_and_compares(corpus, se
     now = bench.run("inputs/own.json", "now", config=CONFIG, no_audit=True)
     assert now.retrieval == bench.verify("folders/headline").retrieval
     (pair,) = bench.compare("folders/head-to-head/none", "now").pairs
-    assert pair.winner == "now"
+    assert (pair.winner, pair.reasons) == (None, ("other-rules",))
+    bench.run(
+        "inputs/own.json", "as-then", config=CONFIG, no_audit=True, prompts=prompts_of("folders/headline")
+    )
+    assert bench.compare("folders/head-to-head/none", "as-then").pairs[0].winner == "as-then"
 
 
 UNFINISHED = {
@@ -125,7 +130,7 @@ def test_both_caches_still_answer(corpus, server, monkeypatch):
     # A reply is cached under its server's address.
     with ScriptedServer(port=18471) as same:
         monkeypatch.setenv("OPENAI_API_BASE", same.url)
-        again = bench.run("inputs/own.json", "again", config=CONFIG)
+        again = bench.run("inputs/own.json", "again", config=CONFIG, prompts=prompts_of("folders/headline"))
         assert {seen.stage for seen in same.seen} == {"preflight"}
     assert again.results == bench.verify("folders/headline").results
 

@@ -19,6 +19,7 @@ from released.corpus import (
     holds,
     manifests,
     printed,
+    prompts_of,
     rows,
     scores_as_stated,
 )
@@ -372,7 +373,9 @@ def test_both_caches_still_answer(corpus, server, monkeypatch):
     # A reply is cached under its server's address.
     with ScriptedServer(port=18472) as same:
         monkeypatch.setenv("OPENAI_API_BASE", same.url)
-        again = bench.run("inputs/houses.json", "again", config=CONFIG)
+        again = bench.run(
+            "inputs/houses.json", "again", config=CONFIG, prompts=prompts_of("folders/marks-and-choices")
+        )
         assert {seen.stage for seen in same.seen} == {"preflight"}
     assert again.results == bench.verify("folders/marks-and-choices").results
 

@@ -78,7 +78,8 @@ class BatchServer(ScriptedServer):
 
     async def _message(self, request):
         self.seen.append(seen := _seen(await request.json()))
-        return web.json_response(self._reply(providers.anthropic, seen, self.script(seen)))
+        self.replies.append((seen, reply := self._reply(providers.anthropic, seen, self.script(seen))))
+        return web.json_response(reply)
 
     def _reply(self, dialect, seen, said):
         read = self.count(seen.prompt)

@@ -84,10 +84,18 @@ def error(status, code="error", message="scripted", headers=None):
     return web.json_response(body, status=status, headers=headers)
 
 
+def words(text):
+    return set(re.findall(r"\w{3,}", text.lower()))
+
+
 def sensible(seen):
-    """Reads by quoting the first excerpt, passes the audit, and accepts an answer that holds the gold."""
+    """Quotes the excerpt most like the question, passes the audit, and accepts an answer with the gold."""
     if seen.stage == "read":
-        return seen.context.split("\n")[0] or "The history does not say."
+        asked = words(seen.question or "")
+        return (
+            max(seen.context.split("\n"), key=lambda line: len(asked & words(line)))
+            or "The history does not say."
+        )
     if seen.stage == "audit":
         return "yes" if seen.truth else "no"
     if seen.stage == "judge":

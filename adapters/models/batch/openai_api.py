@@ -21,7 +21,6 @@ from crossjudge.adapters.models.batch.api import (
 
 _ROUTE: Final = "/v1/chat/completions"
 _ENDED = ("completed", "failed", "expired", "cancelled")
-_QUEUE_IS_FULL = " Give the account's limit as that model's `batch_tokens`"
 
 
 class OpenAIBatches:
@@ -68,10 +67,7 @@ class OpenAIBatches:
             for file in filter(None, (now.error_file_id, now.output_file_id)):
                 lines |= parse_results((await self._client.files.content(file)).content, _read_result)
             errors = (now.errors and now.errors.data) or []
-            why = "".join(
-                f" ({each.message}{_QUEUE_IS_FULL if each.code == 'token_limit_exceeded' else ''})"
-                for each in errors[:1]
-            )
+            why = "".join(f" ({each.code}: {each.message})" for each in errors[:1])
             # A gateway may give no counts, and then a batch that ran to its end has a line for each request.
             counted = answered + failed or (None if now.status == "completed" else 0)
             return State(answered + failed, lines, f"ended as {now.status}{why}", answered, counted)

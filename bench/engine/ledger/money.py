@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from crossjudge.bench.engine.ledger.batches import OpenBatches
+from crossjudge.bench.engine.ledger.sizes import Sizes
 from crossjudge.manifests.errors import log
 from crossjudge.manifests.schemas.base import Stage
 from crossjudge.manifests.schemas.entries import (
@@ -56,6 +57,7 @@ class Money:
         # The requests that money is set aside for: the plain ones by ticket, and those in batches.
         self.in_flight: dict[int, Claim] = {}
         self.batches = OpenBatches()
+        self.sizes = Sizes()
         self.last_ticket = 0
         self.spent = 0.0
         self.unconfirmed = 0.0
@@ -121,6 +123,8 @@ class Money:
         self.unpriced |= call.cost is None
         if claim and claim.dollars is not None and call.cost is not None:
             self._excess[call.model] = max(self._excess.get(call.model, 0), call.cost - claim.dollars)
+        if claim:
+            self.sizes.note(call, claim)
         if claim and call.tokens.input:
             self._calls[call.model, call.stage] += 1
             if claim.output_limit and call.tokens.output > claim.output_limit:
