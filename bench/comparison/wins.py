@@ -116,7 +116,7 @@ def _pair(
         NoWin.INCOMPLETE: not (a.manifest.complete and b.manifest.complete),
         NoWin.STOPPED_EARLY: any(run.manifest.dataset.stopped_early for run in (a, b)),
         NoWin.FOREIGN_SOURCES: any(run.manifest.retrieval.foreign for run in (*a.runs, *b.runs)),
-        NoWin.OTHER_RULES: measure == "accuracy" and any(judging_changes(a.manifest, b.manifest)),
+        NoWin.OTHER_RULES: measure == "accuracy" and _have_other_rules(a, b),
         NoWin.NO_MEASURE: p is None,
         NoWin.UNSTABLE: not (a.stable and b.stable),
         NoWin.FEW_HISTORIES: len(found) == len(scores) > 0 and detectable is None,
@@ -151,6 +151,11 @@ def _pair(
         retrieval=pairing.differences(scores_for(a, b, "retrieval")),
         categories={name: match.pairing(name).differences(scores) for name in categories},
     )
+
+
+def _have_other_rules(a: Entrant, b: Entrant) -> bool:
+    """A prompt or a builtin rule moves a score by itself. A default such as the output limit only warns."""
+    return any(".parameters." not in where for where, *_ in judging_changes(a.manifest, b.manifest))
 
 
 def bars_to_publishing(

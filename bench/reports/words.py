@@ -37,7 +37,7 @@ NO_WIN = {
     NoWin.INCOMPLETE: "a run is incomplete",
     NoWin.STOPPED_EARLY: "a look stopped a side, which is tested only among all of its rivals and no other",
     NoWin.FOREIGN_SOURCES: "a side's hits cite other histories",
-    NoWin.OTHER_RULES: "the runs were read or judged under the defaults of different releases",
+    NoWin.OTHER_RULES: "the runs were read or judged by the prompts or rules of different releases",
     NoWin.NO_MEASURE: "no question has a score on both sides",
     NoWin.UNSTABLE: "a side's score is not stable, which takes two or more judges who agree",
     NoWin.FEW_HISTORIES: "there are too few histories for any difference to be significant",
