@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, datetime
 from enum import StrEnum
-from typing import Any, Literal, Protocol, Self
+from typing import Any, Literal, NamedTuple, Protocol, Self
 
 from pydantic import (
     BaseModel,
@@ -22,10 +22,10 @@ from pydantic import (
 )
 
 from crossjudge.adapters.tokens import count_tokens
-from crossjudge.manifests.schemas.base import Schema
+from crossjudge.manifests.schemas.base import Omitted, Schema
 from crossjudge.manifests.schemas.events import Outcome, Sent
 from crossjudge.manifests.schemas.records import Tokens
-from crossjudge.manifests.schemas.spec import ModelInfo
+from crossjudge.manifests.schemas.spec import ModelInfo, Refusal
 from crossjudge.manifests.secrets import looks_like_a_key
 
 OMIT = "omit"
@@ -56,6 +56,9 @@ class ModelSettings(BaseModel):
     # Dollars for a million tokens.
     input_price: NonNegativeFloat | None = None
     output_price: NonNegativeFloat | None = None
+    # The same, for input that the provider's prompt cache serves, and for input that it takes in.
+    cache_read_price: NonNegativeFloat | None = None
+    cache_write_price: NonNegativeFloat | None = None
     requests_per_minute: PositiveFloat | None = None
     tokens_per_minute: PositiveFloat | None = None
     timeout: PositiveFloat = 120
@@ -80,9 +83,12 @@ class ModelSettings(BaseModel):
         return name
 
     @model_validator(mode="after")
-    def _check_both_prices(self) -> Self:
+    def _check_prices(self) -> Self:
         if (self.input_price is None) != (self.output_price is None):
             raise ValueError("give both `input_price` and `output_price` (0 for an embedder's output)")
+        cache_prices = [each for each in (self.cache_read_price, self.cache_write_price) if each is not None]
+        if cache_prices and (self.input_price is None or (any(cache_prices) and not self.input_price)):
+            raise ValueError("a cache price needs an `input_price` above 0, and an `output_price`")
         return self
 
 
@@ -94,25 +100,52 @@ class CacheUse(StrEnum):
     WRITTEN_FOR_AN_HOUR = "cache_creation_input_token_cost_above_1hr"
 
 
+# Where no rate is known, a write costs what OpenAI and Anthropic ask, and a read gets no discount.
+_GUESSED_CACHE = {CacheUse.READ: 1.0, CacheUse.WRITTEN: 1.25, CacheUse.WRITTEN_FOR_AN_HOUR: 2.0}
+
+
 @dataclass(frozen=True)
 class Price:
     """A model's dollars per token. A tier applies to a whole request with more input tokens than its key."""
 
     input: float
     output: float
-    # As multiples of the input rate.
+    # As multiples of the input rate: those that are known, and a better guess than the usual for others.
     cache: Mapping[CacheUse, float] = field(default_factory=dict)
+    likely_cache: Mapping[CacheUse, float] = field(default_factory=dict)
     tiers: Mapping[int, "Price"] = field(default_factory=dict)
+    off_peak: "OffPeak | None" = None
+
+    def at(self, time: datetime) -> "Price":
+        """Returns the price that applies at that time."""
+        return self.off_peak.price if self.off_peak and self.off_peak.applies(time) else self
 
     def of(self, tokens: Tokens, cached: Mapping[CacheUse, int] | None = None) -> float:
         """Returns the dollars that these tokens cost, of which `cached` met the provider's cache."""
-        tier = self.tiers.get(max((start for start in self.tiers if tokens.input > start), default=-1), self)
-        more = sum(count * (self.cache.get(use, 1) - 1) for use, count in (cached or {}).items())
+        tier = self._tier(tokens)
+        more = sum(count * (self._multiple(use) - 1) for use, count in (cached or {}).items())
         return max(tokens.input + more, 0) * tier.input + tokens.output * tier.output
+
+    def guessed(self, tokens: Tokens, cached: Mapping[CacheUse, int]) -> float:
+        """Returns the part of those dollars that is for cached tokens whose rate is not known."""
+        unknown = (count * self._multiple(use) for use, count in cached.items() if use not in self.cache)
+        return sum(unknown) * self._tier(tokens).input
 
     def most(self, tokens: Tokens) -> float:
         """Returns the most that they can cost, as some providers charge for caching a prompt unasked."""
-        return max(self.of(tokens), self.of(tokens, {CacheUse.WRITTEN: tokens.input}))
+        costs = [self.of(tokens, {use: tokens.input}) for use in (CacheUse.READ, CacheUse.WRITTEN)]
+        return max(self.of(tokens), *costs, self.off_peak.price.most(tokens) if self.off_peak else 0)
+
+    def _tier(self, tokens: Tokens) -> "Price":
+        return self.tiers.get(max((start for start in self.tiers if tokens.input > start), default=-1), self)
+
+    def _multiple(self, use: CacheUse) -> float:
+        return self.cache.get(use, self.likely_cache.get(use, _GUESSED_CACHE[use]))
+
+
+class OffPeak(NamedTuple):
+    price: Price
+    applies: Callable[[datetime], bool]
 
 
 FREE = Price(0, 0)
@@ -184,6 +217,8 @@ class Reply(Schema):
     # The provider may have done the work, though no reply could be read.
     unconfirmed: bool = False
     retry_after: float = 0
+    # The parameter that the provider's error says the model does not take.
+    refused_parameter: Omitted[str] = None
     served: str | None = None
     raw: dict[str, Any] | None = None
     # In the cache: the server is known not to have cut its prompt. Format 1 did not look.
@@ -225,6 +260,23 @@ class Backend(Protocol):
     @property
     def with_lower_output_limit(self) -> "Backend | None":
         """The same model with the usual limit, if it got room to reason only because it is unknown."""
+
+    @property
+    def asked_limit(self) -> int:
+        """The output limit that the operator or the release chose, whatever the provider has refused."""
+
+    @property
+    def token_ratio(self) -> float:
+        """How many tokens the model is expected to count for one of ours. Only a forecast uses it."""
+
+    def adopt(self, refusals: Iterable[Refusal]) -> None:
+        """From now on sends what takes the place of these. Its `info` then says so."""
+
+    def adapt(self, parameter: str, request: Request, is_first_call: bool) -> bool:
+        """Stops sending a parameter that the provider refused in this request, or else returns False.
+
+        Only at the first call may that change the model's own parameters.
+        """
 
     def check_ready(self) -> None:
         """Raises BadInputError when a request could not be sent, as for want of a key."""

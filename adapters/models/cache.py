@@ -21,13 +21,15 @@ from crossjudge.adapters.models.window import ContextWindow, refuse_too_long
 from crossjudge.manifests.ledger import Ledger
 from crossjudge.manifests.schemas.base import Stage
 from crossjudge.manifests.schemas.events import Call, Outcome
+from crossjudge.manifests.schemas.spec import Refusal
 from crossjudge.manifests.secrets import holds_a_secret
 
 # The times have a table of their own, so that an earlier release can go on sharing the file.
 _SCHEMA = """
 PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS times (key TEXT PRIMARY KEY, seconds REAL NOT NULL)
+CREATE TABLE IF NOT EXISTS times (key TEXT PRIMARY KEY, seconds REAL NOT NULL);
+CREATE TABLE IF NOT EXISTS refusals (key TEXT PRIMARY KEY, names TEXT NOT NULL)
 """
 
 
@@ -68,6 +70,19 @@ class ResponseCache(CacheFile):
                 self.execute("REPLACE INTO times VALUES (?, ?)", [key, seconds])
             self.execute("REPLACE INTO replies VALUES (?, ?)", [key, reply.model_dump_json()])
 
+    def find_refusals(self, backend: Backend) -> list[Refusal]:
+        """Returns what the model refused at its last first call, by which a plan finds that run's replies."""
+        rows = self.execute("SELECT names FROM refusals WHERE key = ?", [_model_key(backend)])
+        return [each for (names,) in rows for each in Refusal if each in names.split()]
+
+    def put_refusals(self, backend: Backend) -> None:
+        names = " ".join(backend.info.refused or ())
+        self.execute("REPLACE INTO refusals VALUES (?, ?)", [_model_key(backend), names])
+
+
+def _model_key(backend: Backend) -> str:
+    return hashlib.sha256(json.dumps([backend.info.name, backend.address]).encode()).hexdigest()
+
 
 @dataclass
 class Cached:
@@ -79,8 +94,6 @@ class Cached:
 
     inner: Layer
     cache: ResponseCache | None
-    # Each model as it was opened, before its output limit may have been lowered.
-    backends: Mapping[str, Backend]
     ledger: Ledger
     windows: Mapping[str, ContextWindow]
     sent: SentParameters
@@ -95,7 +108,7 @@ class Cached:
         # A request in a batch is paid for, so its reply must be collected from there.
         is_in_a_batch = self.batches and self.batches.holds(order.batch_key)
 
-        if not is_in_a_batch and (known := self._find_known_reply(cache, order)):
+        if not is_in_a_batch and (known := self._find_known_reply(cache, backend, order)):
             reply, seconds = known.reply, known.seconds if stage is Stage.SEARCH else None
             call = build_call(
                 backend, order.request, order.purpose, reply, cached=reply.billed, seconds=seconds
@@ -106,16 +119,20 @@ class Cached:
             return reply, call
 
         reply, call = await self.inner.call(backend, order)
+        if self.cache and order.is_first:
+            self.cache.put_refusals(backend)
         if cache and reply.outcome is Outcome.OK and order.usable(reply):
             cache.put(backend, order.request, reply.model_copy(update={"checked": True}), call.seconds)
         return reply, call
 
-    def _find_known_reply(self, cache: ResponseCache | None, order: Order) -> KnownReply | None:
+    def _find_known_reply(
+        self, cache: ResponseCache | None, backend: Backend, order: Order
+    ) -> KnownReply | None:
         """Returns the refusal of a prompt that cannot fit, or a cached answer that can be trusted."""
         window = self.windows[order.model]
         if window.stated and (refusal := refuse_too_long(order.request, window.stated)):
             return KnownReply(refusal)
-        found = cache.find(self.backends[order.model], order.request) if cache else None
+        found = cache.find(backend, order.request) if cache else None
         reply, seconds = found or (None, None)
         if reply is None or (reply.tokens and not reply.checked and window.is_full(reply.tokens.input)):
             return None

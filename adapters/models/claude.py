@@ -1,11 +1,14 @@
-"""What Claude needs that litellm does not see to: parameters left out, and its prompt cache asked for."""
+"""What Claude needs that litellm does not see to: parameters left out, its tokens, and its messages."""
 
-from collections.abc import Set
+from collections.abc import Mapping, Set
 from typing import Any
 
 from crossjudge.adapters.models.backend import OMIT, ModelSettings, Request
+from crossjudge.adapters.models.prompt_cache import CLAUDES_MARK, mark_shared_start
 
 _SAMPLING = frozenset(("temperature", "top_p"))
+# By Anthropic's account it counts about 30% more than the older one, which counts a little more than ours.
+_NEWER_TOKENIZER = 1.4
 
 
 def list_refused_by_claude(wanted: Set[str], the_requests_own: Set[str], settings: ModelSettings) -> Set[str]:
@@ -21,14 +24,10 @@ def list_refused_by_claude(wanted: Set[str], the_requests_own: Set[str], setting
     return {"temperature" if keeps_top_p else "top_p"}
 
 
-def mark_for_caching(request: Request) -> list[dict[str, Any]]:
-    """Returns the messages with their shared start marked. Other providers cache such a start unasked."""
-    if not request.shared:
-        return list(request.body["messages"])
-    [message] = request.body["messages"]
-    start, rest = message["content"][: request.shared], message["content"][request.shared :]
-    marked = {"type": "text", "text": start, "cache_control": {"type": "ephemeral"}}
-    return [{**message, "content": [marked, {"type": "text", "text": rest}]}]
+def expect_token_ratio(listed: Mapping[str, Any]) -> float:
+    """Returns Claude's tokens for one of ours. Its newer tokenizer came as it stopped taking sampling."""
+    is_newer = "mode" not in listed or listed.get("supports_sampling_params") is False
+    return _NEWER_TOKENIZER if is_newer else 1.0
 
 
 def convert_for_anthropic(request: Request) -> list[dict[str, Any]]:
@@ -37,5 +36,5 @@ def convert_for_anthropic(request: Request) -> list[dict[str, Any]]:
         {**message, "content": [{"type": "text", "text": text}]}
         if isinstance(text := message["content"], str)
         else message
-        for message in mark_for_caching(request)
+        for message in mark_shared_start(request, CLAUDES_MARK)
     ]

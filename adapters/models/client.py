@@ -5,7 +5,7 @@ Checked       checks.py    lets through an answer or the prompt's own failure; a
 LimitFitted   limits.py    tries again with another output limit, where that limit was the trouble
 Batched       batched.py   takes the reply from a batch, in a run that has batches
 Staggered     stagger.py   sends first one of the prompts that share a start, for the provider's cache
-Retrying      retries.py   tries again after a passing fault
+Retrying      retries.py   tries again after a passing fault, or without a parameter that was refused
 Paid          payment.py   reserves the money, sends the request to the backend, and stores the call
 """
 
@@ -44,8 +44,6 @@ class ModelClient:
         self.backends = backends
         self._ledger, self._batches = ledger, batches
         self._cache = ResponseCache() if cache else None
-        # LimitFitted replaces a backend here when its server refuses the output limit.
-        self._in_use = dict(backends)
         windows = {name: ContextWindow(each.settings.context_window) for name, each in backends.items()}
         sent = SentParameters()
 
@@ -54,9 +52,9 @@ class ModelClient:
         layer: Layer = Staggered(retried)
         if batches:
             layer = Batched(layer, batches, paid)
-        layer = LimitFitted(layer, retried, self._in_use)
+        layer = LimitFitted(layer, retried)
         layer = Checked(layer, ledger, batches, last_try)
-        self._layers = Cached(layer, self._cache, backends, ledger, windows, sent, batches, afresh)
+        self._layers = Cached(layer, self._cache, ledger, windows, sent, batches, afresh)
 
     @property
     def in_rounds(self) -> bool:
@@ -65,7 +63,7 @@ class ModelClient:
 
     async def call(self, order: Order) -> tuple[Reply, Call]:
         """Returns an answer, or a failure that is known to be the prompt's own, or raises PendingError."""
-        return await self._layers.call(self._in_use[order.model], order)
+        return await self._layers.call(self.backends[order.model], order)
 
     async def count_as_cached(self, order: Order) -> None:
         """Records the tokens of a request that a system answered from its own cache."""

@@ -32,6 +32,18 @@ _OVERFLOW = _compile_any(
 )
 _MODERATED = _compile_any(r"content[_ ]?(policy|filter|management)|moderation|flagged|data_inspection_failed")
 _PASSING = _compile_any(r"temporarily|unavailable|try again later")
+# The parameters that can be refused by name. In a pattern, NAME stands for one of them, in any quotes.
+_PARAMETERS = (
+    *("temperature", "top_p", "top_k", "seed", "stop", "logprobs", "top_logprobs", "logit_bias"),
+    *("max_tokens", "reasoning_effort", "prompt_cache_options", "prompt_cache_breakpoint"),
+)
+_NOT_TAKEN = (
+    r"(unsupported|unknown|unrecogni[sz]ed) (parameter|value|field|name|request arguments? \w+)s?:? NAME",
+    r"NAME (parameter )?(is |are )?(deprecated|unsupported|not supported|not allowed|may only be)",
+    r"(does not|doesn't) support (the |parameter:? )?NAME",
+    r"NAME: (extra inputs are not permitted|only \S+ is allowed)",
+    r"extra_forbidden\W+loc\W[^\])]*NAME[\])]",
+)
 _PAGE = _compile_any(r"<(!doctype|html|head|body)\b")
 
 # By outcome, what happened and the remedy.
@@ -41,6 +53,12 @@ _FAULTS = {
     Outcome.UNRECOGNISED: (
         "gave an error that crossjudge does not recognise",
         "check its account and parameters",
+    ),
+    Outcome.PARAMETER_REFUSED: ("refuses a parameter", "change or remove it under {table}"),
+    Outcome.RATE_LIMITED: (
+        "is over its rate limit for longer than a run waits",
+        "try again later, or have the account's limit raised. If one request alone is over it, lower "
+        "--context-tokens, or `max_tokens` under {table}",
     ),
     Outcome.UNANSWERED: ("left a request unanswered", "a resume sends it again"),
     Outcome.EMPTY: ("gave an empty reply", "check its server"),
@@ -82,8 +100,21 @@ def classify(status: int | None, text: str) -> Outcome:
         (Outcome.RATE_LIMITED, "too many tokens" in text.lower()),
         (Outcome.UNAVAILABLE, status is None or status >= 500 or status in (409, 424, 425, 498, 499)),
         (Outcome.DENIED, status == 403),
+        (Outcome.PARAMETER_REFUSED, status in (400, 422) and find_refused_parameter(text)),
     )
     return next((outcome for outcome, fits in rules if fits), Outcome.UNRECOGNISED)
+
+
+def find_refused_parameter(text: str) -> str | None:
+    """Returns the parameter that an error says the model does not take. A mention is not enough."""
+    for name in _PARAMETERS:
+        # The limit cannot be left out, so its refusal counts only with the name to use in its place.
+        if name not in text or (name == "max_tokens" and "max_completion_tokens" not in text):
+            continue
+        quoted = rf"""[\\'"`]*(\S{{1,40}}\.)?\b{name}\b[\\'"`]*"""
+        if _compile_any(*(pattern.replace("NAME", quoted) for pattern in _NOT_TAKEN)).search(text):
+            return name
+    return None
 
 
 def describe_fault(model: str, reply: Reply) -> str:

@@ -6,8 +6,8 @@ from crossjudge.adapters.models.backend import Backend, Reply
 from crossjudge.adapters.models.faults import blames_the_limit
 from crossjudge.adapters.models.order import Layer, Order
 from crossjudge.manifests.errors import log
-from crossjudge.manifests.schemas.base import Stage
 from crossjudge.manifests.schemas.events import Call, Outcome
+from crossjudge.manifests.schemas.spec import Refusal
 
 
 @dataclass
@@ -17,8 +17,6 @@ class LimitFitted:
     inner: Layer
     # Only the first try goes in a batch, so the second goes straight to this layer.
     second_try: Layer
-    # The backend that each model's later orders get.
-    in_use: dict[str, Backend]
 
     async def call(self, backend: Backend, order: Order) -> tuple[Reply, Call]:
         reply, call = await self.inner.call(backend, order)
@@ -32,7 +30,7 @@ class LimitFitted:
         lowered = backend.with_lower_output_limit if blames_the_limit(reply, limit) else None
         if lowered and (lower_limit := lowered.output_limit(order.request)) < limit:
             reply, call = await self.second_try.call(lowered, order)
-            if reply.outcome.answered and order.purpose.stage is Stage.PREFLIGHT:
-                self.in_use[order.model] = lowered
+            if reply.outcome.answered and order.is_first:
+                backend.adopt([Refusal.OUTPUT_LIMIT])
                 log.warning("%s refuses an output limit of %d, and gets %d.", order.model, limit, lower_limit)
         return reply, call

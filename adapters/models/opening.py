@@ -1,10 +1,14 @@
 """From a model's name to its backend."""
 
+import re
 from collections.abc import Collection
 
 from crossjudge.adapters.models.backend import LOCAL, Backend, ModelSettings
 from crossjudge.adapters.models.parameters import chosen_in, defaults_of, shown_extra
 from crossjudge.manifests.schemas.spec import ModelInfo
+
+# From Gemini 3 on, Google warns that a temperature under the model's own can make it loop or reason worse.
+_KEEPS_ITS_OWN_TEMPERATURE = re.compile(r"gemini-([3-9]|\d\d|[a-z-]+-latest)", re.IGNORECASE)
 
 
 def open_backend(
@@ -18,6 +22,8 @@ def open_backend(
     chosen, defaults = chosen_in(settings), defaults_of(earlier) if earlier else {}
     if "temperature" in defaults and "temperature" not in chosen:
         settings = settings.model_copy(update={"temperature": defaults["temperature"]})
+    elif "temperature" not in chosen and _KEEPS_ITS_OWN_TEMPERATURE.search(name):
+        settings = settings.model_copy(update={"temperature": "default"})
     # Both kinds are slow to import, so each is imported only when it is named.
     if name.startswith(LOCAL):
         from crossjudge.adapters.models.local.language import LocalBackend
@@ -25,10 +31,12 @@ def open_backend(
         return LocalBackend(name, settings, defaults.get("max_tokens"))
     from crossjudge.adapters.models.provider import ProviderBackend
 
-    return ProviderBackend(
+    backend = ProviderBackend(
         name,
         settings,
         embedding,
         defaults.get("max_tokens"),
         shown_extra=shown_extra(name, settings, public, earlier),
     )
+    backend.adopt((earlier and earlier.refused) or ())
+    return backend

@@ -31,6 +31,8 @@ class Order:
     stored: Sequence[Entry] = ()
     # The parameters that a system asked for and the meter left out of the request.
     dropped: Sequence[str] = ()
+    # It is the model's first call, at which the provider's refusals may still change its parameters.
+    is_first: bool = False
 
     @cached_property
     def batch_key(self) -> str:

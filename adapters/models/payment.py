@@ -19,6 +19,12 @@ from crossjudge.manifests.schemas.base import Stage
 from crossjudge.manifests.schemas.entries import Claim, Entry
 from crossjudge.manifests.schemas.events import Call, Outcome
 
+_NO_USAGE = "it reported no usage"
+_NO_CACHE_PRICE = (
+    "the price of its prompt cache is not known: give `cache_read_price` and `cache_write_price` "
+    "beside its `input_price` in the config"
+)
+
 
 @dataclass
 class Paid:
@@ -30,6 +36,8 @@ class Paid:
     batches: Batching | None
     # The models whose chat template has been seen to open a reasoning trace by itself.
     _always_reason: set[str] = field(default_factory=set)
+    # The models of whose guessed cost the operator has been warned.
+    _guessed: set[str] = field(default_factory=set)
 
     async def call(self, backend: Backend, order: Order) -> tuple[Reply, Call]:
         claim = build_claim(backend, order.request, order.purpose)
@@ -57,6 +65,10 @@ class Paid:
         call = build_call(
             backend, request, purpose, reply, seconds=seconds, reserved=claim.dollars, batched=seconds is None
         )
+        if call.guessed and order.model not in self._guessed:
+            self._guessed.add(order.model)
+            why = _NO_USAGE if call.estimated else _NO_CACHE_PRICE
+            log.warning("The cost of %s is in part a guess, as %s.", order.model, why)
 
         window = self.windows[order.model]
         # A trial's reply decides nothing, and a local model refuses a prompt that does not fit.

@@ -4,7 +4,9 @@ import asyncio
 import json
 import math
 import os
+from collections.abc import Iterable
 from contextlib import suppress
+from copy import deepcopy
 from datetime import date
 from functools import cached_property
 from typing import Any
@@ -13,7 +15,7 @@ from pydantic import JsonValue
 
 from crossjudge.adapters.models.access import resolve_access
 from crossjudge.adapters.models.backend import ModelSettings, Reply, Request
-from crossjudge.adapters.models.claude import mark_for_caching
+from crossjudge.adapters.models.claude import expect_token_ratio
 from crossjudge.adapters.models.litellm_setup import (
     close_connections,
     find_map_entry,
@@ -21,6 +23,13 @@ from crossjudge.adapters.models.litellm_setup import (
     record_replies,
 )
 from crossjudge.adapters.models.prices import price_of
+from crossjudge.adapters.models.prompt_cache import (
+    CLAUDES_MARK,
+    ONLY_WHAT_IS_MARKED,
+    OPENAIS_MARK,
+    mark_shared_start,
+    may_take_breakpoints,
+)
 from crossjudge.adapters.models.replies import read_chat_reply, read_embedding_reply, read_fault
 from crossjudge.adapters.models.sent import outline
 from crossjudge.adapters.models.translation import CallParameters
@@ -28,7 +37,7 @@ from crossjudge.adapters.models.wire import Wire
 from crossjudge.manifests.disclosure import public_url
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.events import Outcome, Sent
-from crossjudge.manifests.schemas.spec import ModelInfo
+from crossjudge.manifests.schemas.spec import ModelInfo, Refusal
 
 _OUTPUT_LIMIT, _REASONING_OUTPUT_LIMIT, _SYSTEM_OUTPUT_LIMIT = 1024, 8192, 4096
 _SMALLEST_OLLAMA_WINDOW = 8192
@@ -77,6 +86,7 @@ class ProviderBackend:
             room = min(room, settings.context_window // 4)
         self._most_output = most = listed.get("max_output_tokens") or math.inf
         self._limit = settings.max_tokens or usual_limit or int(min(max(_OUTPUT_LIMIT, room), most))
+        self.asked_limit = self._limit
         self._systems_limit = settings.max_tokens or int(min(max(_SYSTEM_OUTPUT_LIMIT, room), most))
 
         limit = None if embedding else self._limit
@@ -84,11 +94,13 @@ class ProviderBackend:
         self.access = resolve_access(name, self.provider, settings, default_address)
         self.address, self.is_addressed = self.access.address, self.access.is_addressed
         self._shown_extra: dict[str, JsonValue] = {"extra": shown_extra} if settings.extra else {}
-        self.info = ModelInfo(
-            name=name,
-            parameters=self.parameters.translate(self.parameters.merge({})) | self._shown_extra,
-            endpoint=public_url(self.address) if self.address else None,
-            key_variable=self.access.key_variable,
+        self.info = self._describe()
+        is_claude = self.parameters.is_claude
+        self.token_ratio = expect_token_ratio(listed) if is_claude else 1.0
+        # The operator's own word on the prompt cache stands.
+        may_mark = not (is_claude or embedding or ONLY_WHAT_IS_MARKED.keys() & settings.extra.keys())
+        self._takes_breakpoints = may_mark and may_take_breakpoints(
+            self.provider, self.model, listed, self.is_addressed
         )
 
         # Some servers never say how a reply ended. From one that does, a reply without it was broken off.
@@ -100,13 +112,48 @@ class ProviderBackend:
     def with_lower_output_limit(self) -> "ProviderBackend | None":
         if not self._is_guessed:
             return None
-        return ProviderBackend(
+        lowered = ProviderBackend(
             self._name,
             self.settings,
             usual_limit=min(self._usual_limit or _OUTPUT_LIMIT, _OUTPUT_LIMIT),
             guess=False,
             shown_extra=self._shown_extra.get("extra"),
         )
+        lowered.adopt(self.parameters.refused)
+        return lowered
+
+    @property
+    def cache_options(self) -> dict[str, Any]:
+        """What one of the harness's own prompts tells the provider's cache. It changes no reply."""
+        return ONLY_WHAT_IS_MARKED if self._takes_breakpoints else {}
+
+    def adopt(self, refusals: Iterable[Refusal]) -> None:
+        if not (new := {*refusals} - self.parameters.refused):
+            return
+        if lowered := self.with_lower_output_limit:
+            lowered.adopt(new - {Refusal.OUTPUT_LIMIT})
+            if Refusal.OUTPUT_LIMIT in new:
+                # It becomes its lowered self, with whatever the provider has refused of that since.
+                new |= lowered.parameters.refused
+                self._limit, self._systems_limit = lowered._limit, lowered._systems_limit
+                self._takes_breakpoints &= lowered._takes_breakpoints
+                self.parameters.defaults["max_tokens"], self.with_lower_output_limit = self._limit, None
+        self.parameters.refused |= new
+        self.info, self._sent_by_shape = self._describe(), {}
+
+    def adapt(self, parameter: str, request: Request, is_first_call: bool) -> bool:
+        if parameter in self.settings.extra:
+            return False
+        if parameter in (*ONLY_WHAT_IS_MARKED, *OPENAIS_MARK):
+            self._takes_breakpoints = False
+        elif is_first_call and parameter in (Refusal.TEMPERATURE, Refusal.MAX_TOKENS):
+            self.adopt([Refusal(parameter)])
+        elif request.raw and parameter in request.body.keys() - {"max_tokens"}:
+            self.parameters.refused_of_requests.add(parameter)
+            self._sent_by_shape = {}
+        else:
+            return False
+        return True
 
     def check_ready(self) -> None:
         if variable := self.settings.key_variable:
@@ -148,16 +195,20 @@ class ProviderBackend:
 
     def build_arguments(self, request: Request) -> dict[str, Any]:
         """Returns the keywords of the litellm call that sends this request."""
-        arguments = self.parameters.merge_with_extra(request.body) | _ON_EVERY_CALL
+        limit = {"max_tokens": self.output_limit(request)} if request.kind == "chat" else {}
+        arguments = self.parameters.merge_with_extra(request.body | limit) | _ON_EVERY_CALL
         arguments |= {"model": self._name, "timeout": self.settings.timeout}
         arguments |= {"api_base": self.access.api_base, "api_key": self.access.api_key}
         if request.kind == "embedding":
             return arguments
-        arguments["max_tokens"] = self.output_limit(request)
         if self.provider.startswith("ollama"):
             arguments.setdefault("num_ctx", self._grow_ollama_window(request))
         if request.shared and self.parameters.is_claude and self.provider != "openai":
-            arguments["messages"] = mark_for_caching(request)
+            arguments["messages"] = mark_shared_start(request, CLAUDES_MARK)
+        # A system's own calls are cached as they would be outside the harness.
+        if self.cache_options and not request.raw:
+            arguments["messages"] = mark_shared_start(request, OPENAIS_MARK)
+            arguments["extra_body"] = deepcopy(self.cache_options)
         # Not for every provider: given a price, litellm asks Ollama's usual address about the model.
         if self.provider == "openai" and not self._is_listed:
             arguments |= _PLACEHOLDER_PRICE
@@ -188,6 +239,15 @@ class ProviderBackend:
 
     async def close(self) -> None:
         await close_connections()
+
+    def _describe(self) -> ModelInfo:
+        return ModelInfo(
+            name=self._name,
+            parameters=self.parameters.translate(self.parameters.merge({})) | self._shown_extra,
+            refused=tuple(sorted(self.parameters.refused)) or None,
+            endpoint=public_url(self.address) if self.address else None,
+            key_variable=self.access.key_variable,
+        )
 
     def _grow_ollama_window(self, request: Request) -> int:
         """Returns a window that fits the request. It only doubles, as each size reloads the model."""

@@ -9,7 +9,7 @@ import httpx
 
 from crossjudge.adapters.failures import list_causes, read_retry_after
 from crossjudge.adapters.models.backend import Reply, Request
-from crossjudge.adapters.models.faults import classify
+from crossjudge.adapters.models.faults import classify, find_refused_parameter
 from crossjudge.adapters.models.wire import Wire, classify_ending
 from crossjudge.manifests.schemas.events import Outcome
 from crossjudge.manifests.schemas.records import Tokens
@@ -88,9 +88,12 @@ def _classify_error(error: Exception, wire: Wire) -> Reply:
 
 def read_error(status: int | None, text: str, wait: float = 0) -> Reply:
     """Returns the Reply for a provider's error, whose body is `text`."""
-    return Reply.fault(
+    reply = Reply.fault(
         classify(status, text), quote_safely(f"HTTP {status}: {text}" if status else text), wait
     )
+    if reply.outcome is Outcome.PARAMETER_REFUSED:
+        return reply.model_copy(update={"refused_parameter": find_refused_parameter(text)})
+    return reply
 
 
 def quote_safely(text: str) -> str:

@@ -7,9 +7,10 @@ from typing import Any
 
 from crossjudge.adapters.models.backend import OMIT, ModelSettings
 from crossjudge.adapters.models.claude import list_refused_by_claude
-from crossjudge.adapters.models.litellm_setup import litellm
+from crossjudge.adapters.models.litellm_setup import find_map_entry, litellm
 from crossjudge.adapters.models.replies import quote_safely
 from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.schemas.spec import Refusal
 
 _SET_BY_THE_HARNESS = (
     *("model", "messages", "input", "stream", "n", "timeout", "extra_body", "extra_headers"),
@@ -17,6 +18,8 @@ _SET_BY_THE_HARNESS = (
 )
 # litellm lists these among the parameters, though they do not tell the model how to write.
 NOT_PARAMETERS = ("stream", "extra_body", "max_retries", "json_mode")
+# Besides those that litellm lists as compatible.
+_IN_OPENAIS_DIALECT = ("openai", "azure", "azure_ai", "openrouter", "mistral")
 
 
 class CallParameters:
@@ -32,11 +35,21 @@ class CallParameters:
                 cause = f"`extra` cannot set `{key}`, which belongs to the harness or to litellm"
                 raise BadInputError(name, cause, "docs/configuration.md lists a model's settings.")
         self.extra = {key: value for key, value in settings.extra.items() if value != OMIT}
-        self._defaults = {} if limit is None else _choose_chat_defaults(settings, provider, limit)
+        self.defaults = {} if limit is None else _choose_chat_defaults(settings, provider, limit)
+        # What the provider has refused: of the model's own parameters, and of those in a system's requests.
+        self.refused: set[Refusal] = set()
+        self.refused_of_requests: set[str] = set()
+        if "reasoning_effort" in self.defaults.keys() - settings.extra.keys():
+            self._keep_the_effort()
 
     def merge(self, body: Mapping[str, Any]) -> dict[str, Any]:
-        """Returns a request's parameters over the model's, less what `extra` replaces or Claude refuses."""
-        merged, left_out = {**self._defaults, **body}, {*self._settings.extra}
+        """Returns a request's parameters over the model's, less what `extra` replaces or is refused."""
+        merged = {**self.defaults, **body}
+        left_out = {*self._settings.extra, *(self.refused_of_requests & body.keys())}
+        if Refusal.TEMPERATURE in self.refused:
+            left_out.add("temperature")
+        if Refusal.MAX_TOKENS in self.refused and "max_tokens" in merged:
+            merged["max_completion_tokens"] = merged.pop("max_tokens")
         if self.is_claude:
             left_out |= list_refused_by_claude(
                 merged.keys() - left_out, body.keys() - left_out, self._settings
@@ -79,6 +92,30 @@ class CallParameters:
                 if self.translate({other: merged[other] for other in merged if other != key}) == sent:
                     dropped.append(key)
         return dropped
+
+    def _keep_the_effort(self) -> None:
+        """Has `reasoning_effort` sent where litellm would drop it, or else refuses it."""
+        given = self.merge({})
+        without = {key: value for key, value in given.items() if key != "reasoning_effort"}
+        if self.translate(given) != self.translate(without):
+            return
+        if self._provider in (*_IN_OPENAIS_DIALECT, *litellm.openai_compatible_providers):
+            # The provider knows the parameter by this name, and will say so if the model does not take it.
+            self.defaults["allowed_openai_params"] = ["reasoning_effort"]
+        elif given["reasoning_effort"] != "none" or self._reasons_unasked():
+            cause = "litellm cannot send this `reasoning_effort` to the model"
+            remedy = (
+                f'Remove it under [models."{self._name}"], give the provider\'s own parameter in `extra`, '
+                "or upgrade litellm."
+            )
+            raise BadInputError(self._name, cause, remedy)
+
+    def _reasons_unasked(self) -> bool:
+        """Tells whether the model may reason though it is sent nothing about that."""
+        listed = find_map_entry(self._name, self._model, self._provider)
+        return "mode" not in listed or bool(
+            listed.get("thinking_always_on") or listed.get("thinking_on_by_default")
+        )
 
 
 def _choose_chat_defaults(settings: ModelSettings, provider: str, limit: int) -> dict[str, Any]:

@@ -74,6 +74,7 @@ def import_logs(
                 kept=Counter(row["category"] for rows in result.questions.values() for row in rows),
                 dropped=+result.dropped,
                 spent=NOT_MEASURED if result.spent is None else figure(result.spent),
+                guessed=result.guessed,
             )
             text = output.as_text(out, records)
             output.check_replaceable(out, records)

@@ -143,6 +143,7 @@ def _plan(runs: Sequence[PricedRun]) -> Plan:
         f"An answer is taken as {ANSWER_TOKENS} tokens and a verdict as {VERDICT_TOKENS}, without reasoning."
     )
     stages = stages_of(runs, job.questions)
+    notes += {note: None for run in runs for note in run.estimate.notes}
     whole = summed(stages, backends, [listing.history for listing in job.questions.values()], notes)
     budget, contest = choose_sample(runs), price_contest(runs)
     if budget is None and contest and not isinstance(whole.cost, str):

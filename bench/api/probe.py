@@ -24,6 +24,7 @@ from crossjudge.bench.results.probe_record import KINDS
 from crossjudge.bench.results.run import HARNESS_VERSION
 from crossjudge.bench.scoring.probes.characters import spelled_out
 from crossjudge.bench.scoring.probes.manifest import Scored
+from crossjudge.bench.scoring.usage import guessed_in
 from crossjudge.bench.spec.commands import PROBE
 from crossjudge.bench.spec.settings import Settings
 from crossjudge.bench.spec.system import chosen_system
@@ -144,7 +145,9 @@ def _heading(
         "conflict_of_interest": settings.conflict_of_interest,
         "started_at": started,
         "ended_at": now(),
-        "usage": Spending(calls=len(calls), spent=spent if known else NOT_MEASURED),
+        "usage": Spending(
+            calls=len(calls), spent=spent if known else NOT_MEASURED, guessed=guessed_in(calls)
+        ),
     }
 
 

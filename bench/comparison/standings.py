@@ -134,6 +134,8 @@ def _shown(run: Entrant, side: Entrant, rank: int | None, dataset: DatasetInfo) 
     own["custom_prompts"] = tuple(custom_prompts(manifest)) or None
     own["dataset"] = manifest.dataset if manifest.dataset.questions != dataset.questions else None
     own["repeat_of"] = side.name if side.repeats else None
-    own["moved"] = tuple(model for model in manifest.models if model.moved_to) or None
+    own["moved"] = (
+        tuple(model for model in manifest.models if model.moved_to or model.later_parameters) or None
+    )
     from_manifest = {name: getattr(manifest, name) for name in ComparedRun.model_fields.keys() - own.keys()}
     return ComparedRun(**own, **from_manifest)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
 from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -29,6 +30,13 @@ ANSWER_TOKENS, VERDICT_TOKENS = 40, 45
 _SHORTEST_CACHED = 1024
 # Those of a stage that a plan adds up.
 FIGURES = ("calls", "input_tokens", "output_tokens", "cost", "at_most")
+_NO_CACHE_PRICE = (
+    "The price of {}'s prompt cache is a guess, and the bill may be far lower. "
+    "Give `cache_read_price` and `cache_write_price`."
+)
+_AT_PEAK = "{} is priced at the peak rates that apply now. It costs less at other hours."
+_OFF_PEAK = "{} is priced at the off-peak rates that apply now. It costs more at other hours."
+_MORE_TOKENS = "{} is taken to count {:g} tokens for each of ours."
 
 
 class _Asked(NamedTuple):
@@ -40,6 +48,10 @@ class _Asked(NamedTuple):
     most: int = 0
     # What the provider's cache is expected to do with that part.
     use: CacheUse | None = None
+
+    def recounted(self, ratio: float) -> "_Asked":
+        """Returns it as a model counts it that makes so many tokens of one of ours."""
+        return self._replace(tokens=round(ratio * self.tokens), more=round(ratio * self.more))
 
     def cost(self, price: Price, written: int) -> float:
         tokens = Tokens(input=self.tokens + self.more, output=written)
@@ -70,6 +82,11 @@ class Estimate:
         self.is_cached_in_part = False
         # The tokens of each context that was seen.
         self._contexts: dict[str, int] = {}
+        # What the prices assume, where the bill could differ for it.
+        self.notes: dict[str, None] = {}
+        self._now = datetime.now(UTC)
+        for backend in () if job.settings.no_cache else job.backends.values():
+            backend.adopt(self._cache.find_refusals(backend))
 
     def close(self) -> None:
         self._cache.close()
@@ -180,9 +197,11 @@ class Estimate:
             )
             context, use = self._contexts.get(name, guess), None
             is_shared = is_whole and context >= _SHORTEST_CACHED and sharing[place] > 1
-            if is_shared and price and CacheUse.READ in price.cache:
+            if is_shared and price and CacheUse.READ in {*price.cache, *price.likely_cache}:
                 use = CacheUse.READ if place in begun else CacheUse.WRITTEN
                 begun.add(place)
+            if is_shared and price and price.input and CacheUse.READ not in price.cache:
+                self.notes[_NO_CACHE_PRICE.format(self._reader)] = None
             yield self._to_read[name]._replace(more=context, use=use)
 
     def _asked(self, model: str, request: Request) -> _Asked:
@@ -203,7 +222,13 @@ class Estimate:
         self, stage: Stage, model: str, asked: Sequence[_Asked], output: int, cached: int = 0
     ) -> PlannedStage:
         backend = self._job.backends[model]
-        price, limit = backend.price, asked[0].limit if asked else 0
+        peak, limit = backend.price, asked[0].limit if asked else 0
+        price = peak and peak.at(self._now)
+        if peak and peak.off_peak:
+            self.notes[(_AT_PEAK if price is peak else _OFF_PEAK).format(model)] = None
+        if backend.token_ratio != 1:
+            asked = [each.recounted(backend.token_ratio) for each in asked]
+            self.notes[_MORE_TOKENS.format(model, backend.token_ratio)] = None
         has_batches = backend.has_batches and stage is not Stage.PREFLIGHT and not backend.unbounded
         in_batches = has_batches and self._job.settings.batch
         share, written = backend.settings.batch_rate, min(output, limit)
@@ -211,7 +236,7 @@ class Estimate:
         # A batch's requests run in no order, so the provider's cache cannot be counted on.
         unshared = (each._replace(use=None) for each in asked)
         batched = _at_rate((each.cost(price, written) for each in unshared) if price else None, share)
-        at_most = (each.at_most(price) for each in asked) if price else None
+        at_most = (each.at_most(peak) for each in asked) if peak else None
         return PlannedStage(
             stage=stage,
             model=model,

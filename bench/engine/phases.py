@@ -9,7 +9,7 @@ from crossjudge.bench.engine.audit import audit_judges, report_audit
 from crossjudge.bench.engine.ledger.interruption import until_interrupted
 from crossjudge.bench.engine.ledger.local import LocalLedger
 from crossjudge.bench.engine.open_run import OpenRun
-from crossjudge.bench.engine.preflight import preflight
+from crossjudge.bench.engine.preflight import preflight, record_refusals
 from crossjudge.bench.engine.rounds import in_rounds
 from crossjudge.bench.engine.runner import room_for_questions
 from crossjudge.bench.engine.scheduler import Scheduler, open_scheduler
@@ -68,6 +68,7 @@ async def _run_phases(runs: Sequence[OpenRun], signals: list[int], referee: Refe
         # Only now, so that a wrong model name leaves nothing that would bar the mended command.
         for run in runs:
             if not (run.job.questions and run.is_done):
+                record_refusals(run.job, run.ledger)
                 _note_moves(run.job, run.ledger)
             _take_given(run.job, run.ledger)
         # 2. The judges are tried on answers whose verdicts are known. The cache hands the first run's on.

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from crossjudge.bench.reports.blocks import Text
 from crossjudge.bench.reports.cells import matched_text
-from crossjudge.bench.reports.words import listed
+from crossjudge.bench.reports.words import dollars, listed
 from crossjudge.bench.scoring.rules import BY_VERSION
 from crossjudge.manifests.schemas.comparison import ComparedRun
 from crossjudge.manifests.schemas.manifest import Manifest
@@ -41,6 +41,13 @@ def caveats(run: Manifest | ComparedRun, name: str = "") -> Iterator[Text]:
             "caution",
         )
     yield from _model_changes((run.moved or ()) if isinstance(run, ComparedRun) else run.models, where)
+    if guessed := run.usage.uncached_guessed:
+        models = listed([name for name, used in run.usage.models.items() if used.uncached_guessed])
+        yield Text(
+            f"Of the cost{where}, {dollars(guessed)} is a guess: {models} reported no usage, or used a "
+            "prompt cache whose price is not known (`cache_read_price`, `cache_write_price`).",
+            "caution",
+        )
     if retries := run.usage.system_retries:
         yield Text(f"Retries{where}, for an outage around the system: {retries:,}.", "caution")
     if affected := run.usage.affected_histories:
@@ -61,7 +68,8 @@ def caveats(run: Manifest | ComparedRun, name: str = "") -> Iterator[Text]:
 def _model_changes(models: Iterable[ModelInfo], where: str) -> Iterator[Text]:
     for model in models:
         for sent in model.later_parameters or ():
-            yield Text(f"After an upgrade{where}, litellm sent {model.name} {json.dumps(sent)}.", "caution")
+            why = "as litellm or its provider changed"
+            yield Text(f"On a resume{where}, {model.name} was sent {json.dumps(sent)}, {why}.", "caution")
         if model.moved_to:
             places = (each or "its provider's own address" for each in (model.endpoint, *model.moved_to))
             yield Text(f"{model.name} moved{where}: it was at {', then at '.join(places)}.", "caution")

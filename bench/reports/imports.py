@@ -6,7 +6,7 @@ from pathlib import Path
 
 from crossjudge.bench.reports.blocks import Block, Heading, Hint, Points, Text
 from crossjudge.bench.reports.plan import plan_blocks
-from crossjudge.bench.reports.words import dollars
+from crossjudge.bench.reports.words import marked_dollars
 from crossjudge.manifests.schemas.imports import ImportedLogs, ModelWritten
 from crossjudge.manifests.text import counted
 
@@ -42,7 +42,7 @@ def _written(written: ModelWritten) -> Iterator[Block]:
     more = " A higher --count shows it more." * (written.windows < written.available_windows)
     yield Text(f"It was shown {written.windows:,} of {counted(written.available_windows, 'window')}.{more}")
     yield from (*_counts("Kept:", written.kept), *_counts("Dropped:", written.dropped))
-    yield Text(f"Spent: {dollars(written.spent)}.")
+    yield Text(f"Spent: {marked_dollars(written.spent, written.guessed)}.")
     yield Text("Their quality is not measured. Read some before you rely on a score.", "caution")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from crossjudge.bench.reports.blocks import Block, Heading, Row, Table, Terms, Text
-from crossjudge.bench.reports.words import dollars, status_text, system_name, written_to
+from crossjudge.bench.reports.words import marked_dollars, status_text, system_name, written_to
 from crossjudge.manifests.schemas.base import NOT_MEASURED
 from crossjudge.manifests.schemas.probes.common import Finding, Spending
 from crossjudge.manifests.schemas.probes.erasure import Conclusion, ErasureManifest, Half
@@ -90,7 +90,8 @@ def portability_row(manifest: PortabilityManifest) -> Table:
 
 def _closing(manifest: ErasureManifest | PortabilityManifest) -> Iterator[Block]:
     if isinstance(usage := manifest.usage, Spending) and usage.calls:
-        yield Text(f"The system made {counted(usage.calls, 'model call')}. Cost: {dollars(usage.spent)}.")
+        cost = marked_dollars(usage.spent, usage.guessed)
+        yield Text(f"The system made {counted(usage.calls, 'model call')}. Cost: {cost}.")
     yield Text(manifest.note)
 
 

@@ -13,8 +13,8 @@ from crossjudge.bench.reports.terms import gate_terms
 from crossjudge.bench.reports.words import (
     CUSTOM_PROMPTS,
     dataset_name,
-    dollars,
     latency_text,
+    marked_dollars,
     score_text,
     typed,
 )
@@ -81,7 +81,7 @@ def _row(point: SweepPoint, judges: Sequence[str], folder: Path | None) -> list[
         *(score_text(scores, "recall@5") for scores in (point.turn, point.session)),
         latency_text(point.search, "p95"),
         latency_text(point.ingest, "p50"),
-        dollars(point.cost),
+        marked_dollars(point.cost, point.guessed),
         Text("", links=links) if folder else None,
     ]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from crossjudge.bench.checks.conformance.result import Conformance
 from crossjudge.bench.reports.blocks import Block, Heading, Hint, Row, Table, Text
 from crossjudge.bench.reports.caveats import degraded
-from crossjudge.bench.reports.words import dollars, listed, status_text, system_name
+from crossjudge.bench.reports.words import listed, marked_dollars, status_text, system_name
 from crossjudge.manifests.schemas.systems import Installation, ListedSystem, SystemList
 from crossjudge.manifests.text import counted
 
@@ -55,7 +55,8 @@ def conformance_blocks(result: Conformance) -> Iterator[Block]:
     yield Table(["Line", "result", "what it checks", "what was seen"], rows, prose=True)
     for remedy in dict.fromkeys(line.remedy for line in result.lines if line.remedy):
         yield Text(f"{', '.join(line.name for line in result.lines if line.remedy == remedy)}: {remedy}")
-    yield Text(f"{counted(result.calls, 'metered call')}. Spent: {dollars(result.spent)}.", "quiet")
+    spent = marked_dollars(result.spent, result.guessed)
+    yield Text(f"{counted(result.calls, 'metered call')}. Spent: {spent}.", "quiet")
 
 
 def _about(system: ListedSystem, *labels: str) -> list[str]:

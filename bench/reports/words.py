@@ -176,6 +176,11 @@ def system_name(system: SystemInfo) -> str:
     return " ".join(filter(None, (system.name, system.version)))
 
 
+def marked_dollars(amount: float | str, guessed: float | None) -> str:
+    """Returns an amount, with a mark if a part of it rests on a guess."""
+    return f"about {dollars(amount)}" if guessed and not isinstance(amount, str) else dollars(amount)
+
+
 def requests_line(requests: Requests) -> str:
     return (
         f"Of {counted(requests.sent, 'request')}, {requests.failed:,} failed, "

@@ -20,7 +20,7 @@ _INCIDENTAL = re.compile(
     r"harnessVersion|modelFamilies.*|repeat\.of|system\.(public|harmless|modules|packages).*"
     r"|(prompts|gradings)\..*\.template|origin\.droppedAudits.*"
     r"|(reader|judges\[\d+\]|system\.(model|embedder))"
-    r"\.(endpoint|keyVariable|(asked|chosen|raisedFrom|movedTo|laterParameters).*)"
+    r"\.(endpoint|keyVariable|(asked|chosen|refused|raisedFrom|movedTo|laterParameters).*)"
 )
 
 

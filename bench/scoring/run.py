@@ -20,6 +20,7 @@ from crossjudge.manifests.errors import CheckFailedError
 from crossjudge.manifests.folder import EVENTS, RECORDS
 from crossjudge.manifests.schemas.base import Verdict
 from crossjudge.manifests.schemas.events import (
+    Adapted,
     Call,
     Declared,
     Event,
@@ -148,7 +149,7 @@ def _read_events(
                 usage.retries += event.times
             case Sent():
                 sent.append(event)
-            case Raised() | Moved() | Translated():
+            case Raised() | Moved() | Translated() | Adapted():
                 spec = event.applied(spec)
             case Declared():
                 statement = event.statement

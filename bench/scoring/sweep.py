@@ -71,6 +71,7 @@ def _point(size: float, run: Manifest, plan: SweepPlan) -> SweepPoint:
         ingest=latencies.get(Stage.INGEST, NOT_MEASURED),
         context_tokens=usage.context if isinstance(usage.context, str) else usage.context.mean_tokens,
         spent=usage.spent,
+        guessed=usage.uncached_guessed,
         cost=cost
         if isinstance(cost := uncached_cost(usage, _ANSWERING_AND_JUDGING), str)
         else figure(cost, 9),

@@ -37,6 +37,9 @@ class _Tally:
     calls: float = 0
     cached: float = 0
     batched: int = 0
+    off_peak: int = 0
+    guessed: float = 0
+    uncached_guessed: float = 0
     input_tokens: float = 0
     output_tokens: float = 0
     spent: float | None = 0
@@ -50,7 +53,12 @@ class _Tally:
         self.output_tokens += share * call.tokens.output
         cost = None if call.cost is None else share * call.cost
         self.batched += call.batch_rate is not None
-        self.uncached = _plus(self.uncached, cost and cost / (call.batch_rate or 1))
+        self.off_peak += call.peak_cost is not None
+        undiscounted = cost if call.peak_cost is None else share * call.peak_cost
+        self.uncached = _plus(self.uncached, undiscounted and undiscounted / (call.batch_rate or 1))
+        guessed = share * (call.guessed or 0)
+        self.uncached_guessed += guessed / (call.batch_rate or 1)
+        self.guessed += 0 if call.cached else guessed
         self.spent = _plus(self.spent, 0 if call.cached else cost)
         # A system's stage takes the time of its whole step, not that of the calls within it.
         if call.stage not in _SYSTEM_STAGES and call.outcome in _ANSWERED and call.seconds is not None:
@@ -66,6 +74,9 @@ class _Tally:
                 for name, d in money.items()
             },
             "batched": self.batched or None,
+            "off_peak": self.off_peak or None,
+            "guessed": figure(self.guessed, 9) or None,
+            "uncached_guessed": figure(self.uncached_guessed, 9) or None,
         }
 
 
@@ -178,6 +189,11 @@ class UsageTally:
 
 def _plus(total: float | None, more: float | None) -> float | None:
     return None if total is None or more is None else total + more
+
+
+def guessed_in(calls: Iterable[Call]) -> float | None:
+    """Returns the dollars spent on these calls that rest on a guess, or None if there are none."""
+    return figure(sum(call.guessed or 0 for call in calls if not call.cached), 9) or None
 
 
 def uncached_cost(usage: Usage, stages: Collection[Stage]) -> Dollars:

@@ -62,6 +62,8 @@ class Job:
     varied: str | None = None
     # False where the folder is thrown away, so that no store may be left for a resume.
     resumable: bool = True
+    # A rerun, whose reader and judges have to be sent what the original's were.
+    is_rerun: bool = False
 
     def cases(self) -> Iterable[Case]:
         return self.dataset.cases() if self.dataset else ()

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from importlib.util import find_spec
 from itertools import combinations
 
-from crossjudge.adapters.models.backend import BUILTIN, LOCAL, Backend, Request
+from crossjudge.adapters.models.backend import BUILTIN, LOCAL, Backend
 from crossjudge.adapters.models.local.language_models import LocalModelKind, read_model_kind
 from crossjudge.adapters.models.opening import open_backend
 from crossjudge.adapters.models.parameters import chosen_in
@@ -62,7 +62,7 @@ def describe_model(name: str, settings: Settings, backends: Mapping[str, Backend
     is_chat, own = name != settings.system_embedder, backend.settings
     asked = AskedSettings(
         temperature=own.temperature,
-        max_tokens=backend.output_limit(Request.of("")),
+        max_tokens=backend.asked_limit,
         reasoning_effort=own.reasoning_effort,
         context_window=own.context_window,
     )
@@ -71,6 +71,7 @@ def describe_model(name: str, settings: Settings, backends: Mapping[str, Backend
         asked=asked if is_chat else None,
         chosen=chosen_in(settings.model(name)) if is_chat else None,
         parameters=backend.info.parameters,
+        refused=backend.info.refused,
         endpoint=stored_endpoint(backend, settings),
         key_variable=backend.info.key_variable,
     )

@@ -102,7 +102,9 @@ def plan_of(job: WritingJob) -> Plan:
 
 
 def _stage(job: WritingJob, stage: Stage, model: str, inputs: Sequence[int], output: int) -> PlannedStage:
-    price, limit = job.backends[model].price, job.backends[model].output_limit(Request.of(""))
+    backend = job.backends[model]
+    price, limit = backend.price, backend.output_limit(Request.of(""))
+    inputs = [round(backend.token_ratio * tokens) for tokens in inputs]
 
     def cost(written: int) -> Dollars:
         return (

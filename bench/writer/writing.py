@@ -13,6 +13,7 @@ from crossjudge.bench.engine.ledger.interruption import until_interrupted
 from crossjudge.bench.engine.ledger.local import LocalLedger
 from crossjudge.bench.engine.progress import Progress, Watcher
 from crossjudge.bench.engine.tasks import together
+from crossjudge.bench.scoring.usage import guessed_in
 from crossjudge.bench.spec.models import check_ready, warn_of_deprecation
 from crossjudge.bench.writer import prompts
 from crossjudge.bench.writer.calls import Calls
@@ -25,6 +26,7 @@ from crossjudge.manifests.errors import IncompleteError
 from crossjudge.manifests.folder import JOURNAL, contents, locked, occupied
 from crossjudge.manifests.ledger import PendingError
 from crossjudge.manifests.schemas.base import Stage, Verdict
+from crossjudge.manifests.schemas.events import Call
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -37,6 +39,7 @@ class Written:
     dropped: Counter[str] = field(default_factory=Counter)
     # Over all resumes. None where a price is unknown.
     spent: float | None = None
+    guessed: float | None = None
 
 
 async def write_questions(job: WritingJob, folder: Path, own: Questions, watch: Watcher | None) -> Written:
@@ -89,6 +92,7 @@ class _Writing:
                 written.dropped[fault] += 1
             else:
                 written.questions[made.window.whole.history].append(made.written(job.writer))
+        written.guessed = guessed_in(entry for entry in self._ledger.index if isinstance(entry, Call))
         written.spent, self.result = self._spent, written
 
     @property

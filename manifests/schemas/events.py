@@ -8,7 +8,7 @@ from pydantic import Field, JsonValue, NonNegativeFloat, NonNegativeInt, Positiv
 
 from crossjudge.manifests.schemas.base import FormatVersion, Omitted, Schema, Stage, Verdict
 from crossjudge.manifests.schemas.records import Failure, Tokens
-from crossjudge.manifests.schemas.spec import Contest, HistorySize, ModelInfo, RunSpec
+from crossjudge.manifests.schemas.spec import Contest, HistorySize, ModelInfo, Refusal, RunSpec
 
 
 class Outcome(StrEnum):
@@ -27,6 +27,8 @@ class Outcome(StrEnum):
     # Left for a resume.
     EMPTY = "empty"
     UNRECOGNISED = "unrecognised"
+    # The provider's error names a parameter that the model does not take. From format 3.
+    PARAMETER_REFUSED = "parameter-refused"
     # Reasoning used up the output limit, and no answer followed.
     OUTPUT_LIMIT = "output-limit"
     # It did not end within the lower limit that a batch had under the cap, and is sent again in full.
@@ -114,8 +116,25 @@ class Translated(Schema):
         return spec.with_model(self.model, later_parameters=(*(before or ()), self.parameters))
 
 
+class Adapted(Schema):
+    """From here on a model is sent these parameters, as its provider refused others at the first call."""
+
+    event: Literal["adapted"] = "adapted"
+    model: str
+    refused: tuple[Refusal, ...]
+    parameters: dict[str, JsonValue]
+    # The run had results by then, so the parameters that it began with stay on record.
+    late: bool = False
+
+    def applied(self, spec: RunSpec) -> RunSpec:
+        spec = spec.with_model(self.model, refused=self.refused or None)
+        if self.late:
+            return Translated(model=self.model, parameters=self.parameters).applied(spec)
+        return spec.with_model(self.model, parameters=self.parameters)
+
+
 # The events that amend what a spec says of a model.
-Amendment = Raised | Moved | Translated
+Amendment = Raised | Moved | Translated | Adapted
 
 
 class Purpose(Schema):
@@ -146,6 +165,10 @@ class Call(Purpose):
     served: Omitted[str] = None
     # If it went in a batch: the share of the plain price that `cost` is.
     batch_rate: Omitted[PositiveFloat] = None
+    # From format 3. The part of `cost` that rests on a guess: a rate that nobody gave, or our own count.
+    guessed: Omitted[NonNegativeFloat] = None
+    # From format 3. If it was billed at off-peak rates: what it costs at any other time.
+    peak_cost: Omitted[NonNegativeFloat] = None
 
 
 class Ingested(Schema):
@@ -216,8 +239,21 @@ class ProbeJudged(Schema):
     grading: Omitted[str] = None
 
 
-EVENTS = (Opened, Declared, Raised, Moved, Translated, Call, Ingested, Retried, Sent, ProbeJudged, Looked)
+EVENTS = (
+    Opened,
+    Declared,
+    Raised,
+    Moved,
+    Translated,
+    Adapted,
+    Call,
+    Ingested,
+    Retried,
+    Sent,
+    ProbeJudged,
+    Looked,
+)
 Event = Annotated[
-    Opened | Declared | Raised | Moved | Translated | Call | Ingested | Retried | Sent | ProbeJudged | Looked,
+    Opened | Declared | Amendment | Call | Ingested | Retried | Sent | ProbeJudged | Looked,
     Field(discriminator="event"),
 ]

@@ -15,6 +15,8 @@ class ModelWritten(Schema):
     dropped: dict[str, int]
     # Over all resumes.
     spent: Dollars
+    # The dollars of that which rest on a guess.
+    guessed: Omitted[float] = None
 
 
 class ImportedLogs(Schema):

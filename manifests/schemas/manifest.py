@@ -48,9 +48,14 @@ class Spend(Schema):
     input_tokens: int | float
     output_tokens: int | float
     spent: Dollars
-    # What the same calls cost with an empty cache, and with no batch's discount.
+    # What the same calls cost with an empty cache, and with no discount for a batch or the time of day.
     uncached: Dollars
     batched: Omitted[int] = None
+    # From format 3: the calls that were billed at off-peak rates.
+    off_peak: Omitted[int] = None
+    # From format 3: the dollars of `uncached`, and of `spent`, that rest on a guess.
+    uncached_guessed: Omitted[float] = None
+    guessed: Omitted[float] = None
 
 
 class StageUsage(Spend):

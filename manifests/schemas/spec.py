@@ -85,6 +85,16 @@ class AskedSettings(Schema):
     inferred: Omitted[bool] = None
 
 
+class Refusal(StrEnum):
+    """What a provider refused at a run's first call, and was therefore not sent."""
+
+    TEMPERATURE = "temperature"
+    # It asked for the output limit as `max_completion_tokens`.
+    MAX_TOKENS = "max_tokens"
+    # It had no room for the limit that an unknown model gets in case it reasons.
+    OUTPUT_LIMIT = "output-limit"
+
+
 class ModelInfo(Schema):
     name: str
     asked: Omitted[AskedSettings] = None
@@ -97,13 +107,15 @@ class ModelInfo(Schema):
     # Its other parameters are a release's defaults.
     version: Omitted[str] = None
     chosen: Omitted[tuple[str, ...]] = None
+    # What its provider refused. The `parameters` are those that took its place.
+    refused: Omitted[tuple[Refusal, ...]] = None
     # The parameters that the run was begun with, where its output limit was raised on a resume.
     raised_from: Omitted[dict[str, JsonValue]] = None
     # In a manifest: each further endpoint at which it was reached, in order; and whether, as a judge, it gave
     # verdicts at one of those without a whole audit there.
     moved_to: Omitted[tuple[str | None, ...]] = None
     unaudited_move: Omitted[bool] = None
-    # In a manifest: what a later litellm sent in place of the `parameters`, for the same settings.
+    # In a manifest: what was sent later in place of the `parameters`, as litellm or the provider changed.
     later_parameters: Omitted[tuple[dict[str, JsonValue], ...]] = None
     # In a manifest, of a system's model: what the system asked for, and was not sent.
     dropped: Omitted[tuple[str, ...]] = None

@@ -41,6 +41,8 @@ class SweepPoint(Schema):
     spent: Dollars
     # With an empty cache and without the judges' audit: the figure to compare across sizes.
     cost: Dollars
+    # The dollars of its run's uncached cost that rest on a guess.
+    guessed: Omitted[float] = None
     measures: Omitted[Measures] = None
 
 

@@ -93,7 +93,7 @@ def test_a_judge_that_is_readable_the_second_time_counts(server, tmp_path):
         (lambda: Said(None, "tool_calls", {"tool_calls": [TOOL_CALL]}), 1, "an empty reply"),
         (lambda: Said(" \n", "length"), 1, "raise `max_tokens`"),
         (lambda: error(429, "insufficient_quota"), 1, "has no quota left"),
-        (lambda: error(429, headers={"Retry-After": "86400"}), 1, "is not answering"),
+        (lambda: error(429, headers={"Retry-After": "86400"}), 1, "over its rate limit"),
         (lambda: error(401), 1, "was denied"),
     ],
 )

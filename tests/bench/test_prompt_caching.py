@@ -7,23 +7,15 @@ import pytest
 from crossjudge import bench
 from crossjudge.adapters.tokens import count_tokens
 from support import providers
+from support.billing import long_histories
 from support.command import MODELS, crossjudge
-from support.datasets import own_histories, write_json
+from support.datasets import own_histories
 from support.loopback import Loopback
 
 CLAUDE = "anthropic/claude-sonnet-4-5"
 PRICED = MODELS | {
     "models": {name: {"input_price": 1, "output_price": 2} for name in (MODELS["reader"], *MODELS["judges"])}
 }
-
-
-def histories(folder, *questions):
-    def history(number, asked):
-        turns = [{"text": f"Locker {number}-{at} opens with code-{at}."} for at in range(400)]
-        own = [{"id": f"{number}-{at}", "question": f"Locker {at}?", "answer": "x"} for at in range(asked)]
-        return {"id": f"h{number}", "sessions": [{"time": "2024-01-01", "turns": turns}], "questions": own}
-
-    return write_json(folder / "d.json", [history(*each) for each in enumerate(questions)])
 
 
 class Claude(Loopback):
@@ -45,7 +37,7 @@ class Claude(Loopback):
 
 def test_claude_keeps_a_history_that_has_several_questions_and_the_plan_prices_that(tmp_path, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "test-key-of-the-scripted-server")
-    dataset = histories(tmp_path, 8, 1)
+    dataset = long_histories(tmp_path, 8, 1)
     with Claude() as claude:
         options = {"reader": CLAUDE, "models": {CLAUDE: {"endpoint": claude.url}}, "no_cache": True}
         read = bench.run(dataset, tmp_path / "whole", system="full-context", **options).usage.stages["read"]
@@ -61,7 +53,9 @@ def test_claude_keeps_a_history_that_has_several_questions_and_the_plan_prices_t
 
 
 def test_a_plan_does_not_count_on_the_providers_cache_in_a_batch(tmp_path):
-    plan = bench.plan(histories(tmp_path, 8), system="full-context", reader=CLAUDE, batch=True, no_cache=True)
+    plan = bench.plan(
+        long_histories(tmp_path, 8), system="full-context", reader=CLAUDE, batch=True, no_cache=True
+    )
     [read] = (stage for stage in plan.stages if stage.stage == "read")
     at_list_price = (3 * read.input_tokens + 15 * read.output_tokens) / 1e6
     assert read.plain_cost < read.cost == read.batch_cost == pytest.approx(at_list_price / 2, abs=1e-6)
@@ -75,7 +69,7 @@ def test_one_question_of_a_whole_history_goes_before_the_others(server, tmp_path
         beside.extend([server.in_flight] * (seen.stage == "read"))
 
     server.script = script
-    bench.run(histories(tmp_path, 5), tmp_path / "run", system="full-context", reader="openai/reader")
+    bench.run(long_histories(tmp_path, 5), tmp_path / "run", system="full-context", reader="openai/reader")
     assert beside[0] == 1 < max(beside)
 
 

@@ -50,7 +50,8 @@ class BatchedModel:
             return draft_body(backend.build_arguments(Request.of("Reply with OK.", max_tokens=limit)))
         # A plain call may go to the Responses API, so its body would not do for a batch of chat requests.
         sent = parameters.translate(parameters.merge_with_extra({"max_tokens": limit}), less=("stream",))
-        sent = {"model": backend.model, **sent.pop("extra_body", {}), **sent}
+        # Its requests run in no order, so none is marked for the provider's cache, and none pays for a write.
+        sent = {"model": backend.model, **sent.pop("extra_body", {}), **sent, **backend.cache_options}
         return {key: value for key, value in sent.items() if key not in NOT_PARAMETERS}
 
 

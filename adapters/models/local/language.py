@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 import time
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,7 +21,7 @@ from crossjudge.adapters.models.local.language_models import (
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.events import Outcome, Sent
 from crossjudge.manifests.schemas.records import Tokens
-from crossjudge.manifests.schemas.spec import ModelInfo
+from crossjudge.manifests.schemas.spec import ModelInfo, Refusal
 from crossjudge.manifests.text import brief, well_formed
 
 _OUTPUT_LIMIT = 256
@@ -50,6 +51,7 @@ class LocalBackend:
     price = FREE
     deprecation = with_lower_output_limit = None
     unbounded = has_batches = False
+    token_ratio = 1.0
 
     def __init__(self, name: str, settings: ModelSettings, usual_limit: int | None = None) -> None:
         if settings.extra:
@@ -57,7 +59,7 @@ class LocalBackend:
                 name, "a local model takes no `extra`", "Remove it, or serve the model behind an endpoint."
             )
         self.settings = settings
-        self._limit = settings.max_tokens or usual_limit or _OUTPUT_LIMIT
+        self._limit = self.asked_limit = settings.max_tokens or usual_limit or _OUTPUT_LIMIT
         self._name = name
         self.kind = read_model_kind(name)
         self._temperature = None if settings.temperature == "default" else settings.temperature
@@ -76,6 +78,12 @@ class LocalBackend:
         self.info = ModelInfo(name=name, parameters={k: v for k, v in parameters.items() if v is not None})
         self._waiting: list[_WaitingCall] = []
         self._worker: asyncio.Task[None] | None = None
+
+    def adopt(self, refusals: Iterable[Refusal]) -> None:
+        """Does nothing, as a local model has no provider to refuse anything."""
+
+    def adapt(self, parameter: str, request: Request, is_first_call: bool) -> bool:
+        return False
 
     def check_ready(self) -> None:
         """Does nothing, as a local model needs no key."""

@@ -7,6 +7,7 @@ from crossjudge.bench.checks.conformance.lines import Circumstances, lines_of
 from crossjudge.bench.checks.conformance.observer import Observer
 from crossjudge.bench.checks.conformance.result import Conformance
 from crossjudge.bench.engine.standalone import open_standalone
+from crossjudge.bench.scoring.usage import guessed_in
 from crossjudge.bench.spec.settings import Settings
 from crossjudge.manifests.schemas.base import NOT_MEASURED, Stage, figure
 from crossjudge.manifests.schemas.probes.common import Status
@@ -33,4 +34,5 @@ async def check_conformance(settings: Settings, scripted: bool, wait: float) -> 
         lines=lines,
         calls=len(own),
         spent=figure(sum(filter(None, costs)), 9) if known else NOT_MEASURED,
+        guessed=guessed_in(calls),
     )

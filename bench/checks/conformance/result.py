@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from crossjudge.manifests.schemas.base import Schema
+from crossjudge.manifests.schemas.base import Omitted, Schema
 from crossjudge.manifests.schemas.manifest import Dollars
 from crossjudge.manifests.schemas.probes.common import Status
 from crossjudge.manifests.schemas.spec import SystemInfo
@@ -30,6 +30,8 @@ class Conformance(Schema):
     # The system's own calls that went through the meter.
     calls: int
     spent: Dollars
+    # The dollars of that which rest on a guess.
+    guessed: Omitted[float] = None
 
     @property
     def failed(self) -> list[str]:

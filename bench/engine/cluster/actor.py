@@ -33,7 +33,7 @@ class Assignment(NamedTuple):
     job: Job
     # The names of the models to open.
     models: tuple[str, ...]
-    # The spec with its amendments, which say where each model was last reached.
+    # The spec with its amendments, which say where each model was last reached, and what it refused.
     amended: RunSpec
     # False where reading and judging go in batches, which only the coordinator sends.
     answers: bool
@@ -100,6 +100,9 @@ class WorkerActor:
             raise BadInputError("its environment", cause, "Install the same version everywhere.")
         watch_environment()
         backends = await asyncio.to_thread(open_backends, job.settings, models, job.spec)
+        for model in amended.models:
+            if model.name in backends:
+                backends[model.name].adopt(model.refused or ())
         check_ready(job.settings, backends)
         if moved := moves(amended, backends, job.settings):
             self._ledger.tell("write", moved)

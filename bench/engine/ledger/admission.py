@@ -45,7 +45,7 @@ class Admission:
 
     def note_end(self, money: Money, ticket: int, call: Call, pause: float) -> None:
         if pace := self._paces.get(call.model):
-            pace.end((money, ticket), call.outcome, time.monotonic() + pause)
+            pace.end((money, ticket), call, time.monotonic(), pause)
 
     def admit(self) -> None:
         """Grants the waiting claims that now fit, oldest first."""
@@ -74,7 +74,8 @@ class Admission:
             granted.set_exception(PendingError(stopping.reason))
             return True
         if claim.model not in self._paces:
-            self._paces[claim.model] = Pace(self._settings.model(claim.model), self._settings.concurrency)
+            own = self._settings.model(claim.model)
+            self._paces[claim.model] = Pace(claim.model, own, self._settings.concurrency)
         pace = self._paces[claim.model]
         if not pace.has_room or pace.not_before > now:
             return False

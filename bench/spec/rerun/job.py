@@ -44,7 +44,7 @@ async def resolve_rerun(
             "and `run` measures the system under today's protocol."
         )
         raise BadInputError(original.folder, f"it cannot be repeated: {'; '.join(changes[:3])}", remedy)
-    return job
+    return replace(job, is_rerun=True)
 
 
 def departures(original: Original, job: Job) -> tuple[Departure, ...]:

@@ -62,6 +62,8 @@ class Spending(Schema):
 
     calls: NonNegativeInt
     spent: NonNegativeFloat | NotMeasured
+    # The dollars of that which rest on a guess.
+    guessed: Omitted[float] = None
 
 
 class Status(StrEnum):
