@@ -3,8 +3,8 @@
 import asyncio
 import hashlib
 import json
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -31,6 +31,9 @@ CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS times (key TEXT PRIMARY KEY, seconds REAL NOT NULL);
 CREATE TABLE IF NOT EXISTS refusals (key TEXT PRIMARY KEY, names TEXT NOT NULL)
 """
+# By the event loop and the cache's key, the event that a request has ended. Each run has its own client,
+# and the runs of a head-to-head share this.
+_under_way: dict[tuple[asyncio.AbstractEventLoop, str], asyncio.Event] = {}
 
 
 class KnownReply(NamedTuple):
@@ -84,6 +87,21 @@ def _model_key(backend: Backend) -> str:
     return hashlib.sha256(json.dumps([backend.info.name, backend.address]).encode()).hexdigest()
 
 
+@asynccontextmanager
+async def _after_the_same_request(key: str) -> AsyncIterator[None]:
+    """Waits for an identical request that is under way, so that the cache can answer this one."""
+    place = (asyncio.get_running_loop(), key)
+    if place in _under_way:
+        await _under_way[place].wait()
+        yield
+        return
+    _under_way[place] = asyncio.Event()
+    try:
+        yield
+    finally:
+        _under_way.pop(place).set()
+
+
 @dataclass
 class Cached:
     """Answers an order whose reply is known without a call, and caches the replies to the others.
@@ -105,6 +123,16 @@ class Cached:
         stage = order.purpose.stage
         is_drawn_afresh = self.afresh and order.request.kind == "chat" and stage is not Stage.AUDIT
         cache = None if is_drawn_afresh or stage is Stage.PREFLIGHT else self.cache
+        # A system's own calls never wait, as that would count in its time.
+        if cache is None or stage not in (Stage.READ, Stage.JUDGE):
+            return await self._answer(cache, backend, order)
+        async with _after_the_same_request(cache_key(backend, order.request)):
+            return await self._answer(cache, backend, order)
+
+    async def _answer(
+        self, cache: ResponseCache | None, backend: Backend, order: Order
+    ) -> tuple[Reply, Call]:
+        stage = order.purpose.stage
         # A request in a batch is paid for, so its reply must be collected from there.
         is_in_a_batch = self.batches and self.batches.holds(order.batch_key)
 
