@@ -117,7 +117,8 @@ def _window(runs: Sequence[Entrant], folders: Mapping[str, Path]) -> WindowBasel
     if any(run.manifest.system and run.manifest.system.name == WINDOW for run in runs):
         return None
     found = None
-    for run in runs:
+    # Each baseline has its run's questions, and a look may have stopped some runs sooner than others.
+    for run in sorted(runs, key=lambda run: -run.manifest.dataset.questions):
         for each in run.runs:
             repeat = each.manifest.repeat if run.repeats else None
             window = window_beside(folders[run.name] / (str(repeat.number) if repeat else ""), each.manifest)

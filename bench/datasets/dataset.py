@@ -68,6 +68,13 @@ class Dataset:
                 waiting.seek(offsets[history])
                 yield pickle.load(waiting)
 
+    def as_far_as(self, run: DatasetInfo, asked: Iterable[str]) -> "Dataset":
+        """Returns the part that a run was `asked` before a look stopped it. Any other run has all."""
+        if not (run.stopped_early and (names := set(asked)) <= self.questions.keys()):
+            return self
+        part = self.only(name for name in self.questions if name in names)
+        return replace(part, info=part.info.model_copy(update={"size": run.size, "stopped_early": True}))
+
     def only(self, questions: Iterable[str]) -> "Dataset":
         """Returns the dataset with these questions alone."""
         chosen = {name: self.questions[name] for name in questions}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from crossjudge.bench.engine.ledger.admission import Admission
 from crossjudge.bench.engine.open_run import OpenRun
-from crossjudge.bench.engine.phases import Referee, carry_out
+from crossjudge.bench.engine.phases import Ending, Referee, carry_out
 from crossjudge.bench.engine.progress import JointProgress, Watcher
 from crossjudge.bench.engine.resume import (
     StoredRun,
@@ -139,12 +139,11 @@ class Series:
         manifests |= {run.folder: ending.manifest for run, ending in zip(runs, endings, strict=True)}
         for folder, manifest in manifests.items():
             self._written(folder, manifest)
+        unfinished = [(run, each) for run, each in zip(runs, endings, strict=True) if each.error]
         # A run that only waited for another is as unfinished, and cannot say why.
-        for run, ending in sorted(
-            zip(runs, endings, strict=True), key=lambda each: each[0].ledger.stopping.blame, reverse=True
-        ):
-            if ending.error:
-                raise self._labelled(ending.error, ending.manifest, labels[run.folder], used)
+        unfinished.sort(key=lambda each: each[0].ledger.stopping.blame, reverse=True)
+        if unfinished:
+            raise self._labelled(unfinished[0][1], [labels[run.folder] for run, _ in unfinished], used)
         return manifests
 
     def _check_beside_the_others(self, folder: Path, job: Job) -> None:
@@ -161,9 +160,10 @@ class Series:
                 refuse_edits(place, job, other.files)
         warn_of_job(job)
 
-    def _labelled(
-        self, error: CrossjudgeError, manifest: Manifest, label: str, used: float
-    ) -> CrossjudgeError:
+    def _labelled(self, ending: Ending, unfinished: Sequence[str], used: float) -> CrossjudgeError:
+        """Returns the error of the first of the `unfinished` runs, which names the others too."""
+        (manifest, error), (label, *others) = ending, unfinished
+        assert error is not None
         if not (label and isinstance(error, IncompleteError)):
             error.manifest = manifest
             return error
@@ -173,7 +173,9 @@ class Series:
             if used and cap is not None
             else ""
         )
-        return IncompleteError(f"{label}: {error}{shared}")
+        message, gap, traceback = str(error).partition("\n\n")
+        too = f" Unfinished too: {', '.join(others)}." if others else ""
+        return IncompleteError(f"{label}: {message}{too}{shared}{gap}{traceback}")
 
     def _bring_up_to_date(self, run: OpenRun) -> bool:
         """Journals what a resume changes. Returns False for a finished run that has to stay as it is."""
@@ -202,7 +204,7 @@ class Series:
 
     async def _run_baseline(self, folder: Path, job: Job, manifest: Manifest) -> None:
         """Runs as much of the `window` baseline as calls no model, in a subfolder."""
-        if (wanted := window_request(job, manifest)) is None:
+        if (wanted := window_request(job, manifest, folder)) is None:
             return
         name, request = wanted
         beside = Series(request.settings, self._watch, self._written)

@@ -22,7 +22,8 @@ _AUDITS = {
 }
 
 
-def caveats(run: Manifest | ComparedRun, name: str = "") -> Iterator[Text]:
+def caveats(run: Manifest | ComparedRun, name: str = "", shows_retrieval: bool = True) -> Iterator[Text]:
+    """Where no retrieval score is shown, it leaves out what qualifies only those."""
     where = f" in {name}" if name else ""
     yield from shared_store(run, where)
     yield from degraded(run.system, name)
@@ -31,7 +32,8 @@ def caveats(run: Manifest | ComparedRun, name: str = "") -> Iterator[Text]:
         yield Text(f"Failed questions{where}, counted as {counted_as}: {failures}.", "caution")
     if run.results and (matched := matched_text(run.results.overall)):
         yield Text(f"{name}: {matched}" if name else matched)
-    yield from claims(run, where)
+    if shows_retrieval:
+        yield from claims(run, where)
     if redacted := run.retrieval.redacted:
         yield Text(f"Contexts from which a secret was removed{where}: {redacted:,}.", "caution")
     if dated := run.retrieval.false_dates:
@@ -86,11 +88,11 @@ def shared_store(run: Manifest | ComparedRun, where: str = "") -> Iterator[Text]
         )
 
 
-def shared_caveats(runs: Iterable[ComparedRun]) -> Iterator[Text]:
+def shared_caveats(runs: Iterable[ComparedRun], shows_retrieval: bool = True) -> Iterator[Text]:
     """Each once, with the names of all the runs that it holds for."""
     held: dict[Text, list[str]] = {}
     for run in runs:
-        for caveat in caveats(run, _NAMES):
+        for caveat in caveats(run, _NAMES, shows_retrieval):
             held.setdefault(caveat, []).append(run.name)
     for caveat, names in held.items():
         each = "Each of " if caveat.text.startswith(_NAMES) else "each of "

@@ -1,6 +1,6 @@
 """Runs under one protocol: their ranks and figures, the tests of each pair, and apart from them citations."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from crossjudge.bench.reports.blocks import (
@@ -56,7 +56,7 @@ from crossjudge.manifests.schemas.base import NOT_MEASURED, Stage
 from crossjudge.manifests.schemas.citations import Citation
 from crossjudge.manifests.schemas.comparison import ComparedRun, Comparison, Unpublishable
 from crossjudge.manifests.schemas.manifest import Usage
-from crossjudge.manifests.schemas.results import Results
+from crossjudge.manifests.schemas.results import Cell, Results
 from crossjudge.manifests.schemas.spec import SYSTEM_AS_READER
 from crossjudge.manifests.text import counted
 
@@ -103,7 +103,7 @@ def one_page(comparison: Comparison, reports: Sequence[Link], check: Sequence[Bl
     blocks = [
         _heading(comparison),
         Summary([*check, *ranking_blocks(comparison, sides, {})], is_publishable),
-        *shared_caveats(comparison.runs),
+        *shared_caveats(comparison.runs, shows_retrieval=comparison.measure == "retrieval"),
         *(Text(warning, "caution") for warning in comparison.warnings),
         *ranking_lines(comparison),
         *accuracy_against_cost(comparison, sides),
@@ -243,20 +243,29 @@ def _qualifications(comparison: Comparison) -> Iterator[Block]:
 
 
 def _accuracy(judged: _Judged) -> Iterator[Block]:
-    labels, names = [label(run) for run, _ in judged], [name for name, _ in named_cells(judged[0][1])]
-    grid = [[cell for _, cell in named_cells(results)] for _, results in judged]
+    """A run that was stopped, or is shown in part, may have no question of some category."""
+    labels = [label(run) for run, _ in judged]
+    by_run = [dict(named_cells(results)) for _, results in judged]
+    names = [*dict.fromkeys(name for cells in sorted(by_run, key=len, reverse=True) for name in cells)]
+
+    def text_of(cells: Mapping[str, Cell], name: str, in_words: Callable[[Cell], str | Text]) -> str | Text:
+        return in_words(cells[name]) if name in cells else Text("not asked", "quiet")
+
     if len(names) > 2:
         by_category: list[Row] = [
-            [name, *map(accuracy_text, cells[1:])] for name, cells in zip(labels, grid, strict=True)
+            [run, *(text_of(cells, name, accuracy_text) for name in names[1:])]
+            for run, cells in zip(labels, by_run, strict=True)
         ]
         yield Table(["By category", *names[1:]], by_category, wide=True)
     rows: list[Row] = []
-    for name, *cells in zip(names, *grid, strict=True):
-        rows.append(
-            [Text(name, strong=True), f"{cells[0].total + cells[0].pending:,}", *map(gate_text, cells)]
-        )
-        for judge in cells[0].judges:
-            rows.append([Text(judge, indent=True), "", *(judge_text(cell.judges[judge]) for cell in cells)])
+    for name in names:
+        asked = [cells[name] for cells in by_run if name in cells]
+        sizes = [cell.total + cell.pending for cell in asked]
+        size = " to ".join(dict.fromkeys(f"{each:,}" for each in (min(sizes), max(sizes))))
+        rows.append([Text(name, strong=True), size, *(text_of(cells, name, gate_text) for cells in by_run)])
+        for judge in asked[0].judges:
+            scores = (judge_text(cells[name].judges[judge]) if name in cells else "" for cells in by_run)
+            rows.append([Text(judge, indent=True), "", *scores])
     table = Table(["Accuracy", "n", *labels], rows, "Each judge: percent, [95% interval].")
     yield Detail([Folded("Each judge's accuracy, by category", [table])])
 

@@ -31,7 +31,7 @@ def decision(comparison: Comparison, sides: Sequence[Side]) -> tuple[str, str]:
     if comparison.partial and not ranked:
         return _so_far(comparison, comparison.partial, sides)
     if not first:
-        return "No decision: no run has a rank.", ""
+        return _without_ranks(comparison, sides)
     if len(first) == 1:
         return _win(comparison, ranked, is_of_all=len(ranked) == len(sides)), _of_the_looks(comparison)
     names = [side.name for side in first]
@@ -45,19 +45,38 @@ def decision(comparison: Comparison, sides: Sequence[Side]) -> tuple[str, str]:
     return f"No decision: {who} share first place, as {why}.", addition.strip()
 
 
+def _without_ranks(comparison: Comparison, sides: Sequence[Side]) -> tuple[str, str]:
+    """A control has no rank, nor then has the one system beside it. Their pair is tested all the same."""
+    wins = [
+        f"{_named(winner)} beats {_named(_loser(pair))} by {_lead_text(pair, winner)} ({p_text(pair.p or 0)})"
+        for pair in comparison.pairs
+        if (winner := pair.winner)
+    ]
+    if wins:
+        return f"{'; '.join(wins)}.", _of_the_looks(comparison)
+    if len(sides) == 2 and any(side.is_control for side in sides):
+        why = comparison.pairs[0].reasons[0]
+        said = f"No decision between {listed([_named(side.name) for side in sides])}, as {NO_WIN[why]}."
+        return said, _what_is_open(
+            comparison, sides, comparison.pairs
+        ) if why is NoWin.NOT_SIGNIFICANT else ""
+    return "No decision: no run has a rank.", ""
+
+
 def _so_far(comparison: Comparison, partial: Partial, sides: Sequence[Side]) -> tuple[str, str]:
     """Names no winner: one who stopped, looked and went on until a lead showed would find one too often."""
     going = [side for side in sides if not side.dataset(comparison).stopped_early]
-    leaders = [side for side in going if not (side.runs[0].system and side.runs[0].system.control)]
-    ahead, behind = (leaders if len(leaders) > 1 else [*going, *sides])[:2]
+    leaders = [side for side in going if not side.is_control]
+    ahead, behind = (leaders if len(leaders) > 1 else sides)[:2]
     done = f"{partial.histories:,} of {counted(partial.of, 'history')}"
     pair = _pair_of(comparison, ahead.name, behind.name)
     # A finished run's own score is of more histories than the two are compared on.
     standing = _standing(pair, *sorted((pair.a, pair.b), key=lambda name: -sum(_leads(pair, name))))
-    more = "the next look" if comparison.looks else "the end of the run, or a look of --until-decided"
+    when = "the next look" if comparison.looks else "the runs are finished"
     return (
         f"Partial standings, on {done}: {standing}.",
-        f"{_who_was_beaten(comparison)}No winner is named before {more}. The same command goes on.",
+        f"{_who_was_beaten(comparison)}No winner is named before {when}. "
+        "To go on, repeat the command that began the runs.",
     )
 
 
@@ -88,7 +107,7 @@ def _win(comparison: Comparison, ranked: Sequence[Side], is_of_all: bool) -> str
     best = ranked[0].name
     # Under looks, it may have beaten a system only through the one that put that out.
     pairs = [pair for other in ranked[1:] if (pair := _pair_of(comparison, best, other.name)).winner]
-    second = pairs[0].b if pairs[0].a == best else pairs[0].a
+    second = _loser(pairs[0])
     beaten = _named(second) if len(ranked) == 2 else f"every other, and its nearest rival {_named(second)}"
     p = p_text(max(pair.p or 0 for pair in pairs))
     among = "" if is_of_all else " of the ranked runs"
@@ -146,6 +165,10 @@ def _named(name: str) -> str:
 
 def _pair_of(comparison: Comparison, one: str, other: str) -> Pair:
     return next(pair for pair in comparison.pairs if {pair.a, pair.b} == {one, other})
+
+
+def _loser(pair: Pair) -> str:
+    return pair.b if pair.winner == pair.a else pair.a
 
 
 def _leads(pair: Pair, name: str) -> list[float]:

@@ -189,7 +189,7 @@ def _basis(comparison: Comparison, sides: Sequence[Side], ranked: Sequence[Side]
         tested = "each judge's verdicts" if cells else listed([*dict(found)])
         histories = counted(max(each.histories for _, each in found), "history")
         level = f"the {comparison.level:.0%} level"
-        if comparison.looks:
+        if comparison.looks and comparison.looks.planned > 1:
             level += f", spent over {counted(comparison.looks.planned, 'look')}"
         said.append(
             f"Ranks rest on paired tests of {tested}, over {histories}, at {level}."
@@ -199,8 +199,7 @@ def _basis(comparison: Comparison, sides: Sequence[Side], ranked: Sequence[Side]
 
 
 def _why_unranked(side: Side, comparison: Comparison) -> str:
-    system = side.runs[0].system
-    if system and system.control:
+    if side.is_control:
         return "a control is exempt from the budgets"
     if any(run.retrieval.foreign for run in side.runs):
         return "its hits cite other histories"

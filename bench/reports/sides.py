@@ -25,6 +25,10 @@ class Side:
         return self.runs[0].rank
 
     @property
+    def is_control(self) -> bool:
+        return bool(self.runs[0].system and self.runs[0].system.control)
+
+    @property
     def counted_runs(self) -> list[ComparedRun]:
         """A repeat that was cut short is in no mean."""
         return [run for run in self.runs if not self.repeats or run.name in self.repeats.runs]

@@ -51,7 +51,9 @@ def spec_changes(before: RunSpec, now: RunSpec) -> Iterator[tuple[str, str, str]
     for where, was, is_now in differences(earlier, later):
         # Ollama's window only tells which prompts could never have fitted, and columns need not be named.
         is_new = where.endswith((".num_ctx", "columns")) and was == "absent"
-        if not (_INCIDENTAL.fullmatch(where) or is_new or where in only_withheld):
+        if where == "contest":
+            yield "--until-decided", *(("left out", "given") if now.contest else ("given", "left out"))
+        elif not (_INCIDENTAL.fullmatch(where) or is_new or where in only_withheld):
             yield where, was, is_now
 
 

@@ -1,7 +1,10 @@
 """The run of the `window` baseline that stands beside a run on a scenario."""
 
+from pathlib import Path
+
 from crossjudge.adapters.models.backend import BUILTIN
 from crossjudge.bench.results.baseline import WINDOW, WINDOW_RETRIEVAL, is_window
+from crossjudge.bench.results.run import read_records
 from crossjudge.bench.spec.job import Job
 from crossjudge.bench.spec.resolve import RunRequest
 from crossjudge.bench.spec.settings import Settings
@@ -10,7 +13,7 @@ from crossjudge.manifests.schemas.manifest import Manifest
 _AS_IN_THE_RUN = ("context_tokens", "top_k", "sample", "per_category", "seed")
 
 
-def window_request(job: Job, manifest: Manifest) -> tuple[str, RunRequest] | None:
+def window_request(job: Job, manifest: Manifest, folder: Path) -> tuple[str, RunRequest] | None:
     """Returns its subfolder and its request, which is judged only if that is free."""
     if is_window(manifest) or job.dataset is None:
         return None
@@ -18,4 +21,5 @@ def window_request(job: Job, manifest: Manifest) -> tuple[str, RunRequest] | Non
     judged = bool(manifest.judges) and all(model.name.startswith(BUILTIN) for model in roles)
     shared = (*_AS_IN_THE_RUN, "reader", "judges") if judged else _AS_IN_THE_RUN
     settings = Settings(system=WINDOW, **{name: getattr(job.settings, name) for name in shared})
-    return WINDOW if judged else WINDOW_RETRIEVAL, RunRequest(job.dataset, settings, judged)
+    dataset = job.dataset.as_far_as(manifest.dataset, (record.id for record in read_records(folder)))
+    return WINDOW if judged else WINDOW_RETRIEVAL, RunRequest(dataset, settings, judged)

@@ -83,7 +83,7 @@ async def resolve_run(request: RunRequest, earlier: EarlierRun | None = None) ->
     origin, given = request.cut or (None, tuple)
     loaded, budgets = None, request.budgets
     if settings.hits_from:
-        system, budgets, origin, given = reuse_hits(settings.hits_from, dataset, settings, budgets)
+        system, budgets, origin, given, dataset = reuse_hits(settings.hits_from, dataset, settings, budgets)
     else:
         loaded = request.system or await load_system(settings)
         system = describe_system(loaded, settings, backends, before.system if before else None)

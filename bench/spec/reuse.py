@@ -7,7 +7,7 @@ from pathlib import Path
 from crossjudge.bench.datasets.dataset import Dataset
 from crossjudge.bench.results.questions import stored_rows
 from crossjudge.bench.results.records import reopened, searched
-from crossjudge.bench.results.run import verified_run
+from crossjudge.bench.results.run import read_records, verified_run
 from crossjudge.bench.scoring.differences import differences
 from crossjudge.bench.spec.job import Given
 from crossjudge.bench.spec.settings import Settings
@@ -20,11 +20,15 @@ from crossjudge.manifests.schemas.spec import LEARNT, Budgets, DatasetInfo, Orig
 
 def reuse_hits(
     folder: Path, dataset: Dataset, settings: Settings, budgets: Budgets
-) -> tuple[SystemInfo | None, Budgets, Origin, Given]:
-    """Returns that run's system, budgets and hits, if it asked these questions under these budgets."""
+) -> tuple[SystemInfo | None, Budgets, Origin, Given, Dataset]:
+    """Returns that run's system, budgets and hits, if it asked these questions under these budgets.
+
+    Last comes the dataset, without the questions that a look spared that run.
+    """
     earlier, place = verified_run(folder), f"--hits-from {folder}"
     if earlier.system_answers:
         raise BadInputError(place, "its system gave answers, and no hits", "Judge those again with `grade`.")
+    dataset = dataset.as_far_as(earlier.dataset, (record.id for record in read_records(folder)))
     theirs, ours = _terms(earlier.dataset, earlier.budgets), _terms(dataset.info, budgets)
     for where, before, now in differences(theirs, ours):
         raise BadInputError(
@@ -36,7 +40,7 @@ def reuse_hits(
     if named and earlier.system and named not in settings.systems and Path(named).name != earlier.system.name:
         raise BadInputError(place, f"its system is {earlier.system.name}, not {named}", "Leave out --system.")
     origin = Origin(reused="hits", format="run", sha256=file_sha256(folder / MANIFEST))
-    return earlier.system, earlier.budgets or budgets, origin, partial(_read_hits, folder, dataset)
+    return earlier.system, earlier.budgets or budgets, origin, partial(_read_hits, folder, dataset), dataset
 
 
 def _terms(dataset: DatasetInfo, budgets: Budgets | None) -> dict[str, object]:

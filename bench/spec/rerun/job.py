@@ -26,11 +26,7 @@ async def resolve_rerun(
     """Returns the job, or refuses one that could not be compared with the original."""
     stored = original.spec
     Templates({name: each.template for name, each in (load_prompts(None) | stored.prompts).items()}).check()
-    if stored.dataset.stopped_early and original.questions <= dataset.questions.keys():
-        asked = dataset.only(name for name in dataset.questions if name in original.questions)
-        dataset = replace(
-            asked, info=asked.info.model_copy(update={"size": stored.dataset.size, "stopped_early": True})
-        )
+    dataset = dataset.as_far_as(stored.dataset, original.questions)
     request = RunRequest(
         dataset, settings, stored.verdict_source is not None, repeat=stored.repeat, original=stored
     )

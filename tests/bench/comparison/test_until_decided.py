@@ -1,7 +1,9 @@
 """Systems that advance together, and `--until-decided`, through the real path."""
 
+import asyncio
 import json
 import random
+import re
 import shutil
 import subprocess
 import time
@@ -20,6 +22,7 @@ from support.batches import BatchServer
 from support.command import COMMAND, MODELS, crossjudge
 from support.contests import skilled_systems
 from support.datasets import own_histories
+from support.entrants import folder as run_folder
 
 PRICED = {
     name: {"input_price": 10, "output_price": 10, "max_tokens": 20}
@@ -123,6 +126,8 @@ def test_a_contest_takes_no_further_system_and_does_not_go_on_without_its_rule(d
     for change in ({"system": [*options["system"], "none"]}, {"until_decided": False}, {"seed": 1}):
         with pytest.raises(BadInputError, match="holds another run"):
             bench.head_to_head(dataset, out, **options | change)
+    with pytest.raises(BadInputError, match="--until-decided was given and is now left out"):
+        bench.head_to_head(dataset, out, **options | {"until_decided": False})
 
 
 def test_the_pages_open_with_the_decision_and_say_that_an_early_lead_is_overstated(decided, tmp_path):
@@ -138,6 +143,40 @@ def test_a_rerun_asks_only_the_questions_that_the_stopped_run_was_asked(decided,
     system = options["systems"]["weak"]["system"]
     [again] = bench.rerun(out / "weak", dataset, tmp_path / "again", system=system).runs
     assert again.changed == 0 and bench.verify(tmp_path / "again").dataset.stopped_early
+
+
+def test_the_hits_of_a_stopped_run_can_be_read_and_judged_as_far_as_it_went(decided, tmp_path):
+    dataset, out, *_ = decided
+    judged = bench.run(dataset, tmp_path / "judged", hits_from=out / "weak")
+    assert finished(tmp_path / "judged") == finished(out / "weak") and judged.complete
+    assert judged.results.overall.total == 30 and "stopped-early" in judged.results.overall.reasons
+    assert bench.verify(tmp_path / "judged") == judged
+    with pytest.raises(BadInputError, match="Give that run's dataset"):
+        bench.run(dataset, tmp_path / "other", hits_from=out / "weak", sample=100)
+
+
+def test_a_run_that_was_stopped_before_a_rare_category_came_up_has_no_figure_for_it(tmp_path):
+    dataset = own_histories(tmp_path, 100, ("rare", *["common"] * 99))
+    options = skilled_systems(tmp_path, weak=0, one=10, other=10)
+    bench.head_to_head(dataset, tmp_path / "out", until_decided=True, **options)
+    page = bench.report(tmp_path / "out", out=tmp_path / "site").markdown.read_text(encoding="utf-8")
+    assert "| 0.0 / 0.0 | not asked |" in page and "| 30 to 100 |" in page
+
+
+def test_a_finished_run_is_shown_beside_one_that_has_not_come_to_every_category(tmp_path):
+    folders = [run_folder(tmp_path / name, said) for name, said in (("old", "++++"), ("new", "+..."))]
+    shown = crossjudge("compare", *folders, "--full").stdout
+    assert "Partial standings, on 1 of 4 histories" in shown and "not asked" in shown
+
+
+@pytest.mark.slow
+def test_on_a_scenario_the_window_baseline_is_asked_what_the_stopped_run_was(tmp_path):
+    bench.scenario("customer-support", dataset := tmp_path / "team.json", count=12)
+    options = {"system": ["bm25", "none"], "sample": 150, "judged": False, "until_decided": True}
+    comparison = bench.head_to_head(dataset, out := tmp_path / "out", **options)
+    assert comparison.dataset.stopped_early and comparison.window
+    assert finished(out / "bm25" / comparison.window.folder) == finished(out / "bm25")
+    assert bench.head_to_head(dataset, out, **options) == comparison
 
 
 def test_level_systems_go_to_the_end_and_are_not_marked(tmp_path):
@@ -200,6 +239,7 @@ def test_at_the_cap_the_systems_have_done_nearly_the_same_histories_and_stand_on
     with pytest.raises(IncompleteError, match="raise --max-cost") as stop:
         bench.head_to_head(dataset, out, max_cost=1.2, concurrency=4, **options)
 
+    assert re.search(r"Unfinished too: (best|close|weak)", str(stop.value))
     done = [finished(out / name) for name in ("best", "close", "weak")[: 3 - until_decided]]
     shared, so_far = set.intersection(*done), stop.value.comparison
     assert 30 < len(shared) < 120 and len(set.union(*done)) - len(shared) <= 3
@@ -212,6 +252,19 @@ def test_at_the_cap_the_systems_have_done_nearly_the_same_histories_and_stand_on
     page = (tmp_path / "page.md").read_text(encoding="utf-8")
     assert f"Partial standings, on {len(shared)} of 120 histories: best leads close by" in page
     assert "per 1,000 questions" in page
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("more", "times"), [({"no_cache": False}, 1), ({"no_cache": True}, 2)])
+def test_the_same_request_of_two_systems_is_paid_for_once_unless_the_cache_is_off(
+    server, tmp_path, more, times
+):
+    # Every reply is slow, so the second system asks while the first one's request is in flight.
+    server.script = lambda seen: asyncio.sleep(0.5 * (seen.stage != "preflight"))
+    options = skilled_systems(tmp_path, one=10, other=10) | PAID | more
+    comparison = bench.head_to_head(own_histories(tmp_path, 3), tmp_path / "out", **options)
+    assert (len(server.asked("read")), len(server.asked("judge"))) == (3 * times, 6 * times)
+    assert [run.results.overall.judges["openai/judge-a"].correct for run in comparison.runs] == [3, 3]
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from crossjudge.bench.reports.sides import sides_of
 from crossjudge.bench.reports.value import accuracy_against_cost
 from crossjudge.manifests.errors import BadInputError
 from support.command import crossjudge
+from support.datasets import own_histories, system_file
 from support.entrants import entrant, folder, marks
 
 
@@ -67,6 +68,39 @@ def test_a_cost_that_is_not_known_is_not_given_for_settling_it():
 def test_a_win_over_the_baseline_with_no_memory_does_not_read_as_a_win_over_nobody():
     runs = entrant("a", marks(150, 200)), entrant("none", marks(100, 200))
     assert decided(*runs)[0].startswith('a is best: it beats "none" by 25.0 points')
+
+
+@pytest.mark.parametrize(
+    ("right", "said"),
+    [
+        (100, "full-context beats mine by 25.0 points (p < 0.0001)."),
+        (170, "mine beats full-context by 10.0 points (p < 0.0001)."),
+        (149, "No decision between full-context and mine, as the difference is not significant."),
+    ],
+)
+def test_one_system_beside_a_control_has_the_result_of_their_pair(right, said):
+    control = entrant("full-context", marks(150, 200), system={"control": True})
+    verdict, addition = decided(entrant("mine", marks(right, 200)), control)
+    assert verdict == said and ("could have been missed" in addition) == (right == 149)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("text", "caveat"), [("'A cupboard came up once.'", "as claimed"), ("''", "cannot hold")]
+)
+def test_what_qualifies_only_retrieval_is_on_the_page_only_if_that_decides(tmp_path, text, caveat):
+    citing = f"""
+class Memory:
+    def __init__(self): self.turns = []
+    def add(self, session): self.turns += session.turns
+    def search(self, query): return [Hit({text}, [turn.id for turn in self.turns])]
+"""
+    dataset, systems = own_histories(tmp_path, 2), [system_file(tmp_path, citing), "bm25"]
+    for judged in (True, False):
+        bench.head_to_head(dataset, out := tmp_path / str(judged), system=systems, judged=judged)
+        bench.compare(out, out=tmp_path / "page.md")
+        assert (caveat in (tmp_path / "page.md").read_text("utf-8")) is not judged
+        assert caveat in (out / "Memory/report.html").read_text("utf-8")
 
 
 def repeated(name, rights, **changes):
