@@ -62,7 +62,8 @@ def test_a_cost_that_is_not_known_is_not_given_for_settling_it():
     runs = [entrant(f"v{n}", marks(n, 200), system={"unmetered": True}, **of_a_file(900)) for n in (98, 99)]
     assert decided(*runs)[1].endswith("at a cost that is not measured.")
     priced = entrant("v100", marks(100, 200), costs={"read": 1}, **of_a_file(900))
-    assert decided(runs[1], priced)[1].endswith("for up to $3.50 more besides what is not measured.")
+    partly = entrant("v99", marks(99, 200), costs={"read": 0}, system={"unmetered": True}, **of_a_file(900))
+    assert decided(partly, priced)[1].endswith("for up to $3.50 more besides what is not measured.")
 
 
 def test_a_win_over_the_baseline_with_no_memory_does_not_read_as_a_win_over_nobody():
