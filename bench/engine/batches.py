@@ -57,7 +57,9 @@ class Batches:
         # By model, the submissions that have failed in a row.
         self._faults: Counter[str] = Counter()
         self._was_open: list[OpenBatch] = []
-        self._has_queued = False
+        self._shares_replies = not (settings.no_cache or settings.repeats)
+        # Those of the requests that this round has queued.
+        self._queued_keys: set[str] = set()
         # Why a batch could not be sent in this round, if the cap was in the way.
         self.over_the_cap: str | None = None
         # Those of the runs that share its rounds, and so the account's queues.
@@ -99,10 +101,18 @@ class Batches:
         elif key in self._given_up:
             raise self._given_up[key]
         elif self._is_batched(backend) and not self.ledger.money.is_untried(backend.info.name, purpose.stage):
-            await self._enqueue(key, backend, request, build_claim(backend, request, purpose, batched=True))
+            if not self._is_left_to_another_run(key):
+                await self._enqueue(
+                    key, backend, request, build_claim(backend, request, purpose, batched=True)
+                )
         else:
             return None
         raise WaitingError("a batch has not ended")
+
+    def _is_left_to_another_run(self, key: str) -> bool:
+        """Two systems can make the very same request. The cache then hands the first one's reply on."""
+        others = (each for each in self.of_all_runs if each is not self)
+        return self._shares_replies and any(key in each._queued_keys or each.holds(key) for each in others)
 
     def keep(self, key: str, reply: Unchecked) -> None:
         self._unchecked[key] = reply
@@ -117,7 +127,7 @@ class Batches:
         await self.collector.look()
 
     def begin_round(self) -> None:
-        self._was_open, self._has_queued, self._unclaimed = self.collector.open(), False, defaultdict(list)
+        self._was_open, self._queued_keys, self._unclaimed = self.collector.open(), set(), defaultdict(list)
         self.over_the_cap = None
         for batch in self._was_open:
             for ticket, each in batch.waiting.items():
@@ -125,7 +135,7 @@ class Batches:
 
     @property
     def needs_another_round(self) -> bool:
-        return bool(self._was_open or self._has_queued)
+        return bool(self._was_open or self._queued_keys)
 
     async def close_ended(self) -> None:
         for batch in self._was_open:
@@ -169,7 +179,8 @@ class Batches:
         self._batched.discard(model)
 
     async def _enqueue(self, key: str, backend: Backend, request: Request, claim: Claim) -> None:
-        model, self._has_queued = self.collector.model(claim.model), True
+        self._queued_keys.add(key)
+        model = self.collector.model(claim.model)
         api, body = model.api, model.body(request)
         budget = (body.get("thinking") or {}).get("budget_tokens", 0)
         queued = Queued(key, claim, request, backend, self.ledger.money.sizes, budget)

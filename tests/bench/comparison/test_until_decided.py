@@ -287,6 +287,14 @@ def test_with_batches_no_system_waits_for_anothers_round(batches, tmp_path):
 
 
 @pytest.mark.slow
+def test_with_batches_a_request_that_two_systems_make_is_paid_for_once(batches, tmp_path):
+    options = skilled_systems(tmp_path, best=10, fair=5) | PAID | {"no_cache": False}
+    comparison = bench.head_to_head(own_histories(tmp_path, 10), tmp_path / "out", batch=True, **options)
+    assert [run.results.overall.judges["openai/judge-a"].correct for run in comparison.runs] == [10, 5]
+    assert len(batches.batched) == 3 * (10 + 5) and len(batches.batches) <= 6
+
+
+@pytest.mark.slow
 def test_with_batches_a_cap_leaves_the_systems_level(batches, tmp_path):
     options = skilled_systems(tmp_path, best=10, fair=5, weak=0) | PAID
     with pytest.raises(IncompleteError, match="raise --max-cost"):
