@@ -1,6 +1,7 @@
 import asyncio
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -36,7 +37,8 @@ def test_a_capped_run_never_passes_its_cap_and_resumes_under_a_higher_one(server
     for cap in (0, 0.05, 0.1):
         with pytest.raises(IncompleteError, match="raise --max-cost") as stopped:
             bench.run(dataset, tmp_path / "out", max_cost=cap, **OPTIONS)
-        assert cap - 0.02 < billed(server) <= cap
+        next_call = float(re.search(r"could cost \$([\d.]+)", str(stopped.value))[1])
+        assert cap - next_call < billed(server) <= cap and next_call < 0.03
         assert stopped.value.manifest.usage.spent == pytest.approx(billed(server))
     usage = bench.run(dataset, tmp_path / "out", max_cost=5, concurrency=3, **OPTIONS).usage
     assert (len(server.asked("read")), len(server.asked("judge"))) == (20, 40)
