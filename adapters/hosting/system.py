@@ -27,6 +27,8 @@ class System:
     own: bool = False
     # Histories worked on at once, unless `--histories` says otherwise.
     histories: int = 1
+    # For a vendor's system. Raise it when the adapter sends or asks otherwise, so that no run mixes the two.
+    adapter_version: int = 1
     # It cannot run without `--system-model` and `--system-embedder`.
     needs_models: bool = False
     # It comes with an embedder, which only one that is given for this very system replaces.

@@ -1,6 +1,6 @@
 """Whether runs are under one protocol, and what is worth a warning when they are."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from crossjudge.adapters.models.backend import LOCAL
@@ -63,6 +63,10 @@ def warnings_for(runs: Sequence[Entrant]) -> tuple[str, ...]:
     for what, value_of in noted:
         found += _unlike(what, {run.name: value_of(run.manifest) for run in runs})
     found += _other_own_models(runs)
+    systems = {run.name: run.manifest.system for run in runs if run.manifest.system}
+    for name in dict.fromkeys(system.name for system in systems.values()):
+        adapters = {run: system.adapter_version for run, system in systems.items() if system.name == name}
+        found += _unlike(f"version of the adapter of {name}", adapters)
     for model in _endpoints(runs[0].manifest):
         found += _unlike(f"endpoint of {model}", {run.name: _endpoints(run.manifest)[model] for run in runs})
     return tuple(found)
@@ -143,7 +147,7 @@ def _endpoints(manifest: Manifest) -> dict[str, str]:
     }
 
 
-def _unlike(what: str, values: dict[str, object]) -> list[str]:
+def _unlike(what: str, values: Mapping[str, object]) -> list[str]:
     given = {name: value for name, value in values.items() if value is not None}
     if len(set(given.values())) < 2:
         return []

@@ -14,7 +14,7 @@ from crossjudge.bench.results.folders import FolderKind, claim
 from crossjudge.bench.results.records import searched
 from crossjudge.bench.spec.job import EarlierRun, Job
 from crossjudge.bench.spec.resolve import CutHits, RunRequest, resolve_run
-from crossjudge.bench.spec.system import version_of
+from crossjudge.bench.spec.system import chosen_system, version_of
 from crossjudge.manifests.folder import JOURNAL, RECORDS, file_sha256
 from crossjudge.manifests.schemas.base import Stage
 from crossjudge.manifests.schemas.entries import Entry, Found, first_of, question_subject
@@ -49,9 +49,11 @@ async def resolve_smaller_budget(
 
 
 def _has_todays_system(spec: RunSpec, request: RunRequest) -> bool:
-    return bool(
-        spec.system and request.system and spec.system.version == version_of(request.system, request.settings)
-    )
+    if not (spec.system and request.system):
+        return False
+    adapter = str(chosen_system(request.settings)[0].adapter_version)
+    today = version_of(request.system, request.settings), adapter
+    return (spec.system.version, spec.system.adapter_version) == today
 
 
 @contextmanager

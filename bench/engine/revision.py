@@ -20,6 +20,8 @@ def shipped_versions(spec: RunSpec) -> dict[str, str]:
     has_own_hits = not spec.origin or spec.origin.cut_from
     if has_own_hits and spec.system and spec.system.bundled and spec.system.version:
         versions[spec.system.name] = spec.system.version
+    elif has_own_hits and spec.system and not spec.system.source_sha256:
+        versions[spec.system.name] = spec.system.adapter_version
     if has_own_hits and spec.dataset.shipped_sample:
         versions[_SAMPLE] = spec.dataset.sha256
     return versions
@@ -60,7 +62,9 @@ def revise(ledger: LocalLedger, revision: Revised, questions: Iterable[str], fol
             changed.add(question)
     ledger.write([revision.model_copy(update={"questions": frozenset(changed)})])
     if revision.searches_afresh:
-        what = revision.system.name if revision.system else _SAMPLE
+        what = _SAMPLE
+        if system := revision.system:
+            what = system.name if system.bundled else f"the adapter of {system.name}"
         said = "Every question is searched afresh, and is read and judged again only if its hits differ."
         log.warning("%s was begun under another version of %s. %s", folder, what, said)
     if revision.versions:

@@ -29,7 +29,7 @@ from crossjudge.manifests.disclosure import (
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.ledger import Ledger
 from crossjudge.manifests.migrate import withholds_by_declaration
-from crossjudge.manifests.schemas.spec import SYSTEM_AS_READER, SystemInfo
+from crossjudge.manifests.schemas.spec import ADAPTER_VERSION, SYSTEM_AS_READER, SystemInfo
 from crossjudge.manifests.secrets import is_doubtful, scrub_said, watch_withheld
 from crossjudge.manifests.suspects import watch_options
 
@@ -171,6 +171,8 @@ def describe_system(
         scrub_said(str(key), is_doubtful): scrub_said(str(note), is_doubtful)
         for key, note in about["notes"].items()
     }
+    if system.adapter_version > 1:
+        notes[ADAPTER_VERSION] = str(system.adapter_version)
     model, embedder = (
         describe_model(name, settings, backends) if name else None
         for name in (settings.system_model, settings.system_embedder)

@@ -131,6 +131,10 @@ class ModelInfo(Schema):
         return (is_asked_alike and has_same_extra) or self.parameters == other.parameters
 
 
+# The note that gives the version of the adapter to a vendor's system. The first version has none.
+ADAPTER_VERSION = "adapter version"
+
+
 class SystemInfo(Schema):
     name: str
     version: str | None = None
@@ -151,6 +155,10 @@ class SystemInfo(Schema):
     unmetered: bool = False
     model: Omitted[ModelInfo] = None
     embedder: Omitted[ModelInfo] = None
+
+    @property
+    def adapter_version(self) -> str:
+        return self.notes.get(ADAPTER_VERSION, "1")
 
 
 class Prompt(Schema):
