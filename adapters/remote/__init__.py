@@ -12,6 +12,7 @@ _STEPS = (
 _OF_A_STEP = (
     *("tool", "failed", "until", "every", "keep", "job", "each", "ids", "hits", "split", "empty", "text"),
     *("sources", "time", "score", "absent", "denied", "format", "documentation", "items"),
+    *("max_turns", "max_words"),
 )
 _HARMLESS = (
     *("version", "retries", "settle_seconds", "start_timeout"),
@@ -50,6 +51,8 @@ SYSTEMS = (
             "--option url=...",
             "--option api_key=env:NAME",
         ),
+        histories=8,
+        adapter_version=2,
         caveat="written from an entrant's adapter; the contract has no deletion, so what a run adds stays",
     ),
 )

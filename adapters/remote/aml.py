@@ -11,8 +11,9 @@ from crossjudge.adapters.remote.http import Http
 _STEPS: dict[str, dict[str, Any]] = {
     "add": {
         **{"request": "POST /add", "each": "session", "idempotent": True, "failed": "success != `true`"},
+        **{"max_turns": 20, "max_words": 2000},
         "body": {
-            **{"request_id": "{namespace}:{session_id}", "user_id": "{namespace}"},
+            **{"request_id": "{namespace}:{session_id}:{part}", "user_id": "{namespace}"},
             **{"session_id": "{namespace}:{session_id}", "messages": "{turns}"},
         },
         "turn": {"role": "{role}", "content": "{speaker}: {text}", "timestamp": "{timestamp_ms}"},

@@ -27,6 +27,7 @@ from crossjudge.adapters.protocol import (
 from crossjudge.adapters.receipts import STORE, Receipts
 from crossjudge.adapters.remote.mapping import replies
 from crossjudge.adapters.remote.mapping.ids import Ids
+from crossjudge.adapters.remote.mapping.parts import cut_into_parts
 from crossjudge.adapters.remote.mapping.replies import AbsentError, DeniedError, ReplyError
 from crossjudge.adapters.remote.mapping.steps import (
     ChangeStep,
@@ -80,18 +81,21 @@ class Mapped(ABC):
         step = self._mapping.add
         minted = self._ids.sessions.setdefault(session.id, [])
         names = step.names | (names_in(step.turn) if "turns" in step.names else set())
-        for source, turns in self._parts(session):
-            if source in self._receipts:
+        for source, part, turns in self._parts(session):
+            key = source if part == 1 else f"{source} part {part}"
+            if key in self._receipts:
                 self._unconfirmed += [(turn.text[:_CHARACTERS_SOUGHT], session.time) for turn in turns]
             elif self._unconfirmed:
                 self.settle()
-            send = partial(self._times.call, "add", names, session.time, partial(self._add, session, turns))
-            ids, jobs, times = self._receipts.once(source, send)
+            add = partial(self._add, session, part, turns)
+            ids, jobs, times = self._receipts.once(
+                key, partial(self._times.call, "add", names, session.time, add)
+            )
             minted += ids
-            self._jobs += [(job, source) for job in jobs]
+            self._jobs += [(job, key) for job in jobs]
             for id in ids:
                 self._ids.sources.setdefault(str(id), []).append(source)
-            self._note_verbatim(session, turns, source, times)
+            self._note_verbatim(session, part, turns, source, times)
         self._remember()
 
     def settle(self) -> None:
@@ -186,27 +190,33 @@ class Mapped(ABC):
             name: replies.required(f"open.keep.{name}", field, reply) for name, field in step.keep.items()
         }
 
-    def _parts(self, session: Session) -> list[tuple[str, list[Turn]]]:
-        """The source and the turns of each call that a session takes. Blank turns are left out."""
-        said = [turn for turn in session.turns if turn.text.strip()]
-        if self._mapping.add.each == "turn":
-            return [(turn.id, [turn]) for turn in said]
-        return [(session.id, said)] if said else []
+    def _parts(self, session: Session) -> list[tuple[str, int, list[Turn]]]:
+        """Returns each call's source, its number among that source's calls, and its turns but blank ones."""
+        said, step = [turn for turn in session.turns if turn.text.strip()], self._mapping.add
+        if step.each == "turn":
+            return [(turn.id, 1, [turn]) for turn in said]
+        parts = cut_into_parts(said, step.max_turns, step.max_words)
+        return [(session.id, number, turns) for number, turns in enumerate(parts, 1)]
 
-    def _add(self, session: Session, turns: list[Turn], times: dict[str, Any]) -> list[Any]:
+    def _add(self, session: Session, part: int, turns: list[Turn], times: dict[str, Any]) -> list[Any]:
         """Makes one call, and returns the ids that it minted, its jobs, and the times that it gave."""
         step = self._mapping.add
-        reply = self._call("add", step, self._placeholders(session, turns, times))
+        reply = self._call("add", step, self._placeholders(session, part, turns, times))
         return [_named("add.ids", step.ids, reply), _named("add.job", step.job, reply), times]
 
-    def _placeholders(self, session: Session, turns: list[Turn], times: dict[str, Any]) -> dict[str, Any]:
+    def _placeholders(
+        self, session: Session, part: int, turns: list[Turn], times: dict[str, Any]
+    ) -> dict[str, Any]:
         each = [_of_a_turn(session, turn, times) for turn in turns]
         if self._mapping.add.each == "turn":
             return each[0]
         shaped = [filled(self._mapping.add.turn, self._values(values)) for values in each]
-        return {"session_id": session.id, **times, "text": "\n".join(map(spoken, turns)), "turns": shaped}
+        text = "\n".join(map(spoken, turns))
+        return {"session_id": session.id, "part": part, **times, "text": text, "turns": shaped}
 
-    def _note_verbatim(self, session: Session, turns: list[Turn], source: str, times: dict[str, Any]) -> None:
+    def _note_verbatim(
+        self, session: Session, part: int, turns: list[Turn], source: str, times: dict[str, Any]
+    ) -> None:
         def note(template: Any, values: dict[str, Any], source: str) -> None:
             for text in (text for text in strings_in(template) if "text" in names_in(text)):
                 self._sent.setdefault(_digest(filled_text(text, self._values(values))), source)
@@ -215,7 +225,8 @@ class Mapped(ABC):
             step = self._mapping.add
             for turn in turns if "turns" in step.names else ():
                 note(step.turn, _of_a_turn(session, turn, times), turn.id)
-            note([step.params, step.body, step.arguments], self._placeholders(session, turns, times), source)
+            whole = self._placeholders(session, part, turns, times)
+            note([step.params, step.body, step.arguments], whole, source)
 
     def _ask_about(self, name: str, query: Query) -> Any:
         step = self._step(name)

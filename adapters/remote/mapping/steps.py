@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, Literal, Self
 
-from pydantic import JsonValue, NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from crossjudge.adapters.protocol import PROBE_METHODS
 from crossjudge.adapters.remote.mapping.replies import Field, parsed
@@ -61,6 +61,9 @@ class ChangeStep(Step):
 class AddStep(ChangeStep):
     each: Literal["turn", "session"] = "turn"
     turn: JsonValue = {"role": "{role}", "content": "{speaker}: {text}"}
+    # The limits of one call with `each = "session"`. A longer session goes in parts.
+    max_turns: PositiveInt | None = None
+    max_words: PositiveInt | None = None
     ids: Field | None = None
     # HTTP only: the service knows a request that it has had before, so any can be sent again.
     idempotent: bool = False
@@ -163,7 +166,7 @@ class Mapping(OptionTable):
 
     def _check_placeholders(self) -> None:
         kept = set(self.open.keep) if self.open else set()
-        adding = _SESSION | (_TURN if self.add.each == "turn" else {"text", "turns"})
+        adding = _SESSION | (_TURN if self.add.each == "turn" else {"text", "turns", "part"})
         for name in sorted(kept & STORE.union(_SESSION, _TURN, {"turns"}, *_NAMES.values())):
             raise ValueError(f"`open.keep.{name}` hides the placeholder {{{name}}}. Give it another name")
         check_names("add.turn", self.add.turn, STORE | kept | _SESSION | _TURN)
@@ -181,6 +184,10 @@ class Mapping(OptionTable):
     def _check_purpose(self) -> None:
         if "text" not in self.add.names | (names_in(self.add.turn) if "turns" in self.add.names else set()):
             raise ValueError("`add` never sends {text}, so nothing would be stored")
+        if self.add.each == "turn" and (self.add.max_turns or self.add.max_words):
+            raise ValueError(
+                '`add.max_turns` and `add.max_words` cut a session, so they need `each = "session"`'
+            )
         if not (self.search or self.answer):
             raise ValueError("it needs a `search` table")
         for name, step in self.steps():

@@ -179,6 +179,8 @@ def test_a_key_is_sent_and_reaches_no_file_even_when_the_service_echoes_it(tmp_p
         ({"add": ADD | {"body": {}}}, "never sends {text}"),
         ({"add": ADD | {"request": "/{namespace}"}}, "a method and a path"),
         ({"add": ADD | {"tool": "add"}}, "are for MCP"),
+        ({"add": ADD | {"max_words": 9}}, 'need `each = "session"`'),
+        ({"add": ADD | {"each": "session", "max_turns": 0}}, "add.max_turns"),
         ({"add": ADD | {"job": "id"}}, "go together"),
         ({"close": {"request": "DELETE /memories"}}, "`close` never uses {namespace}"),
         ({"erase": {"request": "DELETE /{namespace}"}}, "`erase` never sends {id}"),

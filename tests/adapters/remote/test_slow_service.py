@@ -237,3 +237,17 @@ def test_a_worker_reopens_the_store_that_another_left(service, config, tmp_path)
     stops(file := dataset(tmp_path), config, workers=1)
     service.capacity = 3
     assert_all_right(run(file, config, workers=1), service)
+
+
+def test_a_resume_knows_each_part_of_a_session_by_its_own_receipt(service, config, tmp_path):
+    config.write_text(config.read_text().replace('ids = "id"', 'ids = "id", each = "session", max_words = 3'))
+    options = {"config": config, "system_timeout": 1}
+    with pytest.raises(IncompleteError, match="queued"):
+        bench.retrieve(dataset(tmp_path), tmp_path / "out", **options)
+    service.capacity = 4
+    with pytest.raises(IncompleteError, match="queued"):
+        bench.retrieve(dataset(tmp_path), tmp_path / "out", **options)
+    service.capacity = 6
+    assert bench.retrieve(dataset(tmp_path), tmp_path / "out", **options).complete
+    said = [piece for thing, colour in FACTS.items() for piece in (f"My {thing}", f"is {colour}.")]
+    assert [text.partition(": ")[2] for text in service.added] == said
