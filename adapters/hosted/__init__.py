@@ -9,7 +9,17 @@ from crossjudge.adapters.hosting.system import System
 _HERE = Path(__file__).parent
 
 
-def _hosted(name: str, target: str, summary: str, key: str, *supports: str, **fixed: str) -> System:
+def _hosted(
+    name: str,
+    target: str,
+    summary: str,
+    key: str,
+    *supports: str,
+    histories: int,
+    adapter_version: int = 1,
+    **fixed: str,
+) -> System:
+    """`histories` is as many as the vendor's own benchmark ingests at once, where it has one that says."""
     environment = Environment(name, _HERE / "pins" / f"{name}.txt", (key,), fixed)
     return System(
         name,
@@ -17,6 +27,8 @@ def _hosted(name: str, target: str, summary: str, key: str, *supports: str, **fi
         summary,
         environment.launch,
         unmetered=True,
+        histories=histories,
+        adapter_version=adapter_version,
         harmless=("scopes", "reranker", "search_mode", "dreaming", "embedding"),
         addresses=("url",),
         environment=environment,
@@ -29,7 +41,16 @@ def _hosted(name: str, target: str, summary: str, key: str, *supports: str, **fi
 
 _PROBED = ("get", "erase", "inventory")
 SYSTEMS = (
-    _hosted("zep", "zep.Zep", "Zep Cloud's temporal graph", "ZEP_API_KEY", "turn sources", *_PROBED),
+    _hosted(
+        "zep",
+        "zep.Zep",
+        "Zep Cloud's temporal graph",
+        "ZEP_API_KEY",
+        "turn sources",
+        *_PROBED,
+        histories=5,
+        adapter_version=2,
+    ),
     _hosted(
         "supermemory",
         "supermemory.Supermemory",
@@ -37,9 +58,16 @@ SYSTEMS = (
         "SUPERMEMORY_API_KEY",
         "session sources",
         *_PROBED,
+        histories=8,
     ),
     _hosted(
-        "letta", "letta.Letta", "Letta's archive, not its agent", "LETTA_API_KEY", "turn sources", "erase"
+        "letta",
+        "letta.Letta",
+        "Letta's archive, not its agent",
+        "LETTA_API_KEY",
+        "turn sources",
+        "erase",
+        histories=5,
     ),
     _hosted(
         "mem0-platform",
@@ -48,6 +76,7 @@ SYSTEMS = (
         "MEM0_API_KEY",
         "turn sources",
         *_PROBED,
+        histories=10,
         MEM0_TELEMETRY="False",
         MEM0_DIR="{folder}/state",
     ),
@@ -58,5 +87,7 @@ SYSTEMS = (
         "HONCHO_API_KEY",
         "session sources",
         *_PROBED,
+        histories=10,
+        adapter_version=2,
     ),
 )

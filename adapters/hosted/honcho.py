@@ -1,4 +1,4 @@
-"""Honcho: a workspace for each history, a peer for each speaker, and its conclusions and messages as hits."""
+"""Honcho: a workspace for each history, a peer for each speaker, and what it knows of them as hits."""
 
 import hashlib
 import re
@@ -8,6 +8,7 @@ from itertools import chain, islice, zip_longest
 from typing import Any
 
 import honcho
+from honcho.api_types import SessionConfiguration, SummaryConfiguration
 
 from crossjudge.adapters.hosted.service import Service, batches, check, unless_absent
 from crossjudge.adapters.passages import split
@@ -22,9 +23,15 @@ _PEER = "peer "
 class Honcho(Service):
     package, variable, client_class = "honcho-ai", "HONCHO_API_KEY", honcho.Honcho
 
-    def __init__(self, url: str | None = None, poll_seconds: float = 2, messages: bool = True) -> None:
+    def __init__(
+        self, url: str | None = None, poll_seconds: float = 2, messages: bool = True, dream: bool = True
+    ) -> None:
         check("messages", messages, isinstance(messages, bool), "true or false")
-        self._messages = messages
+        check("dream", dream, isinstance(dream, bool), "true or false")
+        self._messages, self._dreams = messages, dream
+        # Each peer that has spoken since its last dream, with the last session in which it did.
+        self._undreamt: dict[str, str] = {}
+        self._cards: list[Hit] | None = None
         super().__init__(url, poll_seconds)
 
     def _add(self, session: Session) -> None:
@@ -33,33 +40,38 @@ class Honcho(Service):
             return
         peers = {turn.speaker: _name(turn.speaker) for turn, _ in pieces}
         self._minted.store |= {_PEER + peer: peer for peer in peers.values()}
+        self._undreamt |= dict.fromkeys(peers.values(), session.id)
         self._minted.note(_name(session.id), session.id, session.id)
         messages = [_message(session, turn, piece) for turn, piece in pieces]
         self._receipts.once(session.id, partial(self._send, _name(session.id), [*peers.values()], messages))
 
     def _send(self, session: str, peers: list[str], messages: list[Any]) -> str:
-        made = self._client.session(session, peers=peers)
+        # Honcho's benchmark makes no summaries either. No search returns one, and they lengthen the queue.
+        configuration = SessionConfiguration(summary=SummaryConfiguration(enabled=False))
+        made = self._client.session(session, peers=peers, configuration=configuration)
         for batch in batches(messages, _MESSAGES_A_CALL):
             made.add_messages(batch)
         return session
 
     def settle(self) -> None:
-        def ended() -> bool:
-            queue = self._client.queue_status()
-            return not (queue.pending_work_units or queue.in_progress_work_units)
-
-        # It queues a message's work only after it has answered the add.
-        time.sleep(self._poll_seconds)
-        self._wait(ended)
+        """A dream consolidates a peer's conclusions. Unasked, Honcho has one only after a long pause."""
+        self._wait_for_the_queue()
+        for peer, session in self._undreamt.items() if self._dreams else ():
+            # A stop inside this request need not cost the store: a second dream doubles no message.
+            if (key := f"dream of {peer} after {session}") not in self._receipts:
+                self._client.schedule_dream(peer)
+                self._receipts.note(key)
+                self._wait_for_the_queue()
+        self._undreamt, self._cards = {}, None
 
     def search(self, query: Query) -> list[Hit]:
         """No score comes with a conclusion or a message, so the rankings take turns."""
         most = min(query.k, _MOST_HITS)
-        peers = [peer for key, peer in self._minted.store.items() if key.startswith(_PEER)]
-        ranked = [self._conclusions(peer, query.text, most) for peer in peers]
+        ranked = [self._conclusions(peer, query.text, most) for peer in self._peers]
         if self._messages:
             ranked.append(list(map(self._said, self._client.search(query.text, limit=most))))
-        return list(islice(filter(None, chain.from_iterable(zip_longest(*ranked))), query.k))
+        in_turns = filter(None, chain.from_iterable(zip_longest(*ranked)))
+        return list(islice(chain(self._read_cards(), in_turns), query.k))
 
     def get(self, id: str) -> str | None:
         def read(item: str) -> str:
@@ -76,6 +88,26 @@ class Honcho(Service):
 
     def inventory(self) -> list[str]:
         return self._minted.owners(session.id for session in self._client.sessions())
+
+    @property
+    def _peers(self) -> list[str]:
+        return [peer for key, peer in self._minted.store.items() if key.startswith(_PEER)]
+
+    def _wait_for_the_queue(self) -> None:
+        def ended() -> bool:
+            queue = self._client.queue_status()
+            return not (queue.pending_work_units or queue.in_progress_work_units)
+
+        # It queues a request's work only after it has answered the request.
+        time.sleep(self._poll_seconds)
+        self._wait(ended)
+
+    def _read_cards(self) -> list[Hit]:
+        """A peer's card holds its lasting facts, whatever the question, and opens Honcho's own context."""
+        if self._cards is None:
+            cards = {peer: honcho.Peer(peer, self._client).get_card() for peer in self._peers}
+            self._cards = [Hit(f"About {peer}: {'; '.join(card)}") for peer, card in cards.items() if card]
+        return self._cards
 
     def _conclusions(self, peer: str, question: str, most: int) -> list[Hit]:
         found = honcho.Peer(peer, self._client).conclusions.query(question, top_k=most)

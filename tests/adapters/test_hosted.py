@@ -23,7 +23,9 @@ from support.loopback import Loopback
 from support.remote import query, session
 
 POLLED = ["zep", "supermemory", "mem0-platform", "honcho"]
-SEARCH_PATHS = {"zep": "/edges", "mem0-platform": "/search/"}
+# A peer's card would come before the hits that these tests count.
+WITHOUT_CARDS = {"honcho": {"dream": False}}
+SEARCH_PATHS = {"zep": "/context", "mem0-platform": "/search/"}
 
 
 def each(*names):
@@ -149,7 +151,7 @@ def test_long_sessions_and_many_pages_lose_nothing(service):
         found = [(await store.ask("search", query=query(text)))[0] for text in ("kite", "number60", "kayak")]
         return found, service.name != "letta" and (await store.ask("inventory"))[0]
 
-    (many, last, tail), inventory = in_a_store(service, work)
+    (many, last, tail), inventory = in_a_store(service, work, **WITHOUT_CARDS.get(service.name, {}))
     assert len([hit for hit in many if "kite" in hit["text"]]) == 7
     assert {"s1t60", "s1"} & set(last[0]["sources"]) and "kayak" in tail[0]["text"]
     assert inventory is False or inventory == ["s1", *(f"o{n}" for n in range(7))]
@@ -181,6 +183,95 @@ def test_a_partial_task_is_an_error_unless_it_is_accepted(service):
     assert in_a_store(service, lambda store: store.ingest([session("a")]), accept_partial=True) > 0
 
 
+def found(service, sessions, asked, **options):
+    async def work(store):
+        await store.ingest(sessions)
+        return [(hit["text"], hit["sources"]) for hit in (await store.ask("search", query=asked))[0]]
+
+    return in_a_store(service, work, **options)
+
+
+@each("zep")
+def test_zep_is_sent_a_whole_history_before_any_task_is_polled(service):
+    found(service, [session(*["kite"] * 31), session("kayak", id="s2")], query("kite"))
+    paths = [seen.path for seen in service.seen if "/tasks/" in seen.path or seen.path.endswith("/messages")]
+    assert [path.endswith("/messages") for path in paths[:4]] == [True, True, True, False]
+    assert len({path for path in paths if "/tasks/" in path}) == 3
+
+
+@each("zep")
+def test_zeps_context_comes_in_its_own_order_after_the_users_summary(service):
+    service.derives, service.user_summary = True, "Ana flies kites."
+    assert found(service, [session("a red kite", "a kite")], replace(query("red kite"), k=6)) == [
+        ("About the user: Ana flies kites.", ()),
+        ("In short: a red kite", ("s1",)),
+        ("a red kite (true from 2023-05-08)", ("s1t0",)),
+        ("Observed: a red kite", ("s1t0",)),
+        ("Ana: A speaker.", ()),
+        ("In short: a kite", ("s1",)),
+    ]
+
+
+@each("zep")
+@pytest.mark.parametrize(("tokens", "facts"), [(400, 2), (4000, 20), (100_000, 50)])
+def test_zeps_context_follows_the_token_budget_up_to_its_own_limit(service, tokens, facts):
+    asked = replace(query("kite"), k=100, context_tokens=tokens)
+    assert len(found(service, [session(*["kite " + "x" * 995] * 60)], asked)) == facts
+
+
+@each("zep")
+@pytest.mark.parametrize("options", [{"scopes": "edges,nodes"}, {"reranker": "rrf"}], ids=str)
+def test_zeps_scopes_give_three_facts_to_an_entity(service, options):
+    hits = found(service, [session(*["kite"] * 9)], replace(query("kite"), k=10), **options)
+    assert "".join("f" if sources else "e" for _, sources in hits) == "fffefffeff"
+
+
+@each("honcho")
+def test_each_peer_dreams_of_all_it_has_said_and_its_card_comes_first(service):
+    bo = replace(session("a", id="s2"), turns=(Turn("t", "assistant", "Bo", "a kayak"),))
+
+    async def work(store):
+        texts = []
+        for sessions in ([session("a kite", "a hat"), bo], [session("a boat", id="s3")], []):
+            await store.ingest(sessions)
+            texts.append([hit["text"] for hit in (await store.ask("search", query=query("kite")))[0]])
+        return texts
+
+    first, second, third = in_a_store(service, work, messages=False)
+    assert first == ["About Ana: Messages: 2", "About Bo: Messages: 1", "Concluded: a kite"]
+    assert second == third == ["About Ana: Messages: 3", *first[1:]]
+    dreams = [seen.body["observer"] for seen in service.seen if seen.path.endswith("/schedule_dream")]
+    assert dreams == ["Ana", "Bo", "Ana"]
+
+
+@each("honcho")
+def test_a_resume_waits_for_a_queued_dream_and_asks_for_no_second_one(service, tmp_path):
+    service.capacity = 1
+    with pytest.raises(IncompleteError, match="queued"):
+        queued_run(service, tmp_path)
+    service.capacity = float("inf")
+    assert queued_run(service, tmp_path).complete
+    dreams = [seen.body["observer"] for seen in service.seen if seen.path.endswith("/schedule_dream")]
+    assert len(dreams) == len(set(dreams)) > 0 and times_sent(service, "is orange") == 1
+    assert "Messages: 3" in str(lines(tmp_path / "out/transcripts.jsonl")[0]["context"])
+
+
+@each(*POLLED)
+def test_several_histories_are_sent_at_once_by_default(service, tmp_path):
+    """No work ends until the service holds all four, so one history at a time would leave some pending."""
+    service.capacity, routed = 0, service.routed
+
+    def once_all_are_there(request):
+        if len(service.stores) == 4:
+            service.capacity = float("inf")
+        return routed(request)
+
+    service.routed = once_all_are_there
+    options = {"system": service.name, "options": service.options | {"poll_seconds": 0.05}}
+    assert bench.retrieve(longmemeval(tmp_path, 4), tmp_path / "out", system_timeout=90, **options).complete
+    assert service.stores == {}
+
+
 @each("honcho")
 def test_conclusions_are_awaited_for_every_speaker_whatever_the_name(service):
     speakers = ("Ann Lee", "Ann_Lee", "李")
@@ -190,7 +281,9 @@ def test_conclusions_are_awaited_for_every_speaker_whatever_the_name(service):
         await store.ingest([replace(session("a"), id="day 1/2", turns=turns)])
         return (await store.ask("search", query=query("kite")))[0]
 
-    assert [(hit["text"], hit["sources"]) for hit in in_a_store(service, work, messages=False)] == [
+    assert [
+        (hit["text"], hit["sources"]) for hit in in_a_store(service, work, messages=False, dream=False)
+    ] == [
         (f"Concluded: {text}", ("day 1/2",))
         for text in ("Ann Lee: kite number0", "kite number1", "李: kite number2")
     ]
@@ -204,7 +297,7 @@ def test_a_message_comes_back_under_its_speakers_name_and_not_the_peers_id(servi
         await store.ingest([replace(session("a"), turns=turns)])
         return (await store.ask("search", query=query("kite")))[0], (await store.ask("get", id="s1"))[0]
 
-    hits, held = in_a_store(service, work)
+    hits, held = in_a_store(service, work, dream=False)
     said = {hit["text"] for hit in hits if not hit["text"].startswith("Concluded")}
     assert (said, held) == ({"Ann Lee: kite one", "Bo: Bo: kite two"}, "kite one\nBo: kite two")
 
@@ -221,7 +314,7 @@ def test_a_rate_limit_is_waited_out_and_an_empty_quota_is_told_apart(service):
         await store.ask("search", query=query("kite"))
 
     with pytest.raises(PendingError, match="unavailable: HTTP 402"):
-        in_a_store(service, work)
+        in_a_store(service, work, **WITHOUT_CARDS.get(service.name, {}))
 
 
 @each()

@@ -5,6 +5,7 @@ work has been polled to the end, so an adapter that does not page or wait loses 
 """
 
 import re
+import threading
 import uuid
 from urllib.parse import unquote
 
@@ -45,8 +46,13 @@ class Service(Loopback):
         self.refusals = {}
         # How many pieces of work end. Those begun later stay queued.
         self.capacity = float("inf")
+        self.lock = threading.Lock()
 
     def answer(self, request):
+        with self.lock:
+            return self.routed(request)
+
+    def routed(self, request):
         if request.headers.get("authorization") != f"{self.scheme} {KEY}":
             return 401, {"message": "wrong key"}
         for ending, statuses in self.refusals.items():
@@ -82,6 +88,9 @@ class Zep(Service):
     def __init__(self):
         super().__init__()
         self.threads = {}
+        self.user_summary = None
+        # Whether a context holds entities, observations and thread summaries as well as facts.
+        self.derives = False
 
     def page(self, request, items):
         start = int(request.params.get("cursor", 0))
@@ -109,6 +118,11 @@ class Zep(Service):
     def get_user(self, request, user):
         return {"uuid": user} if f"graph-{user}" in self.stores else MISSING
 
+    @route("GET /users/*/node")
+    def user_node(self, request, user):
+        node = {"summary": self.user_summary, "episode_uuids": [], "episode_uuids_truncated": False}
+        return node if self.user_summary else MISSING
+
     @route("DELETE /users/*")
     def delete_user(self, request, user):
         return MISSING if self.stores.pop(f"graph-{user}", None) is None else {}
@@ -124,7 +138,8 @@ class Zep(Service):
 
     @route("POST /threads/*/messages")
     def add_messages(self, request, thread):
-        messages = request.body["messages"]
+        if len(messages := request.body["messages"]) > 30:
+            return 400, {"message": "too many messages"}
         items = [self.keep(self.threads[thread], each["content"], thread=thread, **each) for each in messages]
         return {"messages": [{"uuid": str(uuid.uuid4())} for _ in items], "task": {"uuid": self.start(items)}}
 
@@ -149,19 +164,34 @@ class Zep(Service):
     def delete_episode(self, request, graph, id):
         return {"task": {"uuid": self.start([])}} if self.stores[graph].pop(id, None) else MISSING
 
+    def shaped(self, kind, item):
+        shapes = {
+            "edges": {"fact": item["text"], "valid_at": item.get("reference_time", NOW)},
+            "nodes": {"name": item["name"], "summary": "A speaker.", "episode_uuids_truncated": False},
+            "episodes": self.episode(item),
+            "observations": {"summary": f"Observed: {item['text']}"},
+            "thread_summaries": {"summary": f"In short: {item['text']}", "thread_uuid": item["thread"]},
+        }
+        return shapes[kind] | {"episode_uuids": [item["id"]]}
+
     @route("POST /graphs/*/search/*")
     def search(self, request, graph, scope):
-        shapes = {
-            "edges": lambda item: {"fact": item["text"], "valid_at": item.get("reference_time", NOW)},
-            "nodes": lambda item: {
-                "name": item["name"],
-                "summary": "A speaker.",
-                "episode_uuids_truncated": False,
-            },
-            "episodes": self.episode,
-        }
-        found = ranked(self.stores[graph], request.body["query"])[: 1 if scope == "nodes" else None]
-        return self.page(request, [shapes[scope](item) | {"episode_uuids": [item["id"]]} for item in found])
+        found = ranked(self.stores[graph], request.body["query"])[: 2 if scope == "nodes" else None]
+        return self.page(request, [self.shaped(scope, item) for item in found])
+
+    @route("POST /graphs/*/context")
+    def context(self, request, graph):
+        """It fills the characters that were asked for, and lists what it chose by kind and not by rank."""
+        if not 1 <= (room := request.body.get("max_characters", 2500)) <= 50_000:
+            return 400, {"message": "max_characters is out of range"}
+        kinds = ("thread_summaries", "edges", "observations", "nodes") if self.derives else ("edges",)
+        found = [(kind, item) for item in ranked(self.stores[graph], request.body["query"]) for kind in kinds]
+        results = {kind: [] for kind in kinds}
+        for rank, (kind, item) in enumerate(found, 1):
+            if (room := room - len(item["text"])) >= 0:
+                results[kind].append(self.shaped(kind, item) | {"selection_rank": rank})
+        asked = {"results": results} if request.body.get("include_results") else {}
+        return {"context": "A block with no sources.", "truncated": room < 0, **asked}
 
 
 class Supermemory(Service):
@@ -314,6 +344,8 @@ class Honcho(Service):
     def __init__(self):
         super().__init__()
         self.sessions = {}
+        # By workspace and peer, what its latest dream writes on its card once that has ended.
+        self.cards = {}
 
     def page(self, request, items):
         number, pages = int(request.params.get("page", 1)), -(-len(items) // PAGE)
@@ -367,8 +399,9 @@ class Honcho(Service):
 
     @route("POST /v3/workspaces/*/sessions/*/messages")
     def add_messages(self, request, workspace, session):
-        if len(messages := request.body["messages"]) > 100:
-            return 422, {"detail": "too many messages"}
+        messages = request.body["messages"]
+        if len(messages) > 100 or any(len(each["content"]) > 25_000 for each in messages):
+            return 422, {"detail": "too many messages, or one that is too long"}
         items = [self.keep(workspace, each["content"], session_id=session, **each) for each in messages]
         self.start(list(self.stores[workspace].values()), workspace)
         return [self.message(workspace, item) for item in items]
@@ -380,9 +413,24 @@ class Honcho(Service):
 
     @route("GET /v3/workspaces/*/queue/status")
     def queue(self, request, workspace):
-        left = int(workspace in self.work and not self.has_ended(workspace))
-        counts = {"total": 1, "completed": 1 - left, "in_progress": 0, "pending": left}
+        units = [self.has_ended(id) for id in self.work if id.startswith(workspace)]
+        left = units.count(False)
+        counts = {"total": len(units), "completed": len(units) - left, "in_progress": 0, "pending": left}
         return {f"{name}_work_units": count for name, count in counts.items()}
+
+    @route("POST /v3/workspaces/*/schedule_dream")
+    def dream(self, request, workspace):
+        """A dream sees only the conclusions that have been drawn by the time it is asked for."""
+        peer = request.body["observed"]
+        seen = [item for item in self.stores[workspace].values() if item["ready"] and item["peer_id"] == peer]
+        self.cards[workspace, peer] = card = {"lines": [f"Messages: {len(seen)}"], "ready": False}
+        self.start([card], f"{workspace} dream of {peer}")
+        return 204, ""
+
+    @route("GET /v3/workspaces/*/peers/*/card")
+    def card(self, request, workspace, peer):
+        card = self.cards.get((workspace, peer))
+        return {"peer_card": card["lines"] if card and card["ready"] else None}
 
     @route("POST /v3/workspaces/*/search")
     def search(self, request, workspace):
