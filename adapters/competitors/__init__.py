@@ -36,6 +36,7 @@ def _system(
     needs: tuple[str, ...] = (),
     needs_models: bool = True,
     has_embedder: bool = False,
+    adapter_version: int = 1,
 ) -> System:
     environment = Environment(name, _HERE / "pins" / f"{name}.txt", variables, fixed, downloads or {})
     return System(
@@ -44,6 +45,7 @@ def _system(
         summary,
         environment.launch,
         histories=histories,
+        adapter_version=adapter_version,
         needs_models=needs_models,
         has_embedder=has_embedder,
         harmless=("recipe", "budget"),
@@ -95,6 +97,7 @@ SYSTEMS = (
         "Hindsight",
         "Hindsight's server, started on loopback for each history",
         histories=2,
+        adapter_version=2,
         supports=("session sources", "get", "erase", "export"),
         fixed={"HINDSIGHT_API_OTEL_TRACES_ENABLED": "false"},
         downloads={
@@ -109,6 +112,7 @@ SYSTEMS = (
         "Cognee",
         "cognee's graph and vector memory, on its embedded databases",
         histories=2,
+        adapter_version=2,
         supports=("session sources", "get", "erase", "share", "revoke", "export"),
         fixed={
             "TELEMETRY_DISABLED": "1",

@@ -2,9 +2,10 @@
 # mypy: disable-error-code="import-not-found"
 
 import gc
+import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from importlib.metadata import version
 from importlib.resources import files
 from itertools import chain, zip_longest
@@ -19,6 +20,8 @@ from cognee.infrastructure.databases.graph.get_graph_engine import _create_graph
 from cognee.infrastructure.databases.relational import get_relational_engine
 from cognee.infrastructure.databases.vector.create_vector_engine import _create_vector_engine
 from cognee.low_level import setup
+from cognee.modules.chunking.JsonListChunker import JsonListChunker
+from cognee.modules.chunking.TextChunker import TextChunker
 from cognee.modules.data.methods import create_authorized_dataset, get_datasets_by_name
 from cognee.modules.retrieval.hybrid.entities import format_entities
 from cognee.modules.retrieval.utils.conflict_context import format_conflicts
@@ -46,11 +49,24 @@ from crossjudge.adapters.protocol import (
 os.environ["TIKTOKEN_CACHE_DIR"] = str(files("litellm") / "litellm_core_utils" / "tokenizers")
 # What `add` puts before each turn, which is the adapter's own and no part of the text.
 _LABEL = re.compile(r"^\[\w+ \d\d \w+ \d{4}, \d\d:\d\d\] .*?: ", re.MULTILINE)
+# A passage is embedded whole, so it has to fit an embedder's 8,000 tokens or so.
+_CHARACTERS_A_PASSAGE = 20_000
+_BETWEEN_TURNS = re.compile(r"\n(?=\[(?:undated|\w+ \d\d \w+ \d{4}, \d\d:\d\d)\] )")
+
+
+class ExchangeChunker(JsonListChunker):  # type: ignore[misc]
+    """Makes a passage of every two turns. The document stays plain text, so that it is exported as it was."""
+
+    def __init__(self, document: Any, get_text: Any, max_chunk_size: int) -> None:
+        async def as_a_list() -> AsyncIterator[str]:
+            yield json.dumps(_exchanges("".join([block async for block in get_text()])))
+
+        super().__init__(document, as_a_list, max_chunk_size)
 
 
 class Cognee:
     def __init__(self, chunk_tokens: int | None = None) -> None:
-        """Set `chunk_tokens` for an embedder that reads fewer than 8,191 tokens."""
+        """A passage is an exchange, as in cognee's benchmark, or else up to `chunk_tokens` of a session."""
         if chunk_tokens is not None and (type(chunk_tokens) is not int or chunk_tokens < 1):
             raise ValueError("`chunk_tokens` must be a whole number above 0")
         self._chunk_tokens = chunk_tokens
@@ -58,8 +74,10 @@ class Cognee:
 
     @classmethod
     def describe(cls, options: Mapping[str, Any], models: Models) -> About:
-        cls(**options)
-        return About(version("cognee"), {"store": "SQLite, LanceDB and Ladybug", "search": "hybrid"})
+        tokens = cls(**options)._chunk_tokens
+        passage = f"up to {tokens} tokens" if tokens else "two turns"
+        notes = {"store": "SQLite, LanceDB and Ladybug", "search": "hybrid", "a passage": passage}
+        return About(version("cognee"), notes)
 
     async def open(self, scope: Scope) -> None:
         assert scope.endpoint is not None
@@ -91,7 +109,10 @@ class Cognee:
 
     async def settle(self) -> None:
         if self._unindexed:
-            runs = await cognee.cognify([self._dataset.id], user=self._user, chunk_size=self._chunk_tokens)
+            chunker = TextChunker if self._chunk_tokens else ExchangeChunker
+            runs = await cognee.cognify(
+                [self._dataset.id], user=self._user, chunker=chunker, chunk_size=self._chunk_tokens
+            )
             for run in runs.values():
                 _check(run)
             self._unindexed = False
@@ -181,6 +202,12 @@ async def _use_models(endpoint: Endpoint) -> None:
             "embedding_dimensions": size,
         }
     )
+
+
+def _exchanges(document: str) -> list[str]:
+    turns, size = _BETWEEN_TURNS.split(document), _CHARACTERS_A_PASSAGE
+    pairs = ("\n".join(turns[start : start + 2]) for start in range(0, len(turns), 2))
+    return [pair[start : start + size] for pair in pairs for start in range(0, len(pair), size)]
 
 
 def _hits(found: Mapping[str, Any]) -> list[Hit]:

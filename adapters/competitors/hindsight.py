@@ -35,19 +35,29 @@ from crossjudge.adapters.server import Server, free_port
 _VARIABLE = "CROSSJUDGE_POSTGRES_URL"
 _RERANKER = "hindsight-ai/hs-rerank-1"
 _POLL_SECONDS = 0.2
+# Its makers' benchmark gives source chunks about a third of the context, and facts the rest.
+_SHARE_OF_CHUNKS = 1 / 3
 
 
 class Hindsight:
-    def __init__(self, budget: str = "mid") -> None:
+    def __init__(self, budget: str = "high", observations: bool = False) -> None:
+        """The defaults are those of its makers' benchmark. Its server's are `mid`, with observations."""
         if budget not in ("low", "mid", "high"):
             raise ValueError("`budget` must be low, mid or high")
-        self._budget = budget
+        if not isinstance(observations, bool):
+            raise ValueError("`observations` must be true or false")
+        self._budget, self._observations = budget, observations
         self._server = Server()
         self._database: str | None = None
 
     @classmethod
     def describe(cls, options: Mapping[str, Any], models: Models) -> About:
-        notes = {"budget": cls(**options)._budget, "reranker": _RERANKER if _has_reranker() else "rrf"}
+        memory = cls(**options)
+        notes = {
+            "budget": memory._budget,
+            "observations": "on" if memory._observations else "off",
+            "reranker": _RERANKER if _has_reranker() else "rrf",
+        }
         if not _sql("SELECT 1 FROM pg_available_extensions WHERE name = 'vector'"):
             raise ValueError(f"the Postgres at {_VARIABLE} lacks pgvector")
         if not _sql("SELECT 1 FROM pg_roles WHERE rolname = current_user AND (rolsuper OR rolcreatedb)"):
@@ -96,10 +106,15 @@ class Hindsight:
             "budget": self._budget,
             # It takes a token budget and no count. Source facts lead an observation back to its sessions.
             "max_tokens": query.context_tokens,
-            "include": {"entities": None, "source_facts": {"max_tokens": -1}},
+            "include": {
+                "entities": None,
+                "source_facts": {"max_tokens": -1},
+                "chunks": {"max_tokens": int(query.context_tokens * _SHARE_OF_CHUNKS)},
+            },
         }
         found = self._ask("POST", "/memories/recall", json=asked)
-        return [_hit(result, found.get("source_facts") or {}) for result in found["results"]]
+        source_facts, unshown = found.get("source_facts") or {}, found.get("chunks") or {}
+        return [_hit(result, source_facts, unshown) for result in found["results"]]
 
     def close(self) -> None:
         self._server.stop()
@@ -148,6 +163,7 @@ class Hindsight:
             "DATABASE_URL": urlsplit(_postgres())._replace(path=f"/{self._database}").geturl(),
             # Its default of 100 is all that a default Postgres has, for every history together.
             "DB_POOL_MAX_SIZE": 20,
+            "ENABLE_OBSERVATIONS": str(self._observations).lower(),
             "LLM_PROVIDER": "openai",
             "LLM_BASE_URL": endpoint.url,
             "LLM_API_KEY": endpoint.token,
@@ -192,11 +208,15 @@ def _is_lost(operation: Mapping[str, Any]) -> bool:
     return operation["status"] == "failed" or "run_paused" in (operation["error_message"] or "")
 
 
-def _hit(result: Mapping[str, Any], source_facts: Mapping[str, Any]) -> Hit:
+def _hit(result: Mapping[str, Any], source_facts: Mapping[str, Any], unshown: dict[str, Any]) -> Hit:
+    """A source chunk goes with the best hit that was drawn from it, and is then taken out of `unshown`."""
     behind = [source_facts.get(fact, {}) for fact in result.get("source_fact_ids") or ()]
     sessions = dict.fromkeys(filter(None, (fact.get("document_id") for fact in (result, *behind))))
     days = dict.fromkeys(result[end][:10] for end in ("occurred_start", "occurred_end") if result.get(end))
     text = f"{result['text']} (occurred {' to '.join(days)})" if days else result["text"]
+    for fact in (result, *behind):
+        if chunk := unshown.pop(fact.get("chunk_id", ""), None):
+            text += f"\nFrom the conversation:\n{chunk['text']}"
     return Hit(text, list(sessions), read_time(said) if (said := result.get("mentioned_at")) else None)
 
 

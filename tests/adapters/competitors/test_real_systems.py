@@ -114,9 +114,51 @@ def test_an_empty_quota_during_ingestion_leaves_the_history_pending(name, server
         return error(429, "insufficient_quota") if wanted in seen.prompt else copier(seen)
 
     server.script = script
+    dataset = write_json(tmp_path / "locomo.json", [locomo_item()])
+    options = {"observations": True} if name == "hindsight" else {}
     with pytest.raises(IncompleteError, match="no quota left") as stopped:
-        competitors.judged(name, write_json(tmp_path / "locomo.json", [locomo_item()]), tmp_path / "out")
+        competitors.judged(name, dataset, tmp_path / "out", options=options)
     assert (stopped.value.manifest.pending, stopped.value.manifest.usage.failures) == (4, {})
+
+
+def only(wanted):
+    return pytest.mark.parametrize("name", [each for each in systems() if each.id == wanted], indirect=True)
+
+
+def first_context(name, folder, **settings):
+    """Runs a history that opens with four turns, and returns the manifest and the first question's hits."""
+    said = ["I bought a kayak.", "Which colour?", "It is purple.", "Enjoy the lake."]
+    item = locomo_item()
+    speakers = [item["conversation"][key] for key in ("speaker_a", "speaker_b")] * 2
+    item["conversation"]["session_1_date_time"] = "1:56 pm on 8 January, 2023"
+    item["conversation"]["session_1"] = [
+        {"speaker": speaker, "dia_id": f"D1:{at}", "text": text}
+        for at, (speaker, text) in enumerate(zip(speakers, said, strict=True), 1)
+    ]
+    run = competitors.judged(name, write_json(folder / "locomo.json", [item]), folder / "out", **settings)
+    return run, lines(folder / "out/transcripts.jsonl")[0]["context"]
+
+
+@only("hindsight")
+@pytest.mark.parametrize("options", [{}, {"observations": True}], ids=str)
+def test_hindsight_shows_each_source_chunk_once_and_consolidates_only_if_asked(
+    name, server, tmp_path, options
+):
+    run, context = first_context(name, tmp_path, options=options)
+    chunks = [hit.partition("From the conversation:")[2] for hit in context]
+    (chunk,) = [chunk for chunk in chunks if "Enjoy the lake." in chunk]
+    assert "Which colour?" in chunk and run.system.notes["budget"] == "high"
+    assert any("You keep a long-term memory." in seen.prompt for seen in server.seen) == bool(options)
+
+
+@only("cognee")
+@pytest.mark.parametrize(("options", "is_whole"), [({}, False), ({"chunk_tokens": 500}, True)], ids=str)
+def test_a_passage_of_cognees_is_an_exchange_unless_a_size_is_given(
+    name, server, tmp_path, options, is_whole
+):
+    first_context(name, tmp_path, options=options)
+    read = [seen.prompt for seen in server.seen if seen.model == "copier" and "Which colour?" in seen.prompt]
+    assert {("I bought a kayak." in text, "It is purple." in text) for text in read} == {(True, is_whole)}
 
 
 @probing
