@@ -2,6 +2,8 @@
 
 import gzip
 import json
+from collections import defaultdict
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -41,6 +43,28 @@ def test_a_sceptic_checks_the_gate_and_a_published_run(tmp_path, follow_on_locom
 @pytest.mark.slow
 def test_an_operator_plans_caps_resumes_and_publishes_a_judged_run(tmp_path, downloads, server):
     longmemeval(downloads, 4).rename(downloads / "longmemeval_s_cleaned.json")
+
+    @cache
+    def golds(files):
+        histories = (history for file in files for history in json.loads(file.read_text()))
+        found = defaultdict(set)
+        for each in (each for history in histories for each in history["questions"]):
+            found[each["question"]].add(str(each.get("answer")))
+        return found
+
+    def quote_the_answer(seen):
+        """Reads as if it never overlooked an answer."""
+        if seen.stage != "read":
+            return None
+        wanted = golds(
+            tuple(path for name in ("support", "team") if (path := tmp_path / f"{name}.json").exists())
+        )
+        lines = seen.context.split("\n")
+        return next(
+            (line for line in lines[::-1] if any(gold in line for gold in wanted[seen.question])), None
+        )
+
+    server.script = quote_the_answer
     follow(ROOT / "docs/judged-run.md", tmp_path, downloads)
     assert bench.verify(tmp_path / "runs/first").results.overall.headline
     assert server.asked("audit") and server.asked("read") and server.asked("judge")

@@ -53,7 +53,7 @@ def test_a_prompt_that_a_run_does_not_use_bars_neither_resuming_nor_comparing(co
     Path("unused/judge-local-chat.j2").write_text("{{ answer }}?")
     assert bench.run("inputs/own.json", "unfinished/capped", config=CONFIG, prompts="unused").complete
     bench.run("inputs/own.json", "new", config=CONFIG, prompts="unused", no_audit=True)
-    assert not [each for each in bench.compare("folders/headline", "new").warnings if "prompt" in each]
+    assert not [each for each in bench.compare("folders/headline", "new").warnings if "judge-local" in each]
 
 
 def test_what_the_operator_chose_is_no_default_and_must_be_given_again(corpus, server):
@@ -73,7 +73,7 @@ def test_what_the_operator_chose_is_no_default_and_must_be_given_again(corpus, s
 
 CHANGES = {
     "bench/scoring/rules.py": ("version=3", "version=3, cuts=(1, 5, 10, 20), denominator='Reworded.'"),
-    "judges/prompts/reader.j2": ("You are answering", "Take care. You are answering"),
+    "judges/prompts/reader.j2": ("You are replying", "Take care. You are replying"),
     "judges/prompts/judge.j2": ("You are grading", "Take care. You are grading"),
     "judges/audit/probes.toml": (
         "[[fact]]",
