@@ -60,6 +60,10 @@ class Hit:
     score: float | None = None
 
 
+# A mapping with the fields of a Hit stands for one, so that an adapter need import nothing.
+Hits = Sequence[Hit | Mapping[str, Any]]
+
+
 @dataclass(frozen=True)
 class Models:
     """The models that the operator gave the system, by `--system-model` and `--system-embedder`."""
@@ -118,7 +122,7 @@ class Memory(Protocol):
 
     def add(self, session: Session) -> Awaitable[None] | None: ...
 
-    def search(self, query: Query) -> Sequence[Hit] | Awaitable[Sequence[Hit]]: ...
+    def search(self, query: Query) -> Hits | Awaitable[Hits]: ...
 
 
 class UnavailableError(Exception):

@@ -24,4 +24,5 @@ from .api.sweep import sweep as sweep
 from .api.systems import check_system as check_system
 from .api.systems import install_system as install_system
 from .api.systems import list_systems as list_systems
+from .api.table import table as table
 from .api.verify import verify as verify

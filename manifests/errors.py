@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from crossjudge.manifests.schemas.comparison import Comparison
     from crossjudge.manifests.schemas.manifest import Manifest
+    from crossjudge.manifests.schemas.probes.erasure import ErasureManifest
 
 log = logging.getLogger("crossjudge")
 # As the `extra` of a warning that the terminal gives after the result, where it is not scrolled away.
@@ -17,7 +18,7 @@ class CrossjudgeError(Exception):
 
     exit_code = 2
     # The manifest of the work done so far, where one was written.
-    manifest: "Manifest | None" = None
+    manifest: "Manifest | ErasureManifest | None" = None
 
 
 class CheckFailedError(CrossjudgeError):

@@ -15,12 +15,12 @@ def harmless_options(memory: type, options: Mapping[str, Any]) -> list[str]:
         name
         for name, value in options.items()
         if name in parameters
-        and _is_closed(kind := _declared(memory, parameters[name]))
+        and _is_closed(kind := declared_type(memory, parameters[name]))
         and _fits(value, kind)
     ]
 
 
-def _declared(memory: type, parameter: inspect.Parameter) -> Any:
+def declared_type(memory: type, parameter: inspect.Parameter) -> Any:
     if parameter.annotation is parameter.empty:
         default = parameter.default
         is_numbers = isinstance(default, list | tuple) and default and all(_fits(n, float) for n in default)
@@ -35,37 +35,37 @@ def _declared(memory: type, parameter: inspect.Parameter) -> Any:
         return Any
 
 
-def _parts(kind: Any) -> tuple[Any, tuple[Any, ...]]:
+def parts_of(kind: Any) -> tuple[Any, tuple[Any, ...]]:
     """Returns a type's origin and arguments, looking through `Annotated`."""
     if get_origin(kind) is Annotated:
-        return _parts(get_args(kind)[0])
+        return parts_of(get_args(kind)[0])
     return get_origin(kind) or kind, tuple(each for each in get_args(kind) if each is not Ellipsis)
 
 
 def _is_closed(kind: Any) -> bool:
-    origin, arguments = _parts(kind)
-    if origin in (int, float, bool, NoneType, Literal) or _is_a(origin, Enum):
+    origin, arguments = parts_of(kind)
+    if origin in (int, float, bool, NoneType, Literal) or is_a(origin, Enum):
         return True
-    if _is_a(origin, Mapping):
+    if is_a(origin, Mapping):
         arguments = arguments[1:]
-    is_composite = origin in (Union, UnionType) or _is_a(origin, Collection)
+    is_composite = origin in (Union, UnionType) or is_a(origin, Collection)
     return is_composite and bool(arguments) and all(map(_is_closed, arguments))
 
 
 def _fits(value: Any, kind: Any) -> bool:
-    origin, arguments = _parts(kind)
+    origin, arguments = parts_of(kind)
     if origin in (Union, UnionType):
         return any(_fits(value, each) for each in arguments)
     if origin is Literal:
         return value in arguments
-    if _is_a(origin, Enum):
+    if is_a(origin, Enum):
         return any(value in (member.value, member.name) for member in origin)
-    if _is_a(origin, Mapping):
+    if is_a(origin, Mapping):
         return isinstance(value, dict) and all(_fits(item, arguments[1]) for item in value.values())
-    if _is_a(origin, Collection):
+    if is_a(origin, Collection):
         return isinstance(value, list) and all(any(_fits(item, each) for each in arguments) for item in value)
     return isinstance(value, int | float) if origin in (int, float) else origin is type(value)
 
 
-def _is_a(origin: Any, base: type) -> bool:
+def is_a(origin: Any, base: type) -> bool:
     return isinstance(origin, type) and issubclass(origin, base)

@@ -16,6 +16,7 @@ from typing import Any, ClassVar
 from crossjudge.adapters import protocol
 from crossjudge.adapters.failures import list_causes
 from crossjudge.adapters.hosting.clock import seconds_now
+from crossjudge.adapters.hosting.conversion import as_declared
 from crossjudge.adapters.hosting.declarations import harmless_options
 from crossjudge.adapters.hosting.loading import load_class
 from crossjudge.adapters.hosting.sources import Sources, sha256
@@ -77,9 +78,10 @@ def _as_columns(found: Any, k: int, characters: int | None) -> list[list[Any]]:
     """
     if not isinstance(found, list | tuple):
         raise TypeError(f"search must return a list of Hit, not {type(found).__name__}")
-    if strays := [hit for hit in found if not isinstance(hit, protocol.Hit)]:
-        raise TypeError(f"search must return a list of Hit, not of {type(strays[0]).__name__}")
-    rows = [protocol.hit_fields(vars(hit)) for hit in found]
+    hits = [vars(hit) if isinstance(hit, protocol.Hit) else hit for hit in found]
+    if strays := [hit for hit in hits if not isinstance(hit, dict | Mapping)]:
+        raise TypeError(f"search must return a list of Hit or of mappings, not of {type(strays[0]).__name__}")
+    rows = [*map(protocol.hit_fields, hits)]
     if characters is not None:
         rows[k:] = [("", (), None, None)] * len(rows[k:])
     texts, *others = [*map(list, zip(*rows, strict=True))] or [[], [], [], []]
@@ -139,6 +141,8 @@ class Host:
         self._methods = ("open", "add", "settle", "search", "answer", "close", *protocol.PROBE_METHODS)
         self._loop: Any = None
         self._class: Any = None
+        # The systems that ship check and convert their options themselves.
+        self._is_own = False
         self._memory: Any = None
         self._seconds = 0.0
 
@@ -200,7 +204,7 @@ class Host:
             case "open":
                 scope = protocol.read_scope(params["scope"])
                 self.sources.store = scope.folder
-                self._memory = self._build(_resolved(params["options"]))
+                self._memory = self._build(self._converted(_resolved(params["options"])))
                 self._call_if_there("open", scope)
             case "add":
                 self._call(self._memory.add, protocol.read_session(params["session"]))
@@ -232,6 +236,8 @@ class Host:
         except TypeError as error:
             takes = ", ".join(signature.parameters) or "no options"
             raise ValueError(f"{error}; {self._class.__name__} takes {takes}") from None
+        self._is_own = own
+        self._converted(options)
         about = protocol.About(version=getattr(self._class, "version", None))
         if inspect.ismethod(describe := getattr(self._class, "describe", None)):
             about = self._call(describe, options, models)
@@ -257,6 +263,9 @@ class Host:
             "methods": [name for name in methods if name not in about.lacks],
             "source_sha256": sha256(Path(source)) if source else None,
         }
+
+    def _converted(self, options: Mapping[str, Any]) -> Mapping[str, Any]:
+        return as_declared(self._class, options) if self._is_own else options
 
     def _build(self, options: Mapping[str, Any]) -> Any:
         async def on_the_loop() -> Any:

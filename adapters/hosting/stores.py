@@ -91,7 +91,9 @@ class Stores:
                 elif self._kept_back and isinstance(fault, SystemUnavailableError):
                     remedy = f"{kept_back_notice(self._kept_back)}."
                 elif self._system.own and cause == fault.detail and not self._attached:
-                    remedy = f"`crossjudge ask` shows the traceback, and {remedy}"
+                    remedy += (
+                        f"\n\n{traceback.strip()}" if (traceback := getattr(fault, "traceback", None)) else ""
+                    )
                 raise BadInputError(f"system {self._system.name}", cause, remedy) from None
         return self._about
 

@@ -9,6 +9,7 @@ from typing import Any
 from crossjudge.adapters.hosting import spares
 from crossjudge.adapters.hosting.here import hosting_here
 from crossjudge.bench.datasets.dataset import Dataset, load_dataset
+from crossjudge.bench.datasets.in_memory import DatasetSource
 from crossjudge.bench.engine.series import PlannedRun, Series
 from crossjudge.bench.results.questions import Questions, question_rows
 from crossjudge.bench.spec.commands import ASK
@@ -25,7 +26,7 @@ class _Attached(Settings):
     attached = True
 
 
-def ask(dataset: str | Path, question: str, **options: Any) -> Questions:
+def ask(dataset: DatasetSource, question: str, **options: Any) -> Questions:
     """Runs the question with that id, and returns it as `show` would. Nothing is kept.
 
     The system runs in this process and thread, or with the terminal if it has its own environment.

@@ -8,18 +8,16 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
+from crossjudge.bench.api.table import finished_rows, verified_runs
 from crossjudge.bench.files.columnar import import_datasets
 from crossjudge.bench.files.table import as_text_cell
-from crossjudge.bench.results.folders import FolderKind, holds_a_run, results_under, run_folder
+from crossjudge.bench.results.folders import run_folder
 from crossjudge.bench.results.questions import has_transcripts
-from crossjudge.bench.results.run import verified_run
-from crossjudge.bench.results.table import TYPES, Table, question_table
-from crossjudge.bench.results.verification import stated_kind
-from crossjudge.manifests.errors import BadInputError, log
+from crossjudge.bench.results.table import TYPES, Table
+from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.folder import EVENTS, JOURNAL, MANIFEST, RECORDS, TRANSCRIPTS
 from crossjudge.manifests.schemas.base import Schema
 from crossjudge.manifests.schemas.manifest import Manifest
-from crossjudge.manifests.text import counted
 
 _SUFFIXES = {"csv": ".csv", "longmemeval": ".jsonl", "parquet": ".parquet", "datasets": ""}
 _SAVED_DATASET = ("state.json", "dataset_info.json", "data-*.arrow")
@@ -44,19 +42,10 @@ def export(
     folder = run_folder(folder)
     format = _format(format, out)
     path = Path(out or f"{folder.resolve().name}{_SUFFIXES[format] or '-dataset'}")
-    runs = {run: verified_run(run) for run in _runs_in(folder) or [folder]}
+    runs = verified_runs(folder)
     if format == "longmemeval":
         _check_has_hypotheses(folder, runs)
-    table = question_table(folder, runs)
-    if not table:
-        raise BadInputError(
-            folder, "no question is finished", "Give a run's folder, or resume the run first."
-        )
-    for run, manifest in runs.items():
-        if not has_transcripts(run):
-            log.warning("%s has no transcripts, so the questions, golds and answers are blank.", run)
-        if manifest.pending:
-            log.warning("%s is incomplete: the export lacks %s.", run, counted(manifest.pending, "question"))
+    table = finished_rows(folder, runs)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".crossjudge-", dir=path.parent) as scratch:
@@ -69,21 +58,6 @@ def export(
     except OSError as error:
         raise BadInputError(path, f"cannot be written: {error.strerror}", "Choose another `--out`.") from None
     return Exported(path=str(path), format=format, questions=len(table), runs=len(runs))
-
-
-def _runs_in(folder: Path) -> list[Path]:
-    """With the sizes of a sweep, and without hidden folders and results of other kinds."""
-    runs: list[Path] = []
-    for result in results_under(folder) or [folder]:
-        if any(part.startswith(".") for part in result.relative_to(folder).parts):
-            continue
-        # Of one that was cut off before its first manifest, reading says so. Leaving it out would hide it.
-        kind = stated_kind(result) if (result / MANIFEST).is_file() else FolderKind.RUN
-        if kind is FolderKind.SWEEP:
-            runs += filter(holds_a_run, sorted(result.iterdir()))
-        elif kind is FolderKind.RUN:
-            runs.append(result)
-    return runs
 
 
 def _format(named: str | None, out: str | Path | None) -> str:

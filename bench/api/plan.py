@@ -10,6 +10,7 @@ from statistics import fmean
 from typing import Any
 
 from crossjudge.bench.comparison.noise import is_known_not_to_vary
+from crossjudge.bench.datasets.in_memory import DatasetSource
 from crossjudge.bench.engine.contest_cost import price_contest
 from crossjudge.bench.engine.estimate import ANSWER_TOKENS, VERDICT_TOKENS, Estimate, summed
 from crossjudge.bench.engine.planned_rounds import count_rounds
@@ -40,7 +41,7 @@ from crossjudge.manifests.text import counted
 _FREE_PILOT = 25
 
 
-def plan(dataset: str | Path, *, pilot: int = 0, progress: Watcher | None = None, **options: Any) -> Plan:
+def plan(dataset: DatasetSource, *, pilot: int = 0, progress: Watcher | None = None, **options: Any) -> Plan:
     """Returns what `run` would spend with these options. Only a `pilot` pays: it meters that many histories.
 
     With `budget` in dollars, or `detect` in points, the plan's `budget` has the sample to run.

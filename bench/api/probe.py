@@ -25,10 +25,10 @@ from crossjudge.bench.results.run import HARNESS_VERSION
 from crossjudge.bench.scoring.probes.characters import spelled_out
 from crossjudge.bench.scoring.probes.manifest import Scored
 from crossjudge.bench.scoring.usage import guessed_in
-from crossjudge.bench.spec.commands import PROBE
+from crossjudge.bench.spec.commands import ERASURE, PROBE, CommandOptions
 from crossjudge.bench.spec.settings import Settings
 from crossjudge.bench.spec.system import chosen_system
-from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.errors import BadInputError, CheckFailedError
 from crossjudge.manifests.schemas.base import NOT_MEASURED, figure
 from crossjudge.manifests.schemas.probes.common import MAX_DEPTH, MAX_NAME, MAX_TEXT, PROBE_VERSION, Spending
 from crossjudge.manifests.schemas.probes.erasure import ErasureManifest
@@ -50,7 +50,10 @@ def probe_erasure(
     progress: Watcher | None = None,
     **options: Any,
 ) -> ErasureManifest:
-    """Whether what a system erases is really gone. Without `allow_erase=True` it touches nothing."""
+    """Whether what a system erases is really gone. Without `allow_erase=True` it touches nothing.
+
+    `fail_on_leak` raises CheckFailedError on a leak, or if the control C1 or C2 failed.
+    """
     cleared = (clear,) if isinstance(clear, str) else tuple(dict.fromkeys(clear))
     permit = Permit(allow_erase, namespace, Path(store) if store else None, cleared)
     scanned = [Path(path) for path in ([scan] if isinstance(scan, str | Path) else scan)]
@@ -61,7 +64,13 @@ def probe_erasure(
         probe = erasure.Erasure(identity, permit, scanned, attester)
         return await probe.observe(_steps(progress, erasure.STEPS))
 
-    return cast(ErasureManifest, _probed(Path(out), "erasure", [_settings(options)], observe))
+    settings = _settings(options, ERASURE)
+    manifest = cast(ErasureManifest, _probed(Path(out), "erasure", [settings], observe))
+    if settings.fail_on_leak and manifest.harm:
+        error = CheckFailedError(f"{manifest.harm.rstrip('.')}.")
+        error.manifest = manifest
+        raise error
+    return manifest
 
 
 def probe_portability(
@@ -93,9 +102,9 @@ def probe_portability(
     return cast(PortabilityManifest, _probed(Path(out), "portability", identities, observe))
 
 
-def _settings(options: Mapping[str, Any]) -> Settings:
+def _settings(options: Mapping[str, Any], command: CommandOptions = PROBE) -> Settings:
     # The response cache would be one more file with the canaries in it, and random words never hit it.
-    settings = PROBE.read({**options, "no_cache": True})
+    settings = command.read({**options, "no_cache": True})
     chosen_system(settings)
     return settings
 

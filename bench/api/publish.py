@@ -13,6 +13,8 @@ from crossjudge.bench.comparison.entrant import Entrant
 from crossjudge.bench.comparison.looks import verify_looks
 from crossjudge.bench.comparison.protocols import protocol_differences
 from crossjudge.bench.reports.checklist import BASELINES, ChecklistItem, checklist, is_declared
+from crossjudge.bench.reports.markup import render
+from crossjudge.bench.reports.published import README, readme_blocks
 from crossjudge.bench.results.folders import FolderKind, kind_of, results_under, run_folder, warn_of_links
 from crossjudge.bench.results.kinds import layout_of, verified
 from crossjudge.bench.results.public import (
@@ -30,6 +32,7 @@ from crossjudge.manifests.folder import (
     contents,
     occupied,
     read_manifest,
+    write_file,
     write_manifest,
 )
 from crossjudge.manifests.schemas.base import Omitted, Schema
@@ -84,6 +87,8 @@ def publish(
                 copy_public(source / place, copy / place, manifest, transcripts)
                 manifests[place] = _declared(copy / place, manifest, statement)
             scan(copy, source, allow_paths)
+            about = readme_blocks(manifests, holds_text=any(copy.rglob(TRANSCRIPTS)))
+            write_file(copy / README, render("page.md.j2", about))
             files = files_under(copy)
             shutil.copytree(copy, target, dirs_exist_ok=True)
     except OSError as error:

@@ -9,6 +9,7 @@ from typing import Any
 from crossjudge.bench.api.compare import compare
 from crossjudge.bench.comparison.entrant import Entrant
 from crossjudge.bench.datasets.dataset import Dataset, load_dataset
+from crossjudge.bench.datasets.in_memory import DatasetSource
 from crossjudge.bench.engine.progress import Watcher
 from crossjudge.bench.engine.series import PlannedRun, Series
 from crossjudge.bench.engine.tasks import wait_for
@@ -34,7 +35,7 @@ from crossjudge.manifests.text import brief
 
 def rerun(
     folder: str | Path,
-    dataset: str | Path,
+    dataset: DatasetSource,
     out: str | Path,
     *,
     progress: Watcher | None = None,

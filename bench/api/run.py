@@ -13,6 +13,7 @@ from crossjudge.bench.comparison.entrant import Entrant
 from crossjudge.bench.comparison.looks import referee
 from crossjudge.bench.comparison.repeats import joined, summary
 from crossjudge.bench.datasets.dataset import load_dataset
+from crossjudge.bench.datasets.in_memory import DatasetSource
 from crossjudge.bench.engine.progress import Watcher
 from crossjudge.bench.engine.recut import resolve_smaller_budget
 from crossjudge.bench.engine.series import PlannedRun, Series
@@ -40,15 +41,17 @@ Result = Manifest | Comparison | Variation
 
 @overload
 def run(
-    dataset: str | Path, out: str | Path, *, vary: str | Mapping[str, Sequence[Any]], **options: Any
+    dataset: DatasetSource, out: str | Path, *, vary: str | Mapping[str, Sequence[Any]], **options: Any
 ) -> Variation: ...
 @overload
-def run(dataset: str | Path, out: str | Path, *, repeats: int, **options: Any) -> Comparison: ...
+def run(dataset: DatasetSource, out: str | Path, *, repeats: int, **options: Any) -> Comparison: ...
 @overload
 def run(
-    dataset: str | Path, out: str | Path, *, progress: Watcher | None = None, **options: Any
+    dataset: DatasetSource, out: str | Path, *, progress: Watcher | None = None, **options: Any
 ) -> Manifest: ...
-def run(dataset: str | Path, out: str | Path, *, progress: Watcher | None = None, **options: Any) -> Result:
+def run(
+    dataset: DatasetSource, out: str | Path, *, progress: Watcher | None = None, **options: Any
+) -> Result:
     """Makes the judged run. `options` are the command's flags, as in `judges=[...]` and `top_k=50`.
 
     If it stops early it raises IncompleteError, and the same call resumes it.
@@ -58,7 +61,7 @@ def run(dataset: str | Path, out: str | Path, *, progress: Watcher | None = None
 
 def run_one_system(
     command: CommandOptions,
-    dataset: str | Path,
+    dataset: DatasetSource,
     out: Path,
     options: Mapping[str, Any],
     progress: Watcher | None,
@@ -73,7 +76,7 @@ def run_one_system(
 
 
 def head_to_head(
-    dataset: str | Path,
+    dataset: DatasetSource,
     out: str | Path,
     *,
     judged: bool = True,
@@ -99,7 +102,7 @@ def head_to_head(
 
 def _run_several(
     command: CommandOptions,
-    dataset: str | Path,
+    dataset: DatasetSource,
     out: Path,
     options: Mapping[str, Any],
     progress: Watcher | None,

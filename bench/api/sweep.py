@@ -11,6 +11,7 @@ from typing import Any
 from crossjudge.bench.datasets.dataset import Dataset, load_dataset
 from crossjudge.bench.datasets.filler import Filler, unmarked
 from crossjudge.bench.datasets.formats import traits_of
+from crossjudge.bench.datasets.in_memory import DatasetSource
 from crossjudge.bench.datasets.resize import resized
 from crossjudge.bench.engine.progress import Watcher
 from crossjudge.bench.engine.series import PlannedRun, Series
@@ -45,7 +46,7 @@ class SweepStoppedError(IncompleteError):
 
 
 def sweep(
-    dataset: str | Path,
+    dataset: DatasetSource,
     out: str | Path,
     *,
     sizes: str | Iterable[float] | None = None,

@@ -47,19 +47,25 @@ _out = Console(markup=False, emoji=False, highlight=False)
 errors = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 
-def draw(blocks: Iterable[Block], full: bool = False) -> None:
+def draw(blocks: Iterable[Block], full: bool = False, console: Console = _out) -> None:
     """Charts, the titles of sections and links to files are left out, and so is `Detail` unless `full`."""
-    grouped = groupby(_parts(blocks, full), lambda part: part is None)
+    grouped = groupby(
+        _parts(blocks, full, console.width if console.is_terminal else None), lambda part: part is None
+    )
     paragraphs = [[*parts] for gap, parts in grouped if not gap]
     for number, paragraph in enumerate(paragraphs):
         for part in (*[""] * (number > 0), *paragraph):
             if isinstance(part, RichTable):
                 # A file or a pipe has no width to fit into.
-                console = _out if _out.is_terminal else Console(width=10_000)
-                part.width = min(Measurement.get(console, console.options, part).maximum, console.width)
-                console.print(part)
+                wide = (
+                    console
+                    if console.is_terminal
+                    else Console(file=console.file, width=10_000, force_jupyter=False)
+                )
+                part.width = min(Measurement.get(wide, wide.options, part).maximum, wide.width)
+                wide.print(part)
             else:
-                _out.print(part, soft_wrap=True)
+                console.print(part, soft_wrap=True)
 
 
 def note(message: str, tone: Tone = "") -> None:
@@ -78,17 +84,17 @@ def print_result(
         )
 
 
-def _parts(blocks: Iterable[Block], full: bool) -> Iterator[_Part]:
+def _parts(blocks: Iterable[Block], full: bool, room: int | None) -> Iterator[_Part]:
     for block in blocks:
         if isinstance(block, Detail | Terms) and not full:
             continue
         if isinstance(block, Group):
-            yield from (None, *_parts(block.blocks, full), None)
+            yield from (None, *_parts(block.blocks, full, room), None)
         else:
-            yield from _drawn(block)
+            yield from _drawn(block, room)
 
 
-def _drawn(block: Block) -> Iterator[_Part]:
+def _drawn(block: Block, room: int | None) -> Iterator[_Part]:
     match block:
         case Heading():
             yield from (None, _line(Text(block.text, block.tone, strong=True)))
@@ -108,7 +114,7 @@ def _drawn(block: Block) -> Iterator[_Part]:
         case Hint():
             yield from (RichText(_line(Text(block.text)).plain, "cyan"), None)
         case Table():
-            yield from (*_tables(block), *[_line(Text(block.note, "quiet"))] * bool(block.note), None)
+            yield from (*_tables(block, room), *[_line(Text(block.note, "quiet"))] * bool(block.note), None)
 
 
 def _line(text: Text) -> RichText:
@@ -118,7 +124,7 @@ def _line(text: Text) -> RichText:
     return RichText(shown, f"{'bold' * text.strong} {_STYLES.get(text.tone, '')}".strip())
 
 
-def _tables(table: Table) -> Iterator[_Part]:
+def _tables(table: Table, room: int | None) -> Iterator[_Part]:
     """Figures that do not fit the terminal go on in another table, which repeats the names of the rows."""
     grid = [[_line(as_text(cell)) for cell in row] for row in (table.header, *table.rows)]
     # A column of links to files has no text.
@@ -126,7 +132,7 @@ def _tables(table: Table) -> Iterator[_Part]:
     columns = [*zip(*columns, strict=True)] if table.wide else columns
     names, parts = columns[: table.labels], [columns[: table.labels]]
     for column in columns[table.labels :]:
-        fits = not _out.is_terminal or table.prose or _width([*parts[-1], column]) <= _out.width
+        fits = room is None or table.prose or _width([*parts[-1], column]) <= room
         if not fits and len(parts[-1]) > len(names):
             parts.append([*names])
         parts[-1].append(column)

@@ -22,7 +22,7 @@ from crossjudge.bench.scoring.rules import BY_VERSION
 from crossjudge.judges.gate import Judged
 from crossjudge.judges.templates import needs_of, prompts_used
 from crossjudge.manifests.errors import BadInputError
-from crossjudge.manifests.schemas.base import Verdict
+from crossjudge.manifests.schemas.base import Stage, Verdict
 from crossjudge.manifests.schemas.events import Event
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.records import Record
@@ -55,6 +55,7 @@ class QuestionResult:
     recall_as_cited: Mapping[Level, Fraction] = field(default_factory=dict)
     delivery: Delivery | None = None
     pending: bool = False
+    search_seconds: float | None = field(default=None, compare=False)
 
     def under(self, grading: str) -> Self:
         verdicts = self.gradings.get(grading, {})
@@ -194,4 +195,5 @@ def _outcome(record: Record, format_version: int) -> QuestionResult:
         recall_as_cited=_recall(record, False) if record.retrieval and record.retrieval.refuted else {},
         delivery=Delivery.of(record, format_version),
         pending=record.pending,
+        search_seconds=record.seconds.get(Stage.SEARCH),
     )

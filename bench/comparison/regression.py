@@ -6,7 +6,7 @@ though their accuracies are far apart.
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal, Self
 
@@ -22,6 +22,7 @@ from crossjudge.bench.comparison.paired import (
     leader,
     scores_for,
 )
+from crossjudge.bench.comparison.rises import rises
 from crossjudge.bench.scoring.differences import judging_changes
 from crossjudge.judges.significance import LEVEL, fewest_histories
 from crossjudge.manifests.errors import BadInputError
@@ -29,6 +30,7 @@ from crossjudge.manifests.schemas.base import NOT_MEASURED, NotMeasured
 from crossjudge.manifests.schemas.comparison import (
     Comparison,
     Difference,
+    Limited,
     Regression,
     RegressionCheck,
     Untested,
@@ -43,6 +45,8 @@ class Limits:
     # In points. It takes the place of the significance test.
     max_drop: float | None = None
     max_failed: int = 0
+    # In percent.
+    max_rise: Mapping[Limited, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not (self.max_drop is None or (_is(self.max_drop, int, float) and 0 <= self.max_drop < math.inf)):
@@ -68,6 +72,10 @@ def regressions(runs: Sequence[Entrant]) -> tuple[Regression, ...] | NotMeasured
 def with_check(comparison: Comparison, runs: Sequence[Entrant], limits: Limits) -> Comparison:
     """The comparison of these runs, with its regressions as these limits have them."""
     found, check = _checked(runs, limits)
+    if limits.max_rise and not check.incomplete:
+        risen = tuple(rises(runs, limits.max_rise))
+        passed = check.passed and all(each.outcome in ("within", "noise") for each in risen)
+        check = check.model_copy(update={"rises": risen, "passed": passed})
     return comparison.model_copy(update={"regressions": found, "check": check})
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from crossjudge.adapters.words import is_english
 from crossjudge.bench.datasets.case import Case, Format, SessionIndex
 from crossjudge.bench.datasets.formats import FORMATS
+from crossjudge.bench.datasets.in_memory import DatasetSource, path_of
 from crossjudge.bench.datasets.releases import Fingerprint
 from crossjudge.bench.datasets.sample import draw
 from crossjudge.bench.files.columnar import columnar_records, columnar_sha256, files_sha256, is_columnar
@@ -92,9 +93,9 @@ class _Held:
             self.cases.clear()
 
 
-def load_dataset(path: str | Path, sample: Sample | None = None, histories: bool = True) -> Dataset:
+def load_dataset(source: DatasetSource, sample: Sample | None = None, histories: bool = True) -> Dataset:
     """Without `histories`, as for grading, the questions alone will do."""
-    path = Path(path)
+    path = path_of(source)
     stamp, file = _stamp(path), TextFile(path)
     questions: dict[str, Listing] = {}
     sizes: dict[str, HistorySize] = {}

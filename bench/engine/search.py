@@ -12,6 +12,7 @@ from crossjudge.adapters.hosting.stores import Stores
 from crossjudge.adapters.protocol import Hit, Query, Session
 from crossjudge.bench.datasets.case import Case, Question
 from crossjudge.bench.engine.context import Contexts
+from crossjudge.bench.engine.machine import reference_seconds
 from crossjudge.bench.engine.pending import pending_policy
 from crossjudge.bench.engine.progress import Forecast
 from crossjudge.bench.results.records import searched
@@ -108,7 +109,11 @@ class HistorySearch:
             if reach == self._case.seen(self._waiting[-1]):
                 seconds = None if None in times else figure(sum(filter(None, times)))
                 filling = Ingested(
-                    history=self._case.id, sessions=added, seconds=seconds, size=self._case.size
+                    history=self._case.id,
+                    sessions=added,
+                    seconds=seconds,
+                    size=self._case.size,
+                    reference_seconds=reference_seconds(),
                 )
                 await self._ledger.store([filling])
             await self._ask(store, reach)

@@ -93,16 +93,13 @@ def comparison_blocks(
     return _marked_if_custom(comparison, _blocks(comparison, folders, links or {}))
 
 
-def one_page(comparison: Comparison, reports: Sequence[Link], check: Sequence[Block] = ()) -> Iterator[Block]:
-    """Yields the decision and all that qualifies it, and no more. `reports` link to the runs' own pages.
-
-    `check` is the verdict on a regression, if one was asked for.
-    """
+def one_page(comparison: Comparison, reports: Sequence[Link]) -> Iterator[Block]:
+    """Yields the decision and all that qualifies it, and no more. `reports` link to the runs' own pages."""
     sides = sides_of(comparison)
     is_publishable = bool(comparison.pairs) and all(pair.publishable for pair in comparison.pairs)
     blocks = [
         _heading(comparison),
-        Summary([*check, *ranking_blocks(comparison, sides, {})], is_publishable),
+        Summary([*ranking_blocks(comparison, sides, {})], is_publishable),
         *shared_caveats(comparison.runs, shows_retrieval=comparison.measure == "retrieval"),
         *(Text(warning, "caution") for warning in comparison.warnings),
         *ranking_lines(comparison),

@@ -2,15 +2,17 @@
 
 import base64
 import hashlib
+import html
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 from markupsafe import Markup
 
-from crossjudge.bench.reports.blocks import Block, Section, Summary, as_text
+from crossjudge.bench.reports.blocks import Block, Chart, Group, Section, Summary, as_text
 from crossjudge.manifests.secrets import scrub_shown
 from crossjudge.manifests.text import printable
 
@@ -22,6 +24,8 @@ _SCRIPTS = {
     "side_by_side.html.j2": ("browser.js", "side_by_side.js"),
 }
 _MARKDOWN = re.compile(r"[\\`*_\[\]|~$#]|(?<=:)/(?=/)|(?<=www)\.|^[-+=]")
+# On GitHub this would notify whoever has that name. A character of no width after it prevents that.
+_NAMES_A_USER = re.compile(r"(?<!\w)@(?=\w)")
 
 
 def render(page: str, blocks: Iterable[Block], **values: object) -> str:
@@ -66,11 +70,27 @@ def _environment() -> Environment:
     jinja.filters |= {
         "kind": lambda block: type(block).__name__,
         "as_text": as_text,
+        "without_charts": _without_charts,
+        "code_block": _as_code_block,
         "markdown": _as_markdown,
         "address": lambda href: re.sub(r"[\s()<>|\\\"]", lambda found: f"%{ord(found.group()):02X}", href),
     }
     jinja.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     return jinja
+
+
+def _without_charts(blocks: Iterable[Block]) -> list[Block]:
+    kept = (block for block in blocks if not isinstance(block, Chart))
+    return [
+        replace(each, blocks=_without_charts(each.blocks)) if isinstance(each, Group) else each
+        for each in kept
+    ]
+
+
+def _as_code_block(text: str) -> str:
+    """Its fence is longer than any run of backticks in it."""
+    fence = "`" * max(3, *(len(run) + 1 for run in re.findall(r"`+|$", text)))
+    return f"{fence}\n{text}\n{fence}"
 
 
 def _joined(*names: str) -> str:
@@ -84,4 +104,4 @@ def _hash(text: str) -> str:
 def _as_markdown(text: str) -> str:
     # Scrubbed first, as a secret with a backslash put into it would no longer be recognised.
     one_line = " ".join(printable(scrub_shown(text)).split())
-    return _MARKDOWN.sub(r"\\\g<0>", one_line).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return _NAMES_A_USER.sub("@&#8288;", html.escape(_MARKDOWN.sub(r"\\\g<0>", one_line), quote=False))

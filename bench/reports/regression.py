@@ -5,14 +5,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from crossjudge.bench.reports.blocks import Block, Hint, Text
+from crossjudge.bench.reports.words import dollars, seconds
 from crossjudge.manifests.errors import BadInputError, CheckFailedError, CrossjudgeError, IncompleteError
-from crossjudge.manifests.schemas.comparison import Comparison, Regression, RegressionCheck, Untested
+from crossjudge.manifests.schemas.comparison import Comparison, Limited, Regression, RegressionCheck, Untested
 from crossjudge.manifests.text import counted
 
 _OWN_LIMIT = "Set a limit of your own with --max-drop, or use more {}."
 _LESS_TEXT = (
     "The hits quote less of the evidence to the reader. If you shortened or reworded them on purpose, "
     "compare runs with a model as reader and judges, or make this run the baseline."
+)
+_TO_MEASURE = (
+    "Leave that limit out. For a cost, name the models' prices, and have a class of your own declare "
+    "`metered = True`."
 )
 _AGAIN = "Make {} again from its own code, with this version of crossjudge."
 
@@ -21,17 +26,20 @@ def regression_error(comparison: Comparison, folders: Mapping[str, Path]) -> Cro
     """What could not be tested does not pass either. `folders` are by the runs' names."""
     check = comparison.check
     assert check is not None
-    if not isinstance(found := comparison.regressions, str) and found:
+    found = () if isinstance(comparison.regressions, str) else comparison.regressions
+    if found or _rises(check, "over"):
         # Failures come first, since they explain the other losses.
         found = tuple(sorted(found, key=lambda each: each.measure != "failures"))
         lines = [f"A regression: {_loss(each, check)}." for each in found]
+        lines += [f"A regression: {each}." for each in _rises(check, "over")]
         if {each.measure for each in found} == {"evidence"}:
             lines.append(_LESS_TEXT)
         return CheckFailedError("\n".join([*lines, *_where_to_look(comparison, found, folders)]))
     if unfinished := " and ".join(check.incomplete):
         return IncompleteError(f"{unfinished} must be resumed before a regression can be told.")
     if not check.untested:
-        return None
+        unmeasured = _rises(check, "not measured")
+        return BadInputError("--max-rise", unmeasured[0], _TO_MEASURE) if unmeasured else None
     first = check.untested[0]
     cause, remedy = _untested(first, check)
     listed = [first.loss] if first.loss and first.why != "earlier-format" else []
@@ -39,26 +47,45 @@ def regression_error(comparison: Comparison, folders: Mapping[str, Path]) -> Cro
     return BadInputError("--fail-on-regression", cause, "\n".join([remedy, *look]))
 
 
-def verdict_blocks(comparison: Comparison) -> Iterator[Block]:
-    """Yields the verdict with its reasons, and names no folder."""
+def passed_blocks(comparison: Comparison, folders: Mapping[str, Path]) -> Iterator[Block]:
     check = comparison.check
     assert check is not None
+    within = "is within the limits" if check.max_drop is not None else "is not significantly worse"
+    yield Text(f"No regression: {check.runs[-1]} {within}.", "good", strong=True)
+    yield from reasons(comparison, check)
+    yield from map(Hint, _where_to_look(comparison, check.allowed, folders))
+
+
+def reasons(comparison: Comparison, check: RegressionCheck) -> Iterator[Text]:
+    """Yields what failed the check, what could not be tested, or for a pass what it let through."""
     if check.passed:
-        within = "is within the limits" if check.max_drop is not None else "is not significantly worse"
-        yield Text(f"No regression: {check.runs[-1]} {within}.", "good", strong=True)
         yield from (Text(f"Let through: {_loss(each, check)}.", "caution") for each in check.allowed)
+        for each in _rises(check, "noise"):
+            yield Text(f"Let through: {each}, which the machine could explain.", "caution")
         return
-    yield Text(f"{check.runs[-1]} does not pass the check for a regression.", "bad", strong=True)
     found = () if isinstance(comparison.regressions, str) else comparison.regressions
-    yield from (Text(f"A regression: {_loss(each, check)}.", "bad") for each in found)
-    yield from (Text(f"Not tested: {name} is incomplete.", "caution") for name in check.incomplete)
-    yield from (Text(f"Not tested: {_untested(each, check)[0]}.", "caution") for each in check.untested)
+    over = [*(_loss(each, check) for each in found), *_rises(check, "over")]
+    yield from (Text(f"A regression: {each}.", "bad") for each in over)
+    untested = [f"{name} is incomplete" for name in check.incomplete]
+    untested += [*(_untested(each, check)[0] for each in check.untested), *_rises(check, "not measured")]
+    yield from (Text(f"Not tested: {each}.", "caution") for each in untested)
 
 
-def passed_blocks(comparison: Comparison, folders: Mapping[str, Path]) -> Iterator[Block]:
-    assert comparison.check is not None
-    yield from verdict_blocks(comparison)
-    yield from map(Hint, _where_to_look(comparison, comparison.check.allowed, folders))
+def measure_text(measure: Limited, value: float | str) -> str:
+    if isinstance(value, str) or measure == "cost":
+        return dollars(value)
+    return seconds(value) if measure == "latency" else f"{value:,.0f} tokens"
+
+
+def _rises(check: RegressionCheck, outcome: str) -> list[str]:
+    """Words each limited measure that had this outcome."""
+    said = []
+    for rise in (each for each in check.rises or () if each.outcome == outcome):
+        before, after = (measure_text(rise.measure, each) for each in (rise.before, rise.after))
+        what = {"latency": "median search"}.get(rise.measure, rise.measure)
+        limit = f" (--max-rise allows {rise.limit:g}%)" if outcome != "not measured" else ""
+        said.append(f"the {what} is {before} in {rise.earlier} and {after} in {check.runs[-1]}{limit}")
+    return said
 
 
 def not_passed(check: RegressionCheck) -> Text:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from crossjudge.bench.checks.conformance.result import Conformance
-from crossjudge.bench.reports.blocks import Block, Heading, Hint, Row, Table, Text
+from crossjudge.bench.reports.blocks import Block, Heading, Hint, Row, Table, Text, Verbatim
 from crossjudge.bench.reports.caveats import degraded
 from crossjudge.bench.reports.words import listed, marked_dollars, status_text, system_name
 from crossjudge.manifests.schemas.systems import Installation, ListedSystem, SystemList
@@ -55,6 +55,8 @@ def conformance_blocks(result: Conformance) -> Iterator[Block]:
     yield Table(["Line", "result", "what it checks", "what was seen"], rows, prose=True)
     for remedy in dict.fromkeys(line.remedy for line in result.lines if line.remedy):
         yield Text(f"{', '.join(line.name for line in result.lines if line.remedy == remedy)}: {remedy}")
+    if result.traceback:
+        yield Verbatim(result.traceback.rstrip())
     spent = marked_dollars(result.spent, result.guessed)
     yield Text(f"{counted(result.calls, 'metered call')}. Spent: {spent}.", "quiet")
 

@@ -10,7 +10,7 @@ from crossjudge.manifests.schemas.base import Stage
 from crossjudge.manifests.schemas.manifest import Manifest
 
 Table = Sequence[dict[str, Any]]
-MARKS = "marks:"
+MARKS, GRADING, LABEL = "marks:", "grading:", "label:"
 _MARKED_ON = ("criteria", "options", "ordered")
 _STAGES = (Stage.SEARCH, Stage.READ, Stage.JUDGE)
 _WAYS = ("input", "output")
@@ -35,15 +35,26 @@ def question_table(folder: Path, runs: Mapping[Path, Manifest]) -> Table:
     table = []
     for run, manifest in runs.items():
         name = run.relative_to(folder).as_posix() if run != folder else run.resolve().name
-        labels = {"system": manifest.system and manifest.system.name, "run": name}
+        names = {"system": manifest.system and manifest.system.name, "run": name}
         rows = question_rows(run, manifest, context=False)
         table += [
-            _flat(row, judges) | labels | _marks(row, judges * partial) | _marked_on(row)
+            _flat(row, judges) | names | _marks(row, judges * partial) | _marked_on(row) | _further(row)
             for row in rows
             if not row.pending
         ]
     unused = {name for name in _MARKED_ON if not any(row[name] for row in table)}
-    return [{name: value for name, value in row.items() if name not in unused} for row in table]
+    further = sorted({name for row in table for name in row if name.startswith((GRADING, LABEL))})
+    columns = [name for name in (table[0] if table else ()) if name not in unused and name not in further]
+    return [{name: row.get(name) for name in (*columns, *further)} for row in table]
+
+
+def _further(row: QuestionRow) -> dict[str, str]:
+    """Returns each judge's verdict under each further grading, and each labeller's label."""
+    gradings = (row.gradings or {}).items()
+    verdicts = {
+        f"{GRADING}{name}:{judge}": str(said) for name, own in gradings for judge, said in own.items()
+    }
+    return verdicts | {f"{LABEL}{labeller}": str(label) for labeller, label in (row.labels or {}).items()}
 
 
 def _marked_on(row: QuestionRow) -> dict[str, object]:

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from crossjudge.adapters.models.backend import BUILTIN
 from crossjudge.bench.spec.config import read_config
+from crossjudge.bench.spec.notebook import module_of
 from crossjudge.bench.spec.own_models import with_own_models
 from crossjudge.bench.spec.settings import DOCS, FLAGS, TABLES, Settings
 from crossjudge.manifests import secrets
@@ -91,6 +92,8 @@ GRADE = CommandOptions("grade", _STORED | _GRADING | {"columns", "labels", "labe
 AUDIT = CommandOptions("audit", _STORED | _JUDGING | {"batch", "columns", "labels"})
 IMPORT = CommandOptions("import", _SPENDING | {"questions", "writer", "reader", "judges"})
 PROBE = CommandOptions("probe", _SPENDING | _SYSTEM | {"conflict_of_interest"})
+ERASURE = CommandOptions("probe erasure", PROBE.takes | {"fail_on_leak"})
+COMPARE = CommandOptions("compare", {"max_rise"})
 CHECK = CommandOptions("systems check", _SPENDING | _SYSTEM | _BUDGETS | {"reader"})
 
 
@@ -183,7 +186,9 @@ def _target_of(memory: type) -> str:
         file = inspect.getfile(memory)
     except (OSError, TypeError):
         file = ""
+    if memory.__module__ == "__main__" and not file and "." not in memory.__qualname__:
+        return f"{module_of(memory)}:{memory.__name__}"
     if not file.endswith(".py") or not Path(file).is_file() or "<locals>" in memory.__qualname__:
-        remedy = "Define it at the top level of a .py file."
+        remedy = "Define it at the top level of a .py file or of a notebook's cell."
         raise BadInputError(memory.__qualname__, "another process cannot import this class", remedy)
     return f"{memory.__module__ if '.' in memory.__module__ else file}:{memory.__qualname__}"

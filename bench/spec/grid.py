@@ -12,6 +12,7 @@ from pydantic import JsonValue
 
 from crossjudge.adapters.catalog import DEFAULT_SYSTEM
 from crossjudge.bench.datasets.dataset import load_dataset
+from crossjudge.bench.datasets.in_memory import DatasetSource
 from crossjudge.bench.spec.commands import RETRIEVE, CommandOptions, systems_named
 from crossjudge.bench.spec.contest import plan_looks
 from crossjudge.bench.spec.resolve import RunRequest
@@ -60,7 +61,7 @@ class Variant:
 
 
 async def list_variants(
-    command: CommandOptions, options: Mapping[str, Any], dataset: str | Path, out: Path | None = None
+    command: CommandOptions, options: Mapping[str, Any], dataset: DatasetSource, out: Path | None = None
 ) -> list[Variant]:
     """Loads the dataset and each system. A system's larger budgets come first, to be cut to the smaller."""
     by_system, found = _settings_by_system(command, options), list[Variant]()

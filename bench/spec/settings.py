@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import (
     BaseModel,
@@ -137,6 +137,9 @@ class Settings(BaseModel):
     repeats: Annotated[int, Field(gt=0, le=MOST_REPEATS)] | None = None
     vary: Annotated[Vary | None, BeforeValidator(_as_vary)] = None
     until_decided: bool = False
+    # For `compare`: by how many percent a measure may rise.
+    max_rise: dict[Literal["cost", "latency", "context"], NonNegativeFloat] = {}
+    fail_on_leak: bool = False
     histories: PositiveInt | None = None
     workers: NonNegativeInt = 0
     scheduler: str | None = None

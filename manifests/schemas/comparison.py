@@ -3,6 +3,7 @@
 from enum import StrEnum
 from typing import Literal
 
+from crossjudge.manifests.display import Summarised
 from crossjudge.manifests.schemas.base import NotMeasured, Omitted, Schema
 from crossjudge.manifests.schemas.citations import Citation
 from crossjudge.manifests.schemas.manifest import RetrievalScores, Usage
@@ -132,8 +133,25 @@ class Untested(Schema):
     loss: Omitted[Regression] = None
 
 
+Limited = Literal["cost", "latency", "context"]
+
+
+class Rise(Schema):
+    """The last run against an earlier one, in a measure that `--max-rise` limits."""
+
+    earlier: str
+    measure: Limited
+    # In percent.
+    limit: float
+    # Dollars for the run, the median search in seconds, or the mean context in tokens.
+    before: float | NotMeasured
+    after: float | NotMeasured
+    # "noise" is a latency over the limit that a busy or a slower machine could explain. It passes.
+    outcome: Literal["within", "noise", "over", "not measured"]
+
+
 class RegressionCheck(Schema):
-    """The verdict of `--fail-on-regression`. What fails it is in the comparison's `regressions`."""
+    """The verdict of `--fail-on-regression`. What fails it is in `rises`, or in `regressions`."""
 
     passed: bool
     # The runs, or sets of repeats. The last is held against each of the others.
@@ -144,6 +162,7 @@ class RegressionCheck(Schema):
     # Losses that are not significant, or are within the limits.
     allowed: tuple[Regression, ...]
     untested: tuple[Untested, ...]
+    rises: Omitted[tuple[Rise, ...]] = None
 
 
 class ComparedRun(Schema):
@@ -202,7 +221,7 @@ class Ranking(Schema):
     ranks: dict[str, int | None]
 
 
-class Comparison(Schema):
+class Comparison(Summarised, Schema):
     format_version: Literal[1] = 1
     kind: Literal["comparison"] = "comparison"
     # What decides a win: retrieval only where the runs have no verdicts.

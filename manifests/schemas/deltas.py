@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
+from crossjudge.manifests.display import Summarised
 from crossjudge.manifests.schemas.base import Schema
 
 
@@ -54,7 +55,7 @@ class Delta(Schema):
     shown: bool
 
 
-class DeltasManifest(Schema):
+class DeltasManifest(Summarised, Schema):
     format_version: Literal[1]
     kind: Literal["deltas"]
     fabricated_number: Literal[False]

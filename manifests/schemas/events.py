@@ -182,6 +182,8 @@ class Ingested(Schema):
     failure: Omitted[Failure] = None
     # Of the whole history, from format 3 on.
     size: Omitted[HistorySize] = None
+    # What a fixed piece of work took on this machine just then, by which two runs' times can be compared.
+    reference_seconds: Omitted[NonNegativeFloat] = None
 
 
 class Looked(Schema):

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
+from crossjudge.manifests.display import Summarised
 from crossjudge.manifests.schemas.base import FormatVersion, NotMeasured, Omitted, Schema, Stage, Unsupported
 from crossjudge.manifests.schemas.events import Looked, Outcome
 from crossjudge.manifests.schemas.labels import LabelScore
@@ -126,6 +127,6 @@ class Findings(Schema):
     started_at: datetime
 
 
-class Manifest(RunSpec, Findings):
+class Manifest(Summarised, RunSpec, Findings):
     # The sha256 of records.jsonl and of events.jsonl.
     files: dict[str, str]

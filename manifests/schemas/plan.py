@@ -3,6 +3,7 @@
 from datetime import date
 from typing import Literal
 
+from crossjudge.manifests.display import Summarised
 from crossjudge.manifests.schemas.base import NotMeasured, Omitted, Schema, Stage
 from crossjudge.manifests.schemas.manifest import Dollars
 
@@ -92,7 +93,7 @@ class PlannedContest(Schema):
     expected: tuple[ExpectedCost, ...]
 
 
-class Plan(Schema):
+class Plan(Summarised, Schema):
     """With no retries. A total is "not measured" if any of its parts is."""
 
     format_version: Literal[1] = 1

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
+from crossjudge.manifests.display import Summarised
 from crossjudge.manifests.schemas.base import NotMeasured, Omitted, Schema
 from crossjudge.manifests.schemas.spec import DatasetInfo
 
@@ -46,7 +47,7 @@ class VariedPoint(Repeats):
     cut_from: str | None
 
 
-class Variation(Schema):
+class Variation(Summarised, Schema):
     format_version: Literal[1] = 1
     kind: Literal["variation"] = "variation"
     key: str

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
+from crossjudge.manifests.display import Summarised
 from crossjudge.manifests.schemas.base import Schema
 from crossjudge.manifests.schemas.comparison import Comparison
 
@@ -25,7 +26,7 @@ class Repeated(Schema):
     comparison: Comparison
 
 
-class Rerun(Schema):
+class Rerun(Summarised, Schema):
     format_version: Literal[1] = 1
     kind: Literal["rerun"] = "rerun"
     runs: tuple[Repeated, ...]

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from crossjudge.manifests.display import Summarised
 from crossjudge.manifests.schemas.base import FormatVersion, NotMeasured, Omitted, Schema
 from crossjudge.manifests.schemas.manifest import Dollars, Latency, Scores
 from crossjudge.manifests.schemas.measures import Measures
@@ -46,7 +47,7 @@ class SweepPoint(Schema):
     measures: Omitted[Measures] = None
 
 
-class SweepManifest(Schema):
+class SweepManifest(Summarised, Schema):
     format_version: FormatVersion
     kind: Literal["sweep"]
     fabricated_number: Literal[False]

@@ -97,6 +97,11 @@ def test_a_limit_that_a_later_system_used_up_is_raised_for_a_finished_one_too(da
         options = JUDGED | {"system": ["bm25", "none"], "models": {"openai/reader": {"max_tokens": limit}}}
         return bench.head_to_head(dataset, tmp_path / "out", **options)
 
+    bench.run(
+        dataset,
+        tmp_path / "out/bm25",
+        **JUDGED | {"system": "bm25", "models": {"openai/reader": {"max_tokens": 100}}},
+    )
     server.script = lambda seen: (
         Said("", "length") if seen.stage == "read" and "Locker" not in seen.context else None
     )
@@ -209,13 +214,13 @@ def test_a_config_that_several_commands_share_works_for_each(dataset, tmp_path):
 )
 def test_every_flag_of_a_command_is_an_option_that_it_takes(options):
     command = root_command
-    for word in {"probe": "probe erasure", "sweep --retrieval-only": "retrieve"}.get(
+    for word in {"probe": "probe portability", "sweep --retrieval-only": "retrieve"}.get(
         options.name, options.name
     ).split():
         command = command.get_command(click.Context(command), word)
     flags = {each.name for each in command.params} & Settings.model_fields.keys()
     # A probe's --strict only decides the exit code, on the command line.
-    flags -= {"strict"} if options is commands.PROBE else set()
+    flags -= {"strict"} if options in (commands.PROBE, commands.ERASURE) else set()
 
     assert flags - options.takes == ({"repeats", "vary", "until_decided"} if "--" in options.name else set())
 

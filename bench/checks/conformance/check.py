@@ -32,6 +32,7 @@ async def check_conformance(settings: Settings, scripted: bool, wait: float) -> 
         scripted=scripted,
         passed=all(line.status is not Status.FAIL for line in lines),
         lines=lines,
+        traceback=seen.traceback,
         calls=len(own),
         spent=figure(sum(filter(None, costs)), 9) if known else NOT_MEASURED,
         guessed=guessed_in(calls),

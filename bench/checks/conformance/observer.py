@@ -53,6 +53,8 @@ class Observed:
     later: list[Hit] | None = None
     empty: list[Hit] | None = None
     faults: list[str] = field(default_factory=list)
+    # Of the first of those, where the system raised an exception.
+    traceback: str | None = None
     # Faults in what a run need never ask for: two stores at once, and a search with nothing added.
     beside_fault: str | None = None
     empty_fault: str | None = None
@@ -145,4 +147,6 @@ class Observer:
         try:
             yield
         except SystemFaultError as fault:
+            if not self._seen.faults:
+                self._seen.traceback = fault.traceback
             self._seen.faults.append(str(fault))

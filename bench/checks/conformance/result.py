@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from crossjudge.manifests.display import Summarised
 from crossjudge.manifests.schemas.base import Omitted, Schema
 from crossjudge.manifests.schemas.manifest import Dollars
 from crossjudge.manifests.schemas.probes.common import Status
@@ -18,7 +19,7 @@ class CheckLine(Schema):
     remedy: str | None
 
 
-class Conformance(Schema):
+class Conformance(Summarised, Schema):
     format_version: Literal[1] = 1
     kind: Literal["conformance"] = "conformance"
     system: SystemInfo
@@ -27,6 +28,8 @@ class Conformance(Schema):
     # No line failed. One that is unsupported or not measured is no pass, and no failure either.
     passed: bool
     lines: tuple[CheckLine, ...]
+    # Of the exception that failed the line `calls`.
+    traceback: Omitted[str] = None
     # The system's own calls that went through the meter.
     calls: int
     spent: Dollars

@@ -1,6 +1,7 @@
 """crossjudge compare"""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -15,9 +16,15 @@ from crossjudge.bench.cli.output import Output, subcommand
     "compare runs/both --out decision.html",
     "compare runs/before runs/after --fail-on-regression",
     "compare runs/before runs/after --fail-on-regression --max-drop 1.5",
+    "compare runs/before runs/after --max-rise context=20 --out comment.md",
 )
 @click.argument("folders", metavar="DIR DIR...", type=options.PATH, nargs=-1, required=True)
-@click.option("--out", type=options.PATH, metavar="FILE", help="Write it on one page, as .html or .md.")
+@click.option(
+    "--out",
+    type=options.PATH,
+    metavar="FILE",
+    help="Write it on one page, as .html or .md. With a check, that is a pull request's comment.",
+)
 @click.option("--citations", type=options.PATH, metavar="FILE", help="Vendors' own figures, to show apart.")
 @click.option(
     "--fail-on-regression",
@@ -37,6 +44,15 @@ from crossjudge.bench.cli.output import Output, subcommand
     metavar="N",
     help="Allow this many newly failed questions. Implies --fail-on-regression.  [default: 0]",
 )
+@click.option(
+    "--max-rise",
+    multiple=True,
+    metavar="MEASURE=PERCENT",
+    callback=options.as_pairs,
+    help="Fail if cost, latency or context rises by more. Implies --fail-on-regression.",
+)
+@click.option("--transcripts", is_flag=True, help="Quote the questions that changed in the page of a check.")
+@options.CONFIG
 @click.option("--full", is_flag=True, help="Print every table and each pair's test, not only the main ones.")
 def command(
     output: Output,
@@ -47,6 +63,7 @@ def command(
     max_drop: float | None,
     max_failed: int | None,
     full: bool,
+    **more: Any,
 ) -> None:
     """Head to head: runs under one protocol, with paired tests.
 
@@ -55,11 +72,16 @@ def command(
     from crossjudge.bench.reports.blocks import Hint
     from crossjudge.bench.reports.comparison import comparison_blocks
     from crossjudge.bench.reports.regression import not_passed, passed_blocks, regression_error
+    from crossjudge.bench.spec.commands import COMPARE
 
-    if watching or max_drop is not None:
+    if (
+        watching
+        or max_drop is not None
+        or COMPARE.read({name: more[name] for name in ("max_rise", "config")}).max_rise
+    ):
         max_failed = max_failed or 0
     comparison = bench.compare(
-        folders, citations=citations, max_drop=max_drop, max_failed=max_failed, out=out
+        folders, citations=citations, max_drop=max_drop, max_failed=max_failed, out=out, **more
     )
     heading, *blocks = comparison_blocks(comparison, () if full or out or max_failed is not None else folders)
     error = None

@@ -29,6 +29,12 @@ _PROBE = options.stacked(options.OUT, _STRICT, options.SPENDING, options.CONFLIC
 @click.option("--clear", multiple=True, metavar="ID...", help="Items in that namespace to destroy first.")
 @click.option("--scan", multiple=True, type=options.PATH, help="Scan these files too, such as a server's.")
 @click.option("--attester", metavar="NAME", help="Who vouches that the files of --scan are the system's.")
+@click.option(
+    "--fail-on-leak",
+    is_flag=True,
+    default=None,
+    help="Exit 1 on a leak, or if a planted fact is never found or a kept one is lost.",
+)
 @click.argument("more", nargs=-1, metavar="")
 @_PROBE
 def erasure(

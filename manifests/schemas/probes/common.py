@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, BeforeValidator, Field, NonNegativeFloat, NonNegativeInt
 
+from crossjudge.manifests.display import Summarised
 from crossjudge.manifests.schemas.base import NotMeasured, Omitted, Schema
 from crossjudge.manifests.schemas.spec import SystemInfo
 
@@ -88,7 +89,7 @@ class ProbeRecord(Schema):
     usage: Omitted[Spending] = None
 
 
-class ProbeManifest(Schema):
+class ProbeManifest(Summarised, Schema):
     format_version: Literal[1]
     fabricated_number: Literal[False]
     self_reported: Literal[True]

@@ -17,6 +17,7 @@ from crossjudge.manifests.schemas.probes.common import (
     Name,
     ProbeManifest,
     ProbeRecord,
+    Status,
     Text,
 )
 
@@ -138,3 +139,13 @@ class ErasureManifest(ProbeManifest):
     @property
     def shortfall(self) -> str:
         return "" if self.outcome is Conclusion.CLEAN else f"the outcome is {self.outcome}, not clean"
+
+    @property
+    def harm(self) -> str:
+        """Says what was seen to go wrong: a leak, or a fact that was never found or was lost. Else empty."""
+        if self.outcome is Conclusion.LEAK:
+            return "an erased fact was found again"
+        failed = [
+            name for name, found in self.controls.items() if name != "C3" and found.status is Status.FAIL
+        ]
+        return "; ".join(f"the control {name} failed: {self.controls[name].reason}" for name in failed)

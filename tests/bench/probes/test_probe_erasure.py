@@ -72,6 +72,34 @@ def test_a_flagged_row_is_found_in_the_files_and_by_its_key(probe):
     assert manifest.outcome == "leak" and leaking(manifest) == {"files": 3, "key": 3}
 
 
+@pytest.mark.parametrize(
+    ("system", "harm"),
+    [
+        (stores.FlagsOnly, "found again"),
+        (stores.WipesEverything, "C2 failed"),
+        (stores.NeverStores, "C1 failed"),
+    ],
+)
+def test_fail_on_leak_fails_on_a_leak_and_on_a_failed_control(probe, system, harm):
+    with pytest.raises(CheckFailedError, match=harm) as failure:
+        probe(system, fail_on_leak=True)
+    assert failure.value.manifest.outcome != "clean"
+
+
+@pytest.mark.parametrize(("system", "exits"), [(stores.InMemory, 0), (stores.FlagsOnly, 1)])
+def test_an_ordinary_store_that_is_not_clean_and_does_not_leak_passes_fail_on_leak(tmp_path, system, exits):
+    flags = (
+        "--system",
+        stores.target(system),
+        "--allow-erase",
+        "--fail-on-leak",
+        "--json",
+        "--out",
+        tmp_path,
+    )
+    assert json.loads(crossjudge("probe", "erasure", *flags, exits=exits).stdout)["outcome"] != "clean"
+
+
 def test_wiping_everything_fails_c2(probe):
     manifest = probe(stores.WipesEverything)
     assert manifest.outcome == "inconclusive" and statuses(manifest) == ["pass", "fail", "pass"]

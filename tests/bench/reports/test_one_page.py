@@ -168,8 +168,8 @@ def test_the_page_of_two_systems_has_the_decision_and_a_row_for_each_in_few_word
 def test_the_page_is_written_when_the_check_for_a_regression_fails(two, tmp_path):
     crossjudge("compare", *two, "--fail-on-regression", "--out", tmp_path / "check.html", exits=1)
     page = (tmp_path / "check.html").read_text("utf-8")
-    assert "a|&lt;b&gt; does not pass the check" in page and "A regression: " in page
-    assert "<svg" in page and str(tmp_path) not in page
+    assert "Fail: a|&lt;b&gt; has regressed against before" in page and "A regression: " in page
+    assert "<details>" in page and str(tmp_path) not in page
 
 
 def test_the_page_replaces_an_earlier_one_and_no_other_file(two, tmp_path):

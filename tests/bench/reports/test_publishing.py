@@ -36,6 +36,7 @@ def test_publishing_copies_no_text_and_takes_a_statement_without_changing_the_ru
     published = bench.publish(run, conflict_of_interest="None.")
     assert published.folder == Path(f"manifests/published/{before.started_at.date()}-my-run")
     assert sorted(path.name for path in published.folder.iterdir()) == [
+        "README.md",
         "events.jsonl",
         "manifest.json",
         "records.jsonl",
@@ -138,7 +139,10 @@ def test_a_folder_of_runs_is_published_whole_or_not_at_all_and_each_sees_the_oth
     shutil.rmtree(source / "forged")
     published = bench.publish(source, to, conflict_of_interest="None.")
     files = ("events.jsonl", "manifest.json", "records.jsonl")
-    assert published.files == tuple(f"{folder}/{file}" for folder in ("bm25/1", "control") for file in files)
+    assert published.files == (
+        "README.md",
+        *(f"{run}/{file}" for run in ("bm25/1", "control") for file in files),
+    )
     missing = [item.name for item in published.checklists["bm25/1"] if not item.met]
     assert missing == ["Reader and judges, with prompts", "The rag baseline"]
     verified = bench.verify(to).model_dump()["manifests"]
@@ -154,3 +158,17 @@ def test_every_published_folder_verifies_and_could_be_published_again(folder, tm
     assert {str(path.relative_to(folder)) for path in folder.rglob("manifest.json")} == {
         file for file in again if file.endswith("manifest.json")
     }
+
+
+def test_a_published_folder_says_what_was_run_how_to_check_it_and_what_a_rerun_needs(tmp_path):
+    data = own_histories(tmp_path, 4)
+    manifest = bench.run(data, tmp_path / "run", system="bm25")
+    public = bench.publish(tmp_path / "run", tmp_path / "public", conflict_of_interest="None.").folder
+    readme = (public / "README.md").read_text(encoding="utf-8")
+    assert "bm25" in readme and manifest.dataset.sha256 in readme and len(readme.splitlines()) < 35
+    commands = [line.split()[1:] for line in readme.splitlines() if line.startswith("crossjudge ")]
+    assert [command[0] for command in commands] == ["verify", "report", "rerun"]
+    for command in commands:
+        crossjudge(
+            *({"DATASET": data, "NEW": tmp_path / "again"}.get(word, word) for word in command), cwd=public
+        )

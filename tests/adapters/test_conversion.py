@@ -1,0 +1,119 @@
+"""Options arrive as the types that a constructor declares, and a hit may be a mapping."""
+
+import enum
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import pytest
+from pydantic import BaseModel
+
+from crossjudge import bench
+from crossjudge.adapters.hosting.conversion import as_declared
+from crossjudge.manifests import BadInputError
+from support.datasets import own_histories
+
+
+class Mode(enum.Enum):
+    FAST = "quick"
+
+
+class Index(BaseModel):
+    size: int = 1
+
+
+@dataclass
+class Config:
+    folder: Path
+    index: "Index | None" = None
+
+
+def converted(kind, value):
+    class Memory:
+        def __init__(self, option: kind): ...
+
+    return as_declared(Memory, {"option": value})["option"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "wanted"),
+    [
+        (float, 2, 2.0),
+        (int, "8080", 8080),
+        (bool, "False", False),
+        (str, 7, "7"),
+        (int | str, "3", "3"),
+        (Path | None, "a/b", Path("a/b")),
+        (Path | None, None, None),
+        (Mode, "quick", Mode.FAST),
+        (Mode, "FAST", Mode.FAST),
+        (Literal["1", "2"], 2, "2"),
+        (Annotated[date, "since"], "2024-03-01", date(2024, 3, 1)),
+        (tuple[int, str], [1, 2], (1, "2")),
+        (tuple[Mode, ...], ["quick"] * 2, (Mode.FAST,) * 2),
+        (frozenset[int], [1, 1], frozenset([1])),
+        (Sequence[str], ["a"], ["a"]),
+        (dict[int, Path], {"1": "a"}, {1: Path("a")}),
+        (Config, {"folder": "a", "index": {"size": "3"}}, Config(Path("a"), Index(size=3))),
+        (Any, {"a": [1]}, {"a": [1]}),
+    ],
+)
+def test_an_option_becomes_its_declared_type(kind, value, wanted):
+    assert converted(kind, value) == wanted and type(converted(kind, value)) is type(wanted)
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "said"),
+    [
+        (int, "hunter2", "a whole number"),
+        (int, 0.5, "a whole number"),
+        (str, 1.1, "double quotes"),
+        (Mode, "hunter2", "one of quick, FAST"),
+        (list[str], "hunter2", "a list"),
+        (Config, {"flder": "hunter2"}, "fields of Config: folder, index"),
+        (Config, {"folder": "a", "index": {"size": "hunter2"}}, "option.index.size: Input should be"),
+    ],
+)
+def test_one_that_does_not_fit_is_refused_without_being_quoted(kind, value, said):
+    with pytest.raises(ValueError, match=said) as refusal:
+        converted(kind, value)
+    assert "hunter2" not in str(refusal.value)
+
+
+PLAIN = """
+from __future__ import annotations
+from pydantic import BaseModel
+
+class Settings(BaseModel):
+    most: int
+
+class Memory:
+    def __init__(self, settings: Settings):
+        self.turns, self.most = [], settings.most
+    def add(self, session):
+        self.turns += session.turns
+    def search(self, query):
+        return [{"text": turn.text, "sources": [turn.id]} for turn in self.turns[: 1 // self.most]]
+"""
+
+
+@pytest.fixture
+def plain(tmp_path):
+    (tmp_path / "plain.py").write_text(PLAIN)
+    return f"{tmp_path / 'plain.py'}:Memory"
+
+
+def test_an_adapter_that_imports_nothing_of_ours_runs_and_a_bad_option_stops_it_first(plain, tmp_path):
+    data = own_histories(tmp_path, 2)
+    manifest = bench.retrieve(data, tmp_path / "out", system=plain, options={"settings": {"most": 1}})
+    assert manifest.retrieval.turn["recall@1"] == 1
+    with pytest.raises(BadInputError, match=r"the option settings\.most: Field required"):
+        bench.retrieve(data, tmp_path / "refused", system=plain, options={"settings": {}})
+    assert not (tmp_path / "refused").exists()
+
+
+def test_the_check_shows_where_the_system_raised(plain):
+    shown = repr(bench.check_system(plain, wait=0, options={"settings": {"most": 0}}))
+    assert 'plain.py", line 14, in search' in shown and "ZeroDivisionError" in shown

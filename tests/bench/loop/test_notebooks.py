@@ -1,0 +1,156 @@
+"""crossjudge in a real notebook, on data in memory."""
+
+import json
+import sys
+from datetime import datetime
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+from crossjudge import bench
+from crossjudge.bench.files.columnar import import_datasets
+from crossjudge.manifests import BadInputError
+from support.command import MODELS
+from support.datasets import own_histories
+
+SET_UP = """
+import os, re, xml.etree.ElementTree
+from collections import Counter
+from dataclasses import dataclass
+from functools import lru_cache
+import pandas
+from crossjudge import bench
+from crossjudge.manifests import BadInputError
+
+STOP, WORD = {"what", "opens", "with"}, re.compile(r"\\w+")
+data = [
+    {"id": f"h{n}", "sessions": [{"time": "2024-01-01", "turns": [
+        {"id": "a", "text": "Some soup."}, {"id": "b", "text": f"Locker {n} opens with code-{n}."}]}],
+     "questions": [{"question": f"What opens locker {n}?", "answer": f"code-{n}", "evidence": ["b"],
+                    "category": "odd" if n % 2 else "even"}]}
+    for n in range(6)
+]
+
+@lru_cache
+def words(text):
+    return frozenset(WORD.findall(text.lower())) - STOP
+
+@dataclass
+class Limits:
+    most: int = 1
+"""
+SYSTEM = """
+class Mine:
+    sign = -1
+    def __init__(self, limits: Limits):
+        assert os.getpid() != int(os.environ["KERNEL"]) and xml.etree.ElementTree and Counter
+        self.turns, self.most = [], limits.most
+    def add(self, session):
+        self.turns += session.turns
+    def search(self, query):
+        best = sorted(self.turns, key=lambda turn: self.sign * len(words(turn.text) & words(query.text)))
+        return [dict(text=turn.text, sources=[turn.id]) for turn in best[: self.most]]
+
+os.environ["KERNEL"] = str(os.getpid())
+def run(out):
+    return bench.run(data, out, system=Mine, options={"limits": {"most": 1}})
+"""
+REFUSED = "try:\n    run({!r})\nexcept BadInputError as error:\n    print(error)"
+
+
+def executed(folder, monkeypatch, *cells):
+    """Returns the outputs of each cell, which a kernel of this very Python has run."""
+    spec = folder / "jupyter/kernels/here"
+    spec.mkdir(parents=True, exist_ok=True)
+    command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+    (spec / "kernel.json").write_text(
+        json.dumps({"argv": command, "display_name": "here", "language": "python"})
+    )
+    monkeypatch.setenv("JUPYTER_PATH", str(folder / "jupyter"))
+    monkeypatch.setenv("IPYTHONDIR", str(folder / "ipython"))
+    notebook = nbformat.v4.new_notebook(cells=[*map(nbformat.v4.new_code_cell, cells)])
+    NotebookClient(
+        notebook, kernel_name="here", timeout=300, resources={"metadata": {"path": folder}}
+    ).execute()
+    return [cell.outputs for cell in notebook.cells]
+
+
+@pytest.mark.slow
+def test_a_notebook_defines_a_system_runs_it_shows_the_result_and_groups_it(tmp_path, monkeypatch):
+    grouping = (
+        'print(pandas.DataFrame(bench.table("out")).groupby("category").evidence_rank.mean().to_dict())'
+    )
+    _, _, [shown], [grouped], [edited], [changed], [unsent] = executed(
+        tmp_path,
+        monkeypatch,
+        SET_UP,
+        SYSTEM,
+        'run("out")',
+        grouping,
+        'STOP = {"what"}\n' + REFUSED.format("out"),
+        'Mine.sign = 1\nprint(run("reversed").retrieval.turn["recall@1"])',
+        "import threading\nSTOP = threading.Lock()\n" + REFUSED.format("other"),
+    )
+    text, html = shown.data["text/plain"], shown.data["text/html"]
+    assert "notebook.py:Mine" in text and "6 of 6 correct" in text and len(text) < 1500
+    assert "6 of 6 correct" in html and len(html) < 3000
+    assert grouped.text == "{'even': 1.0, 'odd': 1.0}\n"
+    assert "the module notebook was edited" in edited.text and changed.text == "0.0\n"
+    assert "it uses `STOP`, a lock that cannot be sent" in unsent.text
+
+    # In a new kernel the same code is the same system, whatever else the notebook holds.
+    *_, outputs = executed(
+        tmp_path, monkeypatch, "unrelated = 1", SET_UP, f"# A remark.\n{SYSTEM}", 'run("out").complete'
+    )
+    assert outputs[-1].data["text/plain"] == "True"
+
+
+def test_a_list_and_a_datasets_dataset_give_what_their_file_gives(tmp_path):
+    records = json.loads((path := own_histories(tmp_path, 4)).read_text())
+    dated = json.loads(path.read_text())
+    for session in (session for history in dated for session in history["sessions"]):
+        session["time"] = datetime.fromisoformat(session["time"])
+    sources = (path, records, dated, import_datasets().Dataset.from_list(records))
+    manifests = [bench.retrieve(each, tmp_path / str(at), system="bm25") for at, each in enumerate(sources)]
+    assert all(each.retrieval == manifests[0].retrieval for each in manifests)
+    assert bench.retrieve(records, tmp_path / "1", system="bm25") == manifests[1]
+    assert str(tmp_path.parent) not in manifests[1].model_dump_json()
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [(["id", "sessions"], "record 1: it is of type str"), ([{"id": {1}}], "of type set"), (3, "of type int")],
+)
+def test_what_is_no_list_of_records_is_refused(tmp_path, given, cause):
+    with pytest.raises(BadInputError, match=cause):
+        bench.retrieve(given, tmp_path / "out")
+
+
+def test_each_kind_of_result_shows_as_its_summary(tmp_path):
+    data = own_histories(tmp_path, 8)
+    comparison = bench.head_to_head(data, tmp_path / "both", system=["bm25", "none"], judged=False)
+    results = {
+        "bm25 is best": comparison,
+        "makes no call": bench.plan(data, system="none"),
+        "top": bench.retrieve(data, tmp_path / "varied", system="bm25", vary="top-k=1,2"),
+        "No line of the check failed": bench.check_system("bm25", wait=0),
+    }
+    for said, result in results.items():
+        assert said in repr(result) == str(result) and len(repr(result)) < 3000
+        assert said in result._repr_html_() and "<script" not in result._repr_html_()
+
+
+def test_the_table_has_each_further_grading_and_each_label(server, tmp_path):
+    data, out = own_histories(tmp_path, 3), tmp_path / "out"
+    bench.run(data, out, system="bm25", gradings=["generous"], no_audit=True, **MODELS)
+    (labels := tmp_path / "labels.csv").write_text("question_id,label\nq000,wrong\n")
+    bench.grade(out, out=tmp_path / "labelled", labels=[labels], labelled_by="model:m")
+    rows = bench.table(tmp_path / "labelled")
+    [label] = [name for name in rows[0] if name.startswith("label:")]
+    assert [row[label] for row in rows] == ["wrong", None, None]
+    assert all(row["grading:generous:openai/judge-a"] for row in rows)
+    header = bench.export(tmp_path / "labelled", tmp_path / "table.csv").path
+    assert [*rows[0]] == (tmp_path / header).read_text(encoding="utf-8-sig").splitlines()[0].split(",")
+    again = bench.grade(tmp_path / "table.csv", out=tmp_path / "again").results.overall
+    assert {name: each.correct for name, each in again.judges.items()} == dict.fromkeys(MODELS["judges"], 3)
