@@ -3,10 +3,12 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import cache, lru_cache
+from itertools import chain
 
 from crossjudge.judges.choice import lettered
 from crossjudge.judges.rules import asks
@@ -33,12 +35,13 @@ _DAY_WORDS = {"day before yesterday": -2, "yesterday": -1, "last night": -1, "to
 _LONGEST_ANSWER = 60  # words
 # The share of the question's weight that a sentence and its surroundings must hold to bear on it.
 _BEARS = 0.3
+# So many hits of under so many characters are kept as they were split.
+_CACHED_HITS, _SHORT = 2048, 2000
 
 
 @dataclass(frozen=True)
 class _Sentence:
     text: str
-    rank: int
     day: date | None
     speaker: frozenset[str]
     terms: frozenset[str]
@@ -47,27 +50,34 @@ class _Sentence:
 
 
 def extract(question: str, context: Sequence[str]) -> str:
-    sentences = [sentence for rank, hit in enumerate(context) for sentence in _sentences(hit, rank)]
+    hits = [_recent_sentences(hit) if len(hit) < _SHORT else _sentences(hit) for hit in context]
+    sentences = [sentence for hit in hits for sentence in hit]
     asked = set(_terms(question))
-    people = asked & {term for sentence in sentences for term in sentence.speaker}
+    people = asked.intersection(chain.from_iterable({sentence.speaker for sentence in sentences}))
     topic = asked - people
     counts = Counter(term for sentence in sentences for term in sentence.terms & topic)
     weights = {term: math.log(2 + len(sentences) / (1 + counts[term])) for term in sorted(topic)}
     total = sum(weights.values())
     wording = plain(question)
 
-    def share(found: frozenset[str]) -> float:
-        return sum(weight for term, weight in weights.items() if term in found) / total
+    @cache
+    def share_of(shared: frozenset[str]) -> float:
+        return sum(weight for term, weight in weights.items() if term in shared) / total
 
-    def score(sentence: _Sentence) -> float:
-        fit = share(sentence.terms) + share(sentence.around) + 0.5 / (1 + sentence.rank / 2)
+    def share(found: frozenset[str]) -> float:
+        return share_of(found & topic)
+
+    def score(ranked: tuple[int, _Sentence]) -> float:
+        rank, sentence = ranked
+        fit = share(sentence.terms) + share(sentence.around) + 0.5 / (1 + rank / 2)
         fit += 0.3 * bool(people & sentence.speaker) + 0.03 * min(len(sentence.terms - asked), 8)
         return fit + 0.4 * _has_what_is_asked(wording, sentence.text) - sentence.text.endswith("?")
 
-    bearing = [sentence for sentence in sentences if total and share(sentence.around) >= _BEARS]
+    ranked = ((rank, sentence) for rank, hit in enumerate(hits) for sentence in hit)
+    bearing = [each for each in ranked if total and share(each[1].around) >= _BEARS]
     if not bearing:
         return NO_ANSWER
-    best = max(bearing, key=score)
+    _, best = max(bearing, key=score)
     if asks.WHEN.search(wording) and best.day and (when := _when(best.text, best.day)):
         return when
     return _span(best.text, topic)
@@ -89,7 +99,8 @@ def _span(sentence: str, topic: set[str]) -> str:
     return max(spans, key=lambda span: len(topic.intersection(_terms(span))))
 
 
-def _sentences(hit: str, rank: int) -> Iterator[_Sentence]:
+def _sentences(hit: str) -> Sequence[_Sentence]:
+    sentences = []
     day: date | None = None
     speaker: frozenset[str] = frozenset()
     prompt: frozenset[str] = frozenset()
@@ -102,10 +113,13 @@ def _sentences(hit: str, rank: int) -> Iterator[_Sentence]:
             line, speaker = line[named.end() :], frozenset(_terms(named[1]))
         parts = [(text, frozenset(_terms(text))) for text in _SENTENCE_END.split(line.strip()) if text]
         around = prompt.union(*(found for _, found in parts))
-        for text, found in parts:
-            if found:
-                yield _Sentence(text, rank, day, speaker, found, around)
+        sentences += [_Sentence(text, day, speaker, found, around) for text, found in parts if found]
         prompt = frozenset().union(*(found for text, found in parts if text.endswith("?")))
+    return sentences
+
+
+# A history's questions get many of the same hits.
+_recent_sentences = lru_cache(_CACHED_HITS)(_sentences)
 
 
 def _has_what_is_asked(question: str, sentence: str) -> bool:

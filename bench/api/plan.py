@@ -11,6 +11,7 @@ from typing import Any
 
 from crossjudge.bench.comparison.noise import is_known_not_to_vary
 from crossjudge.bench.datasets.in_memory import DatasetSource
+from crossjudge.bench.datasets.sample import draw
 from crossjudge.bench.engine.contest_cost import price_contest
 from crossjudge.bench.engine.estimate import ANSWER_TOKENS, VERDICT_TOKENS, Estimate, summed
 from crossjudge.bench.engine.planned_rounds import count_rounds
@@ -35,10 +36,11 @@ from crossjudge.manifests.schemas.entries import Found
 from crossjudge.manifests.schemas.events import Call, Ingested, Sent
 from crossjudge.manifests.schemas.manifest import ContextUsage
 from crossjudge.manifests.schemas.plan import Plan, PlannedContest
+from crossjudge.manifests.schemas.spec import Sample
 from crossjudge.manifests.text import counted
 
-# A system that costs nothing is really run, on this many histories, to see how much context it fills.
-_FREE_PILOT = 25
+# A system that costs nothing is really run, on up to so much, to see how much context it fills.
+_FREE_HISTORIES, _FREE_QUESTIONS = 25, 150
 
 
 def plan(dataset: DatasetSource, *, pilot: int = 0, progress: Watcher | None = None, **options: Any) -> Plan:
@@ -94,9 +96,14 @@ async def _pilot(
         return Pilot(note, settings.context_tokens, [] if free else None)
 
     names = list(dict.fromkeys(listing.history for listing in job.questions.values()))
-    size = min(asked_for or _FREE_PILOT, len(names))
+    size = min(asked_for or _FREE_HISTORIES, len(names))
     chosen = {names[index * len(names) // size] for index in range(size)}
     questions = {name: listing for name, listing in job.questions.items() if listing.history in chosen}
+    if not asked_for:
+        # The start of the seeded order, where the cache would have the answers of any earlier sample.
+        sample = Sample(method="proportional", size=_FREE_QUESTIONS, seed=settings.seed)
+        drawn = draw({name: listing.category for name, listing in questions.items()}, sample)
+        questions = {name: listing for name, listing in questions.items() if name in drawn}
     trial = replace(
         request,
         dataset=request.dataset.only(questions),
@@ -110,7 +117,7 @@ async def _pilot(
     with closing(Journal(folder / JOURNAL)) as journal:
         entries = (entry for _, line in journal for entry in line if isinstance(entry, Found))
         searches = [estimate.note(entry).record.seconds.get(Stage.SEARCH) for entry in entries]
-    if estimate.is_cached_in_part and size < len(names) and not asked_for:
+    if estimate.is_cached_in_part and len(questions) < len(job.questions) and not asked_for:
         return await _pilot(request, job, estimate, len(names), series, folder / "all", label)
     events = [*read_events(folder)]
     calls, sent = [e for e in events if isinstance(e, Call)], [e for e in events if isinstance(e, Sent)]
@@ -120,7 +127,8 @@ async def _pilot(
     context = (
         usage.context.mean_tokens if isinstance(usage.context, ContextUsage) else settings.context_tokens
     )
-    note = f"The system was run on {size} of {counted(len(names), 'history')}, and scaled to all."
+    tried = f"{len({listing.history for listing in questions.values()})} of {counted(len(names), 'history')}"
+    note = f"The system was run on {tried}, and scaled to all."
     return Pilot(note, context, calls, questions, sent, seconds)
 
 

@@ -35,6 +35,8 @@ class Copies:
 
     def note(self, at: int) -> str:
         """The other days on which it was said, which a question about counts or order needs."""
+        if len(self._group_of[at]) == 1:
+            return ""
         entries = self._store.entries
         dates = sorted(
             {entries[copy].time.date() for copy in self._group_of[at]}
