@@ -42,6 +42,18 @@ class OtherWorkError(BadInputError):
     """The folder holds work that this command cannot go on with, and a new folder would do."""
 
 
+class UnnamedColumnsError(BadInputError):
+    """A file that can be read once some of its columns are named."""
+
+    # The likeliest reading, as the keyword `columns` takes it.
+    columns: dict[str, list[str]]
+
+    @property
+    def flags(self) -> list[str]:
+        pairs = (f"{role}={name}" for role, names in self.columns.items() for name in names)
+        return [word for pair in pairs for word in ("--column", pair)]
+
+
 def unreadable(path: object, error: OSError) -> BadInputError:
     return BadInputError(path, f"cannot be read: {(error.strerror or str(error)).lower()}", "Check the path.")
 

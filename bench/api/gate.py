@@ -1,5 +1,6 @@
 """`gate`: verdicts from a file, through the same scorer as a real run's."""
 
+from functools import partial
 from pathlib import Path
 
 from crossjudge.bench.grading.answer_file import Columns, Paths, as_paths, read_answers
@@ -22,8 +23,9 @@ def gate(
     """Scores injected verdicts; with no file, the example that ships."""
     watch_environment()
     paths = as_paths(verdicts or SAMPLE_VERDICTS)
-    file = read_answers(paths, columns=columns, needs_answers=False)
-    records = verdict_records(file, paths[0])
+    as_records = partial(verdict_records, place=paths[0])
+    file = read_answers(paths, columns=columns, needs_answers=False, check=as_records)
+    records = as_records(file)
     judges = sorted(records[0].verdicts)
     spec = RunSpec(
         harness_version=HARNESS_VERSION,

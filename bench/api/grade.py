@@ -1,27 +1,39 @@
 """`grade`: answers that exist already, scored by their own verdicts or by new judges."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from crossjudge.bench.api.compare import compare
 from crossjudge.bench.engine.progress import Watcher
+from crossjudge.bench.engine.resume import read_stored_run
 from crossjudge.bench.engine.series import PlannedRun, Series
 from crossjudge.bench.engine.tasks import wait_for
 from crossjudge.bench.grading.answer_file import as_paths
 from crossjudge.bench.grading.earlier_run import earlier_run
-from crossjudge.bench.grading.gradable import resolve_grading
+from crossjudge.bench.grading.gradable import Gradable, resolve_grading
 from crossjudge.bench.grading.imported import imported
 from crossjudge.bench.grading.labels import with_labels
 from crossjudge.bench.reports.run_report import write_report
 from crossjudge.bench.results.baseline import WINDOW_RETRIEVAL, window_beside
-from crossjudge.bench.results.folders import holds_a_run, run_folder, runs_within
+from crossjudge.bench.results.folders import (
+    FolderKind,
+    claim,
+    holds_a_run,
+    results_under,
+    run_folder,
+    runs_within,
+)
 from crossjudge.bench.results.public import copy_public
 from crossjudge.bench.results.run import HARNESS_VERSION, score_given, verified_run
 from crossjudge.bench.spec.commands import GRADE
-from crossjudge.bench.spec.settings import KEYLESS_JUDGES
+from crossjudge.bench.spec.settings import KEYLESS_JUDGES, Settings
 from crossjudge.manifests.errors import BadInputError, log
+from crossjudge.manifests.folder import JOURNAL, occupied
+from crossjudge.manifests.schemas.comparison import Comparison
 from crossjudge.manifests.schemas.manifest import Manifest
+from crossjudge.manifests.schemas.spec import RunSpec
 
 
 def grade(
@@ -32,19 +44,25 @@ def grade(
     cutoff: str | None = None,
     progress: Watcher | None = None,
     **options: Any,
-) -> Manifest:
+) -> Manifest | Comparison:
     """`source` is a run folder, or files or folders of answers. With no `judges`, its verdicts are scored.
 
+    Several trials are graded as repeats, each in a subfolder, and the result is then their Comparison.
     If it stops early it raises IncompleteError, and the same call resumes it.
     """
     settings, paths, out = GRADE.read(options), as_paths(source), Path(out)
     path = next(filter(holds_a_run, map(run_folder, paths)), None)
     if path is None:
-        if within := [run for each in paths for run in runs_within(each) if run.resolve() != out.resolve()]:
+        if within := [
+            run
+            for each in paths
+            for run in runs_within(each)
+            if out.resolve() not in (run.resolve(), run.resolve().parent)
+        ]:
             raise BadInputError(
                 within[0].parent, "it is a folder of runs", f"Grade each by itself, as in {within[0]}."
             )
-        answers = imported(paths, dataset, cutoff, settings)
+        trials = imported(paths, dataset, cutoff, settings, _unfinished(out, settings))
     elif len(paths) > 1:
         raise BadInputError(path, "a run is graded by itself", "Give no other source with it.")
     elif cutoff:
@@ -54,25 +72,56 @@ def grade(
     elif out.resolve() == path.resolve():
         raise BadInputError(out, "this is the run itself", "Choose another `--out`: a run is never changed.")
     else:
-        answers = earlier_run(path, dataset, settings)
+        trials = [earlier_run(path, dataset, settings)]
+    if settings.labels and len(trials) > 1:
+        raise BadInputError(
+            "--labels", "the file holds several trials", "Label each trial's folder by itself."
+        )
     if settings.labels:
-        answers = with_labels(answers, path, settings)
+        trials = [with_labels(trials[0], path, settings)]
     elif settings.labelled_by:
         log.warning("--labelled-by is not recorded: it goes with --labels.")
-    statement = settings.conflict_of_interest or answers.conflict_of_interest
-    report = partial(_report, path)
+    if len(trials) == 1:
+        return _graded({out: trials[0]}, path, settings, progress)[0]
+    folders = {out / str(number): answers for number, answers in enumerate(trials, 1)}
+    with claim(out, FolderKind.RUNS):
+        if not folders.keys() >= set(results_under(out)):
+            raise occupied(out)
+        _graded(folders, None, settings, progress)
+    return compare([out])
 
-    if answers.spec.judges and not (settings.judges or settings.gradings):
-        spec = answers.spec.model_copy(update={"harness_version": HARNESS_VERSION})
-        manifest = score_given(spec, answers.rows(), out, statement, answers.model_events)
-        report(out, manifest)
-        return manifest
+
+def _unfinished(out: Path, settings: Settings) -> RunSpec | None:
+    """Returns the spec of the grading that this one resumes, if there is one."""
+    stored = read_stored_run(out, settings) if (out / JOURNAL).is_file() else None
+    return stored.spec if stored and stored.is_begun and not stored.is_finished else None
+
+
+def _graded(
+    folders: Mapping[Path, Gradable], source: Path | None, settings: Settings, progress: Watcher | None
+) -> list[Manifest]:
+    """Grades the answers for each folder. `source` is the run that they come from, if they do."""
+    first, report = next(iter(folders.values())), partial(_report, source)
+    statement = settings.conflict_of_interest or first.conflict_of_interest
+    if first.spec.judges and not (settings.judges or settings.gradings):
+        manifests = []
+        for out, answers in folders.items():
+            spec = answers.spec.model_copy(update={"harness_version": HARNESS_VERSION})
+            manifests.append(score_given(spec, answers.rows(), out, statement, answers.model_events))
+            report(out, manifests[-1])
+        return manifests
     if not (settings.judges or settings.gradings):
         log.warning("The file holds no verdict, so %s judge it.", " and ".join(KEYLESS_JUDGES))
-    resolve = partial(
-        resolve_grading, answers, settings.model_copy(update={"conflict_of_interest": statement})
-    )
-    return wait_for(Series(settings, progress, report).run([PlannedRun(out, resolve)]))[0]
+    stated = settings.model_copy(update={"conflict_of_interest": statement})
+    runs = [
+        PlannedRun(
+            out,
+            partial(resolve_grading, answers, stated),
+            f"trial {out.name}" if folders.keys() - {out} else "",
+        )
+        for out, answers in folders.items()
+    ]
+    return wait_for(Series(settings, progress, report, "trials").run(runs))
 
 
 def _report(source: Path | None, out: Path, manifest: Manifest) -> None:

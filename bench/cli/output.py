@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from crossjudge.manifests.errors import CrossjudgeError, OtherWorkError, log
+from crossjudge.manifests.errors import CrossjudgeError, OtherWorkError, UnnamedColumnsError, log
 
 if TYPE_CHECKING:
     from crossjudge.bench.reports.blocks import Block
@@ -82,6 +82,8 @@ def subcommand(name: str, *examples: str) -> Callable[[Callable[..., None]], cli
                     function(output, **given)
                 except OtherWorkError as error:
                     raise _with_a_new_folder(error, given["out"]) from None
+                except UnnamedColumnsError as error:
+                    raise _with_the_columns(error) from None
                 except CrossjudgeError as error:
                     if error.manifest:
                         # After SIGHUP there may be no terminal left.
@@ -111,6 +113,21 @@ def _with_a_new_folder(error: OtherWorkError, out: Path) -> OtherWorkError:
     ]
     place, cause, remedy = error.args
     return OtherWorkError(place, cause, f"{remedy} For a new run:\n  crossjudge {shlex.join(words)}")
+
+
+def _with_the_columns(error: UnnamedColumnsError) -> CrossjudgeError:
+    """The message ends with the operator's own command, with the likeliest columns in place of theirs."""
+    name, *typed = sys.argv[1:]
+    words = [
+        word
+        for before, word in zip(["", *typed], typed, strict=False)
+        if "--column" not in (before, word.partition("=")[0])
+    ]
+    end = words.index("--") if "--" in words else len(words)
+    command = shlex.join([name, *words[:end], *error.flags, *words[end:]])
+    return CrossjudgeError(
+        f"{str(error).removesuffix(f' {shlex.join(error.flags)}')}:\n  crossjudge {command}"
+    )
 
 
 def example(*commands: str) -> str:

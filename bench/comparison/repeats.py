@@ -110,7 +110,8 @@ def _cached(manifest: Manifest) -> float:
 
 
 def _but_for_the_draw(manifest: Manifest) -> RunSpec:
-    origin = manifest.origin and manifest.origin.model_copy(update={"sha256": ""})
+    drawn = {"sha256": "", "repeated_rows": 0, "unmatched_rows": 0}
+    origin = manifest.origin and manifest.origin.model_copy(update=drawn)
     stated = {name: getattr(manifest, name) for name in RunSpec.model_fields}
     spec = RunSpec.model_validate(stated | {"repeat": None, "origin": origin})
     for model in spec.models:

@@ -10,14 +10,14 @@ from pathlib import Path
 
 from crossjudge.adapters.words import is_english
 from crossjudge.bench.datasets.case import Case, Format, SessionIndex
-from crossjudge.bench.datasets.formats import FORMATS
+from crossjudge.bench.datasets.formats import FORMATS, personamem
 from crossjudge.bench.datasets.in_memory import DatasetSource, path_of
 from crossjudge.bench.datasets.releases import Fingerprint
 from crossjudge.bench.datasets.sample import draw
 from crossjudge.bench.files.columnar import columnar_records, columnar_sha256, files_sha256, is_columnar
 from crossjudge.bench.files.fields import Fields
 from crossjudge.bench.files.jsonstream import MAX_RECORD, json_records
-from crossjudge.bench.files.table import unfenced_chunks
+from crossjudge.bench.files.table import is_json, unfenced_chunks
 from crossjudge.bench.files.text import TextFile
 from crossjudge.manifests.errors import BadInputError, unreadable
 from crossjudge.manifests.schemas.records import Listing
@@ -168,6 +168,7 @@ def _read(path: Path, file: TextFile) -> Iterator[tuple[str, Format, Case]]:
         place = record.place
         kind = kind or next((known for known in FORMATS if known.recognises(record)), None)
         if kind is None:
+            personamem.refuse_second_version(path, " ".join(record.record))
             cause = f"this is not a known format of dataset; its fields are {brief(list(record.record), 100)}"
             raise BadInputError(place, cause, _FORMATS_HINT)
         yield place, kind, kind.read(record)
@@ -181,6 +182,8 @@ def _records(path: Path, file: TextFile) -> Iterable[Fields]:
         return _histories(columnar_records(path))
     chunks = unfenced_chunks(file)
     start = next(chunks, "")
+    if not is_json(start):
+        personamem.refuse_second_version(path, start[:10_000])
     is_large = any(known.large and known.large in start[:1000] for known in FORMATS)
     return _histories(json_records(path, chain([start], chunks), MAX_RECORD * (4 if is_large else 1)))
 

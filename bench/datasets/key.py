@@ -1,12 +1,15 @@
 """Finding the question that someone else's file means, by its id in their spelling or by its text."""
 
 import re
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable
 from difflib import SequenceMatcher
+from itertools import takewhile
 from typing import NamedTuple, Self
 
 from crossjudge.bench.datasets.dataset import Dataset, load_dataset
-from crossjudge.bench.datasets.formats import traits_of
+from crossjudge.bench.datasets.formats import beam, traits_of
 from crossjudge.bench.datasets.releases import wording
 from crossjudge.manifests.schemas.spec import DatasetInfo
 
@@ -17,6 +20,8 @@ _NUMBERED = re.compile(r"(.+?)(?:[_-]qa?|#)(\d{1,9})", re.IGNORECASE)
 _POSITION = re.compile(r"(?:.*_|conv)?(\d{1,9})", re.IGNORECASE)
 # A question with a typo mended, or a date put before it, is still that question.
 _ALIKE = 0.9
+# In characters: so much of a question's start names it, where a harness has cut off the rest.
+_SHORTEST_START = 30
 
 
 class Known(NamedTuple):
@@ -26,6 +31,9 @@ class Known(NamedTuple):
     aside: bool = False
     # Empty where the question has no answer, or that is not known.
     gold: str = ""
+    # Where any one of several golds is enough.
+    accepted: tuple[str, ...] = ()
+    category: str = ""
 
 
 def numbered(question_id: str) -> tuple[str, int] | None:
@@ -46,12 +54,28 @@ class AnswerKey:
         self._by_text: dict[str, list[Known]] = {}
         for question in self._by_id.values():
             self._by_text.setdefault(wording(question.text), []).append(question)
+        self._texts = sorted(self._by_text)
+        if whole and info.format == beam.FORMAT.name:
+            self._by_folded_id |= self._by_place()
+
+    def _by_place(self) -> dict[str, Known]:
+        """BEAM's questions have no ids, so harnesses write `CHAT_TYPE_N`. A lone chat needs no name."""
+        found, asked = {}, Counter[tuple[str, str]]()
+        for question in self._by_id.values():
+            chats = [question.history, question.history.rpartition("-")[2]]
+            for chat in chats + [""] * (len(self._histories) == 1):
+                place = f"{chat}_{question.category}_{asked[question.history, question.category]}"
+                found[place.lstrip("_").casefold()] = question
+            asked[question.history, question.category] += 1
+        return found
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
         whole = load_dataset(dataset.path) if dataset.info.sample else dataset
         known = (
-            Known(q.id, case.id, q.text, q.aside, "" if q.rubric.unanswerable else q.gold)
+            Known(
+                q.id, case.id, q.text, q.aside, "" if q.rubric.unanswerable else q.gold, category=q.category
+            )
             for case in whole.cases()
             for q in case.questions
         )
@@ -75,11 +99,24 @@ class AnswerKey:
             named = self._by_id.get(f"{self._history(parts[0])}#{parts[1]}")
         if named and (not words or wording(named.text) in (words, "")):
             return [named]
-        if not (words and (found := self._by_text.get(words))):
-            return [named] if named and _alike(words, wording(named.text)) else []
         within = self._history(history or (parts[0] if parts else ""))
+        if not (words and (found := self._by_text.get(words))):
+            if named and _alike(words, wording(named.text)):
+                return [named]
+            # One that ends in a question mark was not cut short, and is some other question.
+            return [] if text.rstrip().endswith("?") else self._beginning_with(words, within)
         found = [question for question in found if question.history == within] or found
         return [question for question in found if parts and question.id.endswith(f"#{parts[1]}")] or found
+
+    def _beginning_with(self, words: str, history: str | None) -> list[Known]:
+        """Returns the question that was cut short to these words, unless several begin with them."""
+        if len(words) < _SHORTEST_START:
+            return []
+        after = self._texts[bisect_left(self._texts, words) :]
+        texts = takewhile(lambda text: text.startswith(words), after)
+        found = [question for text in texts for question in self._by_text[text]]
+        found = [question for question in found if question.history == history] or found
+        return found if len({wording(question.text) for question in found}) == 1 else []
 
     def _history(self, name: str) -> str | None:
         if known := self._names.get(name.casefold()):
@@ -91,6 +128,6 @@ class AnswerKey:
 
 
 def _alike(theirs: str, ours: str) -> bool:
-    return (
-        ours in theirs or SequenceMatcher(None, theirs[:1000], ours[:1000], autojunk=False).ratio() >= _ALIKE
-    )
+    if ours in theirs or ours.startswith(theirs):
+        return True
+    return SequenceMatcher(None, theirs[:1000], ours[:1000], autojunk=False).ratio() >= _ALIKE

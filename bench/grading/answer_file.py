@@ -1,35 +1,35 @@
 """Reading answers and verdicts from anyone's files."""
 
-import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from copy import copy
+from functools import partial
 from pathlib import Path
 
-from crossjudge.adapters.models.traces import strip_reasoning
-from crossjudge.bench.datasets.formats import beam
 from crossjudge.bench.datasets.key import AnswerKey
-from crossjudge.bench.files.fields import Fields, fold
-from crossjudge.bench.grading.answers import UNNAMED_JUDGE, AnswerFile, AnswerRow, check_few_enough
+from crossjudge.bench.files.fields import fold
+from crossjudge.bench.grading.advice.adviser import Adviser
+from crossjudge.bench.grading.advice.keys import doubt_keys
+from crossjudge.bench.grading.advice.refusal import advised, advising, refusal
+from crossjudge.bench.grading.advice.texts import doubt_answers, doubt_what_judges_need
+from crossjudge.bench.grading.advice.verdicts import doubt_verdicts
+from crossjudge.bench.grading.answer_rows import answers_in
+from crossjudge.bench.grading.answers import AnswerFile, AnswerRow, check_few_enough
 from crossjudge.bench.grading.reading import harnesses
-from crossjudge.bench.grading.reading.cells import as_text, is_half, verdict_in
-from crossjudge.bench.grading.reading.files import read_rows
-from crossjudge.bench.grading.reading.lists import in_the_named_list, one_set
-from crossjudge.bench.grading.reading.names import Column, Fit, Role, fit, is_inverted, words_of
-from crossjudge.bench.grading.reading.roles import AnswerTable, Roles, are_passes, cell, judge_in, shown
-from crossjudge.bench.grading.reading.rows import Row
-from crossjudge.bench.results.table import MARKS
+from crossjudge.bench.grading.reading.cells import as_text
+from crossjudge.bench.grading.reading.files import Source, read_rows
+from crossjudge.bench.grading.reading.lists import RivalListsError, in_the_named_list, one_set
+from crossjudge.bench.grading.reading.names import BARE_ANSWER, Role, rank, shown
+from crossjudge.bench.grading.reading.roles import settle_keys, settle_texts, settle_verdicts
+from crossjudge.bench.grading.reading.rows import Marks, Row, Trail
+from crossjudge.bench.grading.reading.table import NO_COLUMN, ColumnTable, Named
 from crossjudge.manifests.errors import BadInputError, log
-from crossjudge.manifests.schemas.base import Verdict
-from crossjudge.manifests.text import brief
+from crossjudge.manifests.schemas.spec import RunSpec
 
 Paths = str | Path | Sequence[str | Path]
 Columns = Mapping[str, str | Sequence[str]]
-_OPPOSITES = dict.fromkeys(("true", "1", "yes"), False) | dict.fromkeys(("false", "0", "no"), True)
-_WORDS = (
-    "Use correct, incorrect, failed or invalid; or yes/no, true/false, pass/fail, 1/0. "
-    "Or name another column with --column verdict=NAME."
-)
+_READERS = ("answermodel", "answerermodel", "answeringmodel", "answerllm")
 
 
 def as_paths(given: Paths) -> list[Path]:
@@ -44,203 +44,151 @@ def read_answers(
     *,
     needs_answers: bool = True,
     needs_verdicts: bool = True,
+    check: Callable[[AnswerFile], object] = lambda _file: None,
+    resumed: RunSpec | None = None,
 ) -> AnswerFile:
-    """Every row, in the files' order. `cutoff` picks among the sets of answers of a mem0 file.
+    """Returns every row, in the files' order. `cutoff` picks among the sets of answers of a mem0 file.
 
-    Without `needs_verdicts`, as when new judges are named, verdicts that cannot be read are left out.
+    Without `needs_verdicts`, as when new judges are named, verdicts that are in doubt are left out.
+    A refusal advises only a reading that passes `check`. A `resumed` grading keeps the columns that it took.
     """
     paths, given = as_paths(source), _checked(columns or {})
-    place = str(paths[0]) + f" and {len(paths) - 1} more" * (len(paths) > 1)
+    place = str(paths[0]) + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
+    found = read_rows(paths, _marks(given, key))
+    rows, named = in_the_named_list(found.rows, given)
+    harness = harnesses.harness_of(rows, found.is_csv)
+    rows, taken = _as_the_harness_means(rows, harness, found, cutoff, place)
+    own = harnesses.own_columns(harness, rows) | _taken_before(resumed, found)
+    table = ColumnTable(place, rows, {**own, **named})
+    adviser = _settle(table, key, needs_answers, needs_verdicts)
+    read = partial(_answer_file, harness=harness, named=named, key=key, cutoff=taken, sha256=found.sha256)
+    try:
+        file = read(table)
+        if adviser.doubts:
+            check(file)
+    except RivalListsError as rivals:
+        raise _refusal_of_lists(adviser, rivals.args, given, lambda part: check(read(part))) from None
+    except BadInputError as fault:
+        raise refusal(table, adviser.doubts, given, fault) if adviser.doubts else fault from None
+    if adviser.doubts:
+        raise refusal(table, adviser.doubts, given, None)
+    if key is None:
+        _warn_of_repeats(file.answers)
+    return file
+
+
+def _checked(columns: Columns) -> Named:
+    for role in columns.keys() - {*Role}:
+        raise BadInputError(f"--column {role}", "there is no such role", f"Use one of {', '.join(Role)}.")
+    return {role: [names] if isinstance(names, str) else [*names] for role, names in columns.items()}
+
+
+def _marks(given: Named, key: AnswerKey | None) -> Marks:
+    """A row is known by a field that names its question. A bare `id` is on many other objects too."""
     keys = {
         fold(name.rpartition(".")[2]) for role in (Role.ID, Role.QUESTION) for name in given.get(role, ())
     }
 
     def marks(name: str, value: object) -> bool:
-        if fold(name) in keys or (fit((name,), Role.ID) > Fit.WEAK and fold(name) != "id"):
+        if fold(name) in keys or (rank((name,), Role.ID) is not None and fold(name) != "id"):
             return True
         is_asked = isinstance(value, str) and key is not None and len(value) < 2000 and key.asks(value)
-        return isinstance(value, str) and (is_asked or fit((name,), Role.QUESTION) > Fit.WEAK)
+        return isinstance(value, str) and (is_asked or rank((name,), Role.QUESTION) is not None)
 
-    found = read_rows(paths, marks)
-    rows, given = in_the_named_list(found.rows, given)
-    harness, taken = harnesses.harness_of(rows, found.is_csv), None
+    return marks
+
+
+def _as_the_harness_means(
+    rows: Sequence[Row], harness: str, found: Source, cutoff: str | None, place: str
+) -> tuple[Sequence[Row], str | None]:
+    """Returns the rows, and the cut-off that their answers are from."""
     if harness == "mem0":
-        rows, taken = harnesses.at_one_cutoff(rows, cutoff)
-    elif harness == harnesses.EXPORT:
-        harnesses.check_one_run(rows, place)
-        rows = [*map(harnesses.unescaped, rows)] if found.is_csv else rows
-    if cutoff and not taken:
+        return harnesses.at_one_cutoff(rows, cutoff)
+    if cutoff:
         raise BadInputError("--cutoff", f"{place} holds one set of answers", "Leave it out.")
-    roles = _roles(AnswerTable(place, rows, given, key), needs_answers, needs_verdicts)
-    if [fit(each, Role.ANSWER) for each in roles.get(Role.ANSWER, ())] == [Fit.WEAK] and (
-        "haystack_sessions",
-    ) in rows[0].cells:
-        raise BadInputError(place, "this is a dataset, whose `answer` is the gold", "Give it as --dataset.")
-    answers = [_answer(row, roles, harness, len(given.get(Role.VERDICT, ())) > 1) for row in rows]
+    if harness == harnesses.EXPORT:
+        harnesses.check_one_run(rows, place)
+        return [*map(harnesses.unescaped, rows)] if found.is_csv else rows, None
+    return rows, None
+
+
+def _taken_before(resumed: RunSpec | None, found: Source) -> dict[str, list[str]]:
+    if not (resumed and resumed.columns and resumed.origin and resumed.origin.sha256 == found.sha256):
+        return {}
+    return {role: resumed.columns.get(role, NO_COLUMN).split(", ") for role in Role}
+
+
+def _settle(table: ColumnTable, key: AnswerKey | None, needs_answers: bool, needs_verdicts: bool) -> Adviser:
+    """Gives each role its columns, and returns the adviser with its doubts about them."""
+    adviser = Adviser(table, set(table.roles), key)
+    settle_keys(table, key)
+    doubt_keys(adviser)
+    settle_verdicts(table)
+    doubt_verdicts(adviser)
+    if not needs_verdicts and adviser.doubts and adviser.doubts[-1].role == Role.VERDICT:
+        said = "The file's own verdicts are left out, as %s. --column verdict=NAME takes them."
+        log.warning(said, adviser.doubts.pop().cause)
+        table.roles[Role.VERDICT] = []
+    if not needs_answers:
+        table.roles.setdefault(Role.GOLD, table.documented(Role.GOLD))
+        return adviser
+    settle_texts(table)
+    if table.roles[Role.ANSWER] == [(BARE_ANSWER,)] and ("haystack_sessions",) in table.rows[0].cells:
+        cause = "this is a dataset, whose `answer` is the gold"
+        raise BadInputError(table.place, cause, "Give it as --dataset.")
+    is_judged_here = not (needs_verdicts and any(table.texts(*table.roles[Role.VERDICT])))
+    doubt_answers(adviser, are_needed=is_judged_here)
+    if is_judged_here and not key:
+        doubt_what_judges_need(adviser)
+    return adviser
+
+
+def _answer_file(
+    table: ColumnTable, harness: str, named: Named, key: AnswerKey | None, cutoff: str | None, sha256: str
+) -> AnswerFile:
+    judge_a_column = len(named.get(Role.VERDICT, ())) > 1
+    answers = answers_in(table, harness, named, judge_a_column)
     remedy = (
         "Name those that are to count with --column verdict=NAME, or their column with --column judge=NAME."
     )
-    check_few_enough(place, (judge for each in answers for judge in each.verdicts), "judges", remedy)
-    answers = one_set(rows, _within_histories(rows, answers))
-    if key is None:
-        _warn_of_repeats(answers)
-    about = {" ".join(words_of(column[-1])): as_text(value) for column, value in rows[0].around.items()}
-    reader = next(
-        (about[name] for name in about if name.startswith("answer") and name.endswith(("model", "llm"))), ""
-    )
-    benchmark = " ".join(
-        [about.get("benchmark", ""), about.get("dataset", ""), answers[0].id, answers[0].history]
-    )
-    locomo = harness in harnesses.OF_LOCOMO or "locomo" in benchmark.lower()
-    named = {str(role): ", ".join(map(shown, roles[role])) for role in Role if roles.get(role)}
-    return AnswerFile(harness, answers, locomo, reader, taken, found.sha256, named)
+    check_few_enough(table.place, (judge for each in answers for judge in each.verdicts), "judges", remedy)
+    answers = one_set(table.rows, answers, key)
+    about = {fold(column[-1]): as_text(value) for column, value in table.rows[0].around.items()}
+    reader = next((about[name] for name in _READERS if name in about), "")
+    benchmark = [about.get("benchmark", ""), about.get("dataset", ""), answers[0].id, answers[0].history]
+    locomo = harness in harnesses.OF_LOCOMO or "locomo" in " ".join(benchmark).lower()
+    taken = {str(role): ", ".join(map(shown, table.roles[role])) for role in Role if table.roles.get(role)}
+    return AnswerFile(harness, answers, locomo, reader, cutoff, sha256, taken)
 
 
-def _checked(columns: Columns) -> dict[Role, list[str]]:
-    for role in columns.keys() - {*Role}:
-        raise BadInputError(f"--column {role}", "there is no such role", f"Use one of {', '.join(Role)}.")
-    return {Role(role): [names] if isinstance(names, str) else [*names] for role, names in columns.items()}
-
-
-def _roles(table: AnswerTable, needs_answers: bool, needs_verdicts: bool) -> Roles:
-    table.find_labels()
-    table.set_golds_aside()
-    if unread := table.find_verdicts(needs_verdicts):
-        log.warning("`%s` may hold verdicts, and is left out. --column verdict=NAME takes it.", shown(unread))
-    if needs_answers:
-        table.find_answers()
-    return table.roles
-
-
-def _answer(row: Row, roles: Roles, harness: str, judge_a_column: bool) -> AnswerRow:
-    def text(role: Role) -> str:
-        return as_text(cell(row, roles.get(role, ())))
-
-    golds = cell(row, roles[Role.GOLD])
-    accepted = tuple(filter(None, map(as_text, golds))) if isinstance(golds, list) else (text(Role.GOLD),)
-    judge = text(Role.JUDGE) or _around(row, Role.JUDGE)
-    if harness == "evermemos":
-        judge = judge or as_text(row.around.get(("metadata", "model")))
-    passes, halves = _passes(row, roles[Role.VERDICT], judge or UNNAMED_JUDGE, judge_a_column, harness)
-    answer = AnswerRow(
-        place=row.place,
-        text=strip_reasoning(text(Role.ANSWER)),
-        id=text(Role.ID) or (row.key if not roles[Role.ID] and not roles[Role.QUESTION] else ""),
-        history=text(Role.HISTORY) or _around(row, Role.HISTORY) or _numbered_list(row),
-        question=text(Role.QUESTION),
-        golds=accepted,
-        category=text(Role.CATEGORY),
-        passes=passes,
-        marks=dict.fromkeys(halves, (0.5,)),
-    )
-    if harness == "mem0" and (marks := row.cells.get(harnesses.NUGGETS)):
-        return _of_beam(replace(answer, marks=dict.fromkeys(answer.passes, marks)), row)
-    if harness != harnesses.EXPORT:
-        return answer
-    columns = {judge: row.cells.get((MARKS + judge,)) for judge in answer.passes}
-    marks = {judge: harnesses.marks_in(each, row.place) for judge, each in columns.items() if each}
-    for judge, each in marks.items():
-        if answer.verdicts.get(judge) is not (
-            Verdict.CORRECT if min(each, default=0) == 1 else Verdict.INCORRECT
-        ):
-            cause = f"its marks by {judge} do not give its verdict"
-            raise BadInputError(
-                row.place, cause, "A verdict is `correct` where every mark is 1. Mend that row."
-            )
-    own = Fields(row.place, {column[0]: value for column, value in row.cells.items()})
-    rubric, failure = (as_text(own.get(name)).lower() for name in ("rubric", "failure"))
-    return replace(
-        answer,
-        marks={**answer.marks, **marks},
-        criteria=own.listed("criteria"),
-        ordered=own.flag("ordered"),
-        options=tuple(map(as_text, own.as_items("options", own.get("options") or []))),
-        rubric=rubric,
-        aside=own.flag("aside"),
-        failure=failure,
-    )
-
-
-def _of_beam(answer: AnswerRow, row: Row) -> AnswerRow:
-    """Under the names that BEAM's own folders give: mem0 counts the chats from 0."""
-    if named := re.fullmatch(r"(\d+[KM])_(\d+)_q(\d+)_\w+", answer.id):
-        history = f"{named[1]}-{int(named[2]) + 1}"
-        answer = replace(answer, id=beam.question_id(history, named[3]), history=history)
-    rubric = row.cells.get(("rubric",))
-    criteria = tuple(map(as_text, rubric)) if isinstance(rubric, list) else ()
-    return replace(answer, criteria=criteria, ordered=answer.category.lower() == beam.ORDERED)
-
-
-def _within_histories(rows: Sequence[Row], answers: list[AnswerRow]) -> list[AnswerRow]:
-    """Where each conversation numbers its questions from the start, a number alone names none."""
-    if any(
-        each.question or not each.history or each.history == _numbered_list(row)
-        for row, each in zip(rows, answers, strict=True)
-    ):
-        return answers
-    if len({(each.history, each.id) for each in answers}) == len({each.id for each in answers}):
-        return answers
-    return [
-        replace(each, id=each.id and f"{each.history}{'#' if each.id.isdigit() else '_'}{each.id}")
-        for each in answers
-    ]
+def _refusal_of_lists(
+    adviser: Adviser, trails: Sequence[Trail], given: Named, check: Callable[[ColumnTable], object]
+) -> BadInputError:
+    """Within one file, it advises as much around the first list as can be read as one set of results."""
+    table, (first, second) = adviser.table, trails
+    in_one_file = first[0] == second[0]
+    names = (shown(trail[1:]) if in_one_file else str(trail[0]) for trail in trails)
+    cause = f"{' and '.join(names)} hold other results for the same questions"
+    role = next((role for role in (Role.ANSWER, Role.VERDICT) if table.roles.get(role)), Role.ID)
+    for end in range(2, len(first) + 1) if in_one_file and table.roles[role] else ():
+        part = copy(table)
+        part.rows = [row for row in table.rows if row.trail[1:end] == first[1:end]]
+        with suppress(RivalListsError, BadInputError):
+            check(part)
+            columns = {**given, **advised(adviser.doubts)}
+            columns[role] = [shown((*first[1:end], *column)) for column in table.roles[role]]
+            return advising(first[0], cause, "Name the list too, as in --column answer=LIST.NAME.\n", columns)
+    remedy = "Give one of them. If they are different judges' verdicts, name each in a column `judge`."
+    return BadInputError(first[0], cause, remedy)
 
 
 def _warn_of_repeats(answers: Sequence[AnswerRow]) -> None:
     """With no ids and no dataset, each row is a question of its own."""
     asked = Counter(
-        (each.history, each.question, each.golds, *each.passes) for each in answers if not each.id
+        (each.trial, each.history, each.question, each.golds, *each.passes) for each in answers if not each.id
     )
     if 4 * (repeats := asked.total() - len(asked)) > len(answers):
         said = (
             "Rows that repeat a question, and are each counted: %s. Give each system or trial its own file."
         )
         log.warning(said, f"{repeats:,}")
-
-
-def _around(row: Row, role: Role) -> str:
-    named = (value for column, value in reversed([*row.around.items()]) if fit(column[-1:], role) > Fit.WEAK)
-    return next(filter(None, map(as_text, named)), "")
-
-
-def _numbered_list(row: Row) -> str:
-    """Harnesses keep a conversation's rows under a key that ends in its number."""
-    return row.trail[-1].strip() if len(row.trail) > 1 and row.trail[-1].strip()[-1:].isdigit() else ""
-
-
-def _opposite(value: object) -> object:
-    return _OPPOSITES.get(as_text(value).lower(), value)
-
-
-def _passes(
-    row: Row, columns: Sequence[Column], judge: str, judge_a_column: bool, harness: str
-) -> tuple[dict[str, tuple[Verdict, ...]], list[str]]:
-    """By judge, and the judges that gave half a point.
-
-    One that cannot be read is `invalid` among several passes, or in a harness's own file.
-    """
-    if inverted := {column: _opposite(row.cells.get(column)) for column in columns if is_inverted(column)}:
-        row = replace(row, cells={**row.cells, **inverted})
-    if any(map(judge_in, columns)) or judge_a_column:
-        given = {judge_in(column) or shown(column): row.cells.get(column) for column in columns}
-    elif are_passes(columns):
-        ordered = sorted(columns, key=lambda column: (len(shown(column)), column))
-        given = {judge: [row.cells[column] for column in ordered if column in row.cells]}
-    else:
-        given = {judge: cell(row, columns)}
-    passes = {}
-    for name, value in given.items():
-        values = value if isinstance(value, list) else [value] if as_text(value) else []
-        is_a_mark = as_text(value).replace(".", "").isdigit() or "partial" in as_text(value).lower()
-        if (
-            values
-            and values is not value
-            and not verdict_in(value)
-            and (is_a_mark or harness in (harnesses.PLAIN, harnesses.EXPORT))
-        ):
-            raise BadInputError(row.place, f"{brief(value)} cannot be read as a verdict", _WORDS)
-        if len(values) > 1 and any(map(is_half, values)):
-            cause = "it has several marks, some of them partial, which could be a judge's passes or criteria"
-            raise BadInputError(row.place, cause, "Name one column with --column verdict=NAME.")
-        passes[name] = tuple(verdict_in(one) or Verdict.INVALID for one in values)
-    return passes, [name for name, value in given.items() if is_half(value)]

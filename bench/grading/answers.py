@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from crossjudge.bench.datasets.releases import wording
@@ -29,6 +29,8 @@ class AnswerRow:
     # Any one of them is enough.
     golds: tuple[str, ...] = ()
     category: str = ""
+    # Which of several goes at the same questions it is from.
+    trial: str = ""
     # Each pass of each of the file's own judges.
     passes: Mapping[str, tuple[Verdict, ...]] = field(default_factory=dict)
     # With partial credit: by judge, the mark for each criterion, or the one for the whole answer.
@@ -64,6 +66,13 @@ class AnswerFile:
     # By role, the columns that were taken.
     columns: Mapping[str, str] = field(default_factory=dict)
 
+    def by_trial(self) -> list["AnswerFile"]:
+        """Returns a file for each trial, in the order that they come in."""
+        trials: dict[str, list[AnswerRow]] = {}
+        for row in self.answers:
+            trials.setdefault(row.trial, []).append(row)
+        return [replace(self, answers=rows) for rows in trials.values()]
+
 
 def check_few_enough(place: object, names: Iterable[str], kind: str, remedy: str) -> None:
     """Refuses more judges or labellers than can be compared pair by pair."""
@@ -95,8 +104,8 @@ def row_ids(rows: Sequence[AnswerRow]) -> list[str]:
             ids.append(row.id)
             continue
         question = (row.history, wording(row.question))
-        asked[question, tuple(row.passes)] += 1
-        occurrence = (question, asked[question, tuple(row.passes)])
+        asked[question, row.trial, tuple(row.passes)] += 1
+        occurrence = (question, asked[question, row.trial, tuple(row.passes)])
         if occurrence not in names:
             names[occurrence] = f"{row.history or 'row'}#{sizes[row.history]}"
             sizes[row.history] += 1

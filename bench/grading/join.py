@@ -57,8 +57,12 @@ def unanswered(dataset: Dataset) -> Joined:
     return Joined(AnswerKey(dataset.info, _known(questions.values()), whole=True), questions)
 
 
-def join(file: AnswerFile, of_the_dataset: Joined | None) -> Joined:
-    return _to_dataset(file, of_the_dataset) if of_the_dataset else _by_itself(file)
+def join(file: AnswerFile, of_the_dataset: Joined | None) -> list[Joined]:
+    """Returns each trial's rows with their questions."""
+    if of_the_dataset:
+        key, questions = of_the_dataset.key, of_the_dataset.questions
+        return [_to_dataset(trial, Joined(key, questions)) for trial in file.by_trial()]
+    return _by_itself(file)
 
 
 def _to_dataset(file: AnswerFile, joined: Joined) -> Joined:
@@ -102,7 +106,7 @@ def _check_numbering(joined: Joined) -> None:
         )
 
 
-def _by_itself(file: AnswerFile) -> Joined:
+def _by_itself(file: AnswerFile) -> list[Joined]:
     is_locomo = file.locomo or all(
         (row.id or row.history).lower().startswith(("locomo_", "conv-")) for row in file.answers
     )
@@ -111,10 +115,6 @@ def _by_itself(file: AnswerFile) -> Joined:
     for name, row in zip(ids, file.answers, strict=True):
         if name and name not in questions:
             questions[name] = _as_stated(name, row, is_locomo)
-    if file.locomo and any(row.category[:1].isalpha() for row in file.answers):
-        log.warning(
-            "Harnesses differ in how they name LoCoMo's categories. --dataset gives the paper's names."
-        )
     info = DatasetInfo(
         format=NO_DATASET,
         sha256=file.sha256,
@@ -122,13 +122,14 @@ def _by_itself(file: AnswerFile) -> Joined:
         available=len(questions),
         not_english=sum(not is_english(q.transcript.question) for q in questions.values()) or None,
     )
-    joined = Joined(AnswerKey(info, _known(questions.values()), whole=False), questions)
+    key = AnswerKey(info, _known(questions.values()), whole=False)
+    trials = {row.trial: Joined(key, questions) for row in file.answers}
     for name, row in zip(ids, file.answers, strict=True):
         if name:
-            joined.add(name, row)
+            trials[row.trial].add(name, row)
         else:
-            joined.unmatched.append(row)
-    return joined
+            trials[row.trial].unmatched.append(row)
+    return [*trials.values()]
 
 
 def _as_stated(name: str, row: AnswerRow, is_locomo: bool) -> Found:
@@ -181,4 +182,6 @@ def _known(questions: Iterable[Found]) -> Iterable[Known]:
             text.question,
             record.aside,
             "" if record.rubric.unanswerable else text.gold,
+            text.accepted or (),
+            record.category,
         )

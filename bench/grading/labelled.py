@@ -9,9 +9,23 @@ from pathlib import Path
 
 from crossjudge.bench.datasets.case import any_of
 from crossjudge.bench.files.fields import Fields, fold
+from crossjudge.bench.grading.advice.adviser import Adviser
+from crossjudge.bench.grading.advice.labels import doubt_label
+from crossjudge.bench.grading.advice.refusal import refusal
+from crossjudge.bench.grading.advice.texts import doubt_answers, doubt_what_judges_need
 from crossjudge.bench.grading.reading.cells import as_text, label_in, verdict_in
 from crossjudge.bench.grading.reading.files import records_of
-from crossjudge.bench.grading.reading.label_columns import LabelColumns, label_columns
+from crossjudge.bench.grading.reading.label_columns import (
+    LABEL,
+    ROLES,
+    LabelColumns,
+    label_columns,
+    settle_label,
+)
+from crossjudge.bench.grading.reading.names import Column, Role
+from crossjudge.bench.grading.reading.roles import settle_texts
+from crossjudge.bench.grading.reading.rows import Row
+from crossjudge.bench.grading.reading.table import ColumnTable, Named
 from crossjudge.judges.audit.probes import LabelledProbe
 from crossjudge.judges.item import Item
 from crossjudge.judges.labels import majority
@@ -43,7 +57,7 @@ class LabelledFile:
     left_out: Mapping[str, int]
 
 
-def read_labelled(path: Path, given: Mapping[str, Sequence[str]]) -> LabelledFile:
+def read_labelled(path: Path, given: Named) -> LabelledFile:
     """`given` names the columns of any role, as `--column` does."""
     records, _, sha256 = records_of(path)
     rows = [Fields(place, record) for place, record in records]
@@ -55,18 +69,46 @@ def read_labelled(path: Path, given: Mapping[str, Sequence[str]]) -> LabelledFil
             "--column", f"{path} has EVOUNA's layout, whose columns are known", "Leave it out."
         )
     rows = [*_evouna_rows(rows, systems)] if systems else rows
-    columns = label_columns(path, rows, given)
-    read = [_answer(own, at, columns) for at, own in enumerate(_by_answer(rows, columns))]
-    left_out = Counter(each for each in read if isinstance(each, str))
-    if left_out.total() == len(read):
-        cause = f"none of its rows can be used ({', '.join(left_out)})"
-        raise BadInputError(path, cause, "A label is yes or no, true or false, or correct or wrong.")
+    table, people, adviser = _settled(path, rows, given, is_evouna=bool(systems))
+    try:
+        columns = label_columns(table, people)
+        read = [_answer(own, at, columns) for at, own in enumerate(_by_answer(rows, columns))]
+        left_out = Counter(each for each in read if isinstance(each, str))
+        if left_out.total() == len(read):
+            cause = f"none of its rows can be used ({', '.join(left_out)})"
+            raise BadInputError(path, cause, "A label is yes or no, true or false, or correct or wrong.")
+    except BadInputError as fault:
+        raise refusal(table, adviser.doubts, given, fault) if adviser.doubts else fault from None
+    if adviser.doubts:
+        raise refusal(table, adviser.doubts, given, None)
     _warn_of_unread(rows, columns)
     answers = [each for each in read if isinstance(each, LabelledAnswer)]
     taken = (
         {"answer": "answer_M", "label": f"judge_M, for {', '.join(systems)}"} if systems else columns.taken
     )
     return LabelledFile("evouna" if systems else "labels", sha256, taken, answers, dict(left_out))
+
+
+def _settled(
+    path: Path, rows: Sequence[Fields], given: Named, is_evouna: bool
+) -> tuple[ColumnTable, list[Column], Adviser]:
+    """Returns the table with its roles, the columns of single people, and whatever is in doubt."""
+    for role, names in given.items():
+        if role not in ROLES:
+            raise BadInputError(f"--column {role}", "there is no such role", f"Use {', '.join(ROLES)}.")
+        if len(names) > 1 and role != Role.VERDICT:
+            raise BadInputError(f"--column {role}", "it is given more than once", "Name one column.")
+    cells = [Row(row.place, {(name,): value for name, value in row.record.items()}, ()) for row in rows]
+    table = ColumnTable(path, cells, given)
+    table.roles.setdefault(Role.QUESTION, table.documented(Role.QUESTION))
+    people, adviser = settle_label(table), Adviser(table, given)
+    settle_texts(table)
+    if not is_evouna:
+        if LABEL not in given:
+            doubt_label(table, adviser, people)
+        doubt_answers(adviser, are_needed=True)
+        doubt_what_judges_need(adviser)
+    return table, people, adviser
 
 
 def _evouna_systems(rows: Sequence[Fields]) -> list[str]:

@@ -18,14 +18,16 @@ def verdict_records(file: AnswerFile, place: Path) -> list[Record]:
     known: dict[str, dict[str, str]] = {}
     verdicts: dict[str, dict[str, Verdict]] = {}
     marks: dict[str, dict[str, tuple[float, ...]]] = {}
-    for question, row in zip(row_ids(file.answers), file.answers, strict=True):
-        if not question:
+    for asked, row in zip(row_ids(file.answers), file.answers, strict=True):
+        if not asked:
             raise BadInputError(row.place, "the question's id is missing or blank", "Add it to that row.")
+        # Each trial's answer is judged by itself, and the interval allows for their being to one question.
+        question = f"{asked}/{row.trial}" if row.trial else asked
         given = {judge_of(judge): verdict for judge, verdict in row.verdicts.items()}
         if given and verdicts.get(question) and UNNAMED_JUDGE in given and not (row.text or row.question):
             cause = f"question {question} has a second verdict, and no column is known to name the judge"
             raise BadInputError(row.place, cause, "Name that column with --column judge=NAME.")
-        said = {"category": category_of(row.category or UNCATEGORISED), "history": row.history or question}
+        said = {"category": category_of(row.category or UNCATEGORISED), "history": row.history or asked}
         credit = {judge_of(judge): each for judge, each in row.credit.items()}
         for judge, verdict in given.items():
             said[f"verdict of {judge}"] = as_text([*credit.get(judge, ())]) or verdict

@@ -1,6 +1,6 @@
 """What a grading adds to a run: where the answers came from, what they cover, and which verdicts it kept."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from crossjudge.bench.datasets.key import NO_DATASET
 from crossjudge.bench.reports.blocks import Text
@@ -24,6 +24,19 @@ def grading_blocks(manifest: Manifest, origin: Origin) -> Iterator[Text]:
         yield Text(f"{passes} They count as one, by majority.")
     if origin.kept_judges:
         yield Text(f"Verdicts kept, not asked for again: {', '.join(origin.kept_judges)}.")
+
+
+def trial_blocks(trials: Iterable[Manifest]) -> Iterator[Text]:
+    """Yields each trial's own counts, of which their comparison gives only the mean and the range."""
+    for trial in sorted(trials, key=lambda each: each.repeat.number if each.repeat else 0):
+        assert trial.repeat is not None and trial.results is not None
+        cell, counts = trial.results.overall, []
+        for judge, score in cell.judges.items():
+            right = (
+                "correct" if score.score is None else f"fully right ({score.score:.1f}% with partial credit)"
+            )
+            counts.append(f"{score.correct:,} of {cell.total - score.invalid:,} {right} by {judge}")
+        yield Text(f"Trial {trial.repeat.number}: {'; '.join(counts)}.")
 
 
 def _coverage(dataset: DatasetInfo, origin: Origin) -> Iterator[Text]:

@@ -64,8 +64,8 @@ def score_results(records: Sequence[Record], errata: Errata | None, scorer: Cell
     )
 
 
-def has_partial_credit(records: Iterable[Record]) -> bool:
-    return any(record.criteria or record.marks for record in records)
+def has_partial_credit(records: Iterable[Record], needs_marks: bool) -> bool:
+    return any(record.marks or (record.criteria and not needs_marks) for record in records)
 
 
 def _matched(records: Sequence[Record]) -> Matched | None:

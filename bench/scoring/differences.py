@@ -18,7 +18,7 @@ _ABSENT = object()
 # compared by its hash, and a model's settings through its parameters.
 _INCIDENTAL = re.compile(
     r"harnessVersion|modelFamilies.*|repeat\.of|system\.(public|harmless|modules|packages).*"
-    r"|(prompts|gradings)\..*\.template|origin\.droppedAudits.*"
+    r"|(prompts|gradings)\..*\.template|origin\.(format|droppedAudits.*)"
     r"|(reader|judges\[\d+\]|system\.(model|embedder))"
     r"\.(endpoint|keyVariable|(asked|chosen|refused|raisedFrom|movedTo|laterParameters).*)"
 )

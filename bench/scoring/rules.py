@@ -49,6 +49,8 @@ class Rules:
     bounds_utilisation: bool = False
     # Whether a stage that may have cost more than its metered calls says what those cost.
     bounds_cost: bool = False
+    # Whether verdicts from a file are scored as right or wrong, criteria or not, unless it gives marks.
+    credit_needs_marks: bool = False
     # For a run with no answers. With none, its manifest counts no misses.
     search_cause_of: Callable[[Record], Cause | None] | None = None
 
@@ -142,6 +144,7 @@ FORMAT_3 = replace(
     refuted_is_missed=True,
     bounds_utilisation=True,
     bounds_cost=True,
+    credit_needs_marks=True,
     gate=replace(
         FORMAT_2.gate,
         reasons=(Reason.FOREIGN_SOURCES, *FORMAT_2.gate.reasons, Reason.BARRED, Reason.STOPPED_EARLY),

@@ -93,7 +93,7 @@ def score_run(
         judges,
         standing,
         partial(cell_reasons, spec, rules),
-        partial=has_partial_credit(kept),
+        partial=has_partial_credit(kept, rules.credit_needs_marks and not spec.judged_here),
         matches=spec.judged_here,
         lapsing=of_the_judges(spec),
     )

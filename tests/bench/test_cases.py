@@ -23,7 +23,7 @@ from crossjudge.bench.grading.answer_file import read_answers
 from crossjudge.manifests import BadInputError
 from support.command import lines
 from support.datasets import own_histories, system_file, write_json
-from support.grading import counts
+from support.grading import as_advised, counts
 
 CASES = Path(__file__).with_name("cases")
 KEYLESS = ["builtin/facts", "builtin/overlap"]
@@ -84,7 +84,7 @@ ROWS = [
 
 def test_of_two_readings_neither_is_taken_until_a_column_is_named(tmp_path):
     path = write_json(tmp_path / "a.json", [{"row": row} for row in ROWS])
-    with pytest.raises(BadInputError, match=r"--column answer=row.a_pred or --column answer=row.b_pred"):
+    with pytest.raises(BadInputError, match=r"row.a_pred\? 'Biscuit'.*\n.*row.b_pred\? 'Pepper'"):
         grade(path, tmp_path)
     assert counts(grade(path, tmp_path, columns={"answer": "row.a_pred"}).results.overall)[KEYLESS[0]] == (
         1,
@@ -109,14 +109,13 @@ def test_two_systems_lists_in_one_file_are_never_mixed(tmp_path):
 @pytest.mark.parametrize(
     "columns", [["response"], ["answer"], ["answer", "response"], ["gold", "answer"], ["answer", "pred"]]
 )
-def test_a_perfect_systems_file_is_still_read(tmp_path, columns):
+def test_a_perfect_systems_file_is_read_only_once_its_answers_are_named(tmp_path, columns):
     rows = [
         {"question_id": f"conv-1#{n}", **dict.fromkeys(columns, row["answer"])} for n, row in enumerate(ROWS)
     ]
-    assert counts(grade(write_json(tmp_path / "a.json", rows), tmp_path).results.overall)[KEYLESS[0]] == (
-        2,
-        0,
-    )
+    with pytest.raises(BadInputError, match=f"(?s)equals the golds.*--column answer={columns[-1]}$"):
+        grade(path := write_json(tmp_path / "a.json", rows), tmp_path)
+    assert counts(as_advised(grade, path, tmp_path).results.overall)[KEYLESS[0]] == (2, 0)
 
 
 def test_a_folder_of_results_by_conversation_is_one_set(tmp_path, caplog):
@@ -157,6 +156,10 @@ def two_rows(fields):
                 {"eval_skipped": False, "result": "WORD"},
                 {"status": "WORD"},
                 {"judge_unanimous": True, "include_in_accuracy": True, "result": "WORD"},
+                {"correct": "RIGHT", "judge_votes": ["RIGHT", "WRONG", "RIGHT"]},
+                {"correct": "RIGHT", "pass1": "WRONG", "pass2": "RIGHT", "pass3": "RIGHT"},
+                {"correct": "RIGHT", "judge_score": 4, "judgment": "It names the cat."},
+                {"correct": "RIGHT", "exact_match": 0, "is_abstention": True},
                 {"is_wrong": "WRONG"},
                 {"not_correct": "WRONG"},
                 {"label": "pets", "category_label": "pets", "judge_score": "RIGHT"},
@@ -183,7 +186,7 @@ def two_rows(fields):
     ],
 )
 def test_the_answer_and_the_verdict_are_told_from_what_stands_beside_them(tmp_path, document):
-    found = read_answers(write_json(tmp_path / "a.json", document)).answers
+    found = as_advised(read_answers, write_json(tmp_path / "a.json", document)).answers
     assert [(each.text, *each.verdicts.values()) for each in found] == [
         (GIVEN[0], "correct"),
         (GIVEN[1], "incorrect"),
@@ -193,10 +196,15 @@ def test_the_answer_and_the_verdict_are_told_from_what_stands_beside_them(tmp_pa
 @pytest.mark.parametrize(
     ("document", "message"),
     [
-        (two_rows(BESIDE | {"success": True}), "--column verdict=success"),
-        (two_rows(BESIDE | {"correct_top10": "RIGHT", "correct_top50": 1}), "several columns hold verdicts"),
-        (two_rows({"gold": "-", "answer": "ANSWER", "baseline_answer": "Tom"}), "several columns may hold"),
+        (two_rows(BESIDE | {"success": True}), "verdict in success"),
+        (two_rows(BESIDE | {"correct_top10": "RIGHT", "correct_top50": 1}), "verdict in correct_top50"),
+        (two_rows({"gold": "-", "answer": "ANSWER", "baseline_answer": "Tom"}), "may each hold the answers"),
         ({f"run_{n}": two_rows(BESIDE | {"correct": n}) for n in (0, 1)}, "other results for the same"),
+        (
+            two_rows(BESIDE | {"correct": 0, "llm_judge_correct": "RIGHT"}),
+            "--column verdict=llm_judge_correct",
+        ),
+        (two_rows(BESIDE | {"answer": "Tom"}), "`prediction` and `answer` may each"),
     ],
 )
 def test_a_second_reading_is_refused(tmp_path, document, message):
@@ -204,20 +212,9 @@ def test_a_second_reading_is_refused(tmp_path, document, message):
         read_answers(write_json(tmp_path / "a.json", document))
 
 
-@pytest.mark.parametrize(
-    ("document", "message"),
-    [
-        (
-            two_rows(BESIDE | {"correct": 0, "llm_judge_correct": "RIGHT"}),
-            "--column verdict=llm_judge_correct",
-        ),
-        (two_rows(BESIDE | {"answer": "Tom"}), "--column answer=answer"),
-        (two_rows(BESIDE) * 2, "repeat a question, and are each counted: 2"),
-    ],
-)
-def test_a_rival_to_what_the_documented_names_give_is_pointed_out(tmp_path, caplog, document, message):
-    read_answers(write_json(tmp_path / "a.json", document))
-    assert message in caplog.text
+def test_rows_that_repeat_a_question_with_no_id_are_pointed_out(tmp_path, caplog):
+    read_answers(write_json(tmp_path / "a.json", two_rows(BESIDE) * 2))
+    assert "repeat a question, and are each counted: 2" in caplog.text
 
 
 def test_a_questions_number_counts_within_its_conversation_and_from_zero(tmp_path):
@@ -274,7 +271,7 @@ def test_renamed_nested_and_reordered_columns_give_the_same_rows_or_a_refusal(tm
             ]
         )
         try:
-            found = read_answers(write_json(tmp_path / "a.json", document), key=key).answers
+            found = as_advised(read_answers, write_json(tmp_path / "a.json", document), key=key).answers
         except BadInputError:
             continue
         read += 1
@@ -299,7 +296,7 @@ def test_any_one_of_several_golds_is_enough_for_the_judges_and_for_f1(server, tm
     histories = json.loads(own_histories(tmp_path, 1).read_text())
     histories[0]["questions"][0]["answer"] = ["a long brass key with a red ribbon", "code-0"]
     answers = write_json(tmp_path / "a.json", [{"question_id": "q000", "hypothesis": "code-0"}])
-    options = {"judges": [*KEYLESS, "openai/judge-a"], "no_audit": True}
+    options = {"judges": [*KEYLESS, "openai/judge-a"], "no_audit": True, "columns": {"answer": "hypothesis"}}
     overall = grade(answers, tmp_path, write_json(tmp_path / "d.json", histories), **options).results.overall
     assert (overall.f1, [counts(overall)[judge] for judge in KEYLESS]) == (1, [(1, 0)] * 2)
     assert server.asked("judge")[0].gold.endswith("ribbon | code-0 (any one of these is enough)")

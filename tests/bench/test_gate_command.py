@@ -67,7 +67,7 @@ def test_a_table_as_people_save_it_gives_the_same_cells(tmp_path, form):
         (CLEAN + "7,y,b,yes\n", "has the category `y`"),
         (CLEAN + "8,x,a,maybe\n", "'maybe' cannot be read as a verdict"),
         (CLEAN + "8,x,y,a,yes\n", "the row has 5 cells"),
-        (CLEAN.replace("judge", "who"), "--column judge=NAME"),
+        (CLEAN.replace("judge", "who"), "--column judge=who"),
         (CLEAN.replace("verdict", "verdict,note").replace("incorrect", 'no,"see'), "line 3: a quote opens"),
         ("", "the file is empty"),
     ],

@@ -48,7 +48,7 @@ def test_errata_and_labels(tmp_path):
 
 
 def test_a_labelled_set_with_a_column_for_each_person(tmp_path):
-    file = table(tmp_path / "a.csv", ["question,gold,answer", "Who?,Ann,Ann"], "annotator_{}", "yes")
+    file = table(tmp_path / "a.csv", ["question,gold,answer", "Who?,Ann,It is Ann"], "annotator_{}", "yes")
     assert bench.audit(labels=file, judges=["builtin/facts"]).labels["builtin/facts"].agreement == 100
 
 

@@ -54,4 +54,15 @@ def command(output: Output, source: tuple[Path, ...], out: Path, **settings: Any
     With no --judge, the verdicts that SOURCE holds are scored. Otherwise name every judge that is to
     count: one that the run has already is not asked again. The same command again resumes it.
     """
-    output.show(bench.grade(source, out, progress=output.progress, **settings), folder=out)
+    from crossjudge.bench.reports.comparison import comparison_blocks
+    from crossjudge.bench.reports.grading import trial_blocks
+    from crossjudge.bench.results.folders import results_under
+    from crossjudge.bench.results.run import verified_run
+    from crossjudge.manifests.schemas.comparison import Comparison
+
+    result = bench.grade(source, out, progress=output.progress, **settings)
+    if isinstance(result, Comparison):
+        trials = (verified_run(folder) for folder in results_under(out))
+        output.show(result, *trial_blocks(trials), *comparison_blocks(result, [out]))
+    else:
+        output.show(result, folder=out)

@@ -14,15 +14,28 @@ from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.base import Rubric
 
 ORDERED = "event_ordering"
+TYPES = frozenset(
+    (
+        *("abstention", "contradiction_resolution", ORDERED, "information_extraction"),
+        *("instruction_following", "knowledge_update", "multi_session_reasoning"),
+        *("preference_following", "summarization", "temporal_reasoning"),
+    )
+)
 RUBRICS = {"abstention": Rubric.ABSTENTION}
 _CHAT, _QUESTIONS = "chat.json", "probing_questions/probing_questions.json"
-_GOLDS = ("answer", "ideal_response", "ideal_answer", "expected_compliance", "ideal_summary")
+GOLDS = ("answer", "ideal_response", "ideal_answer", "expected_compliance", "ideal_summary")
 # The generator's note of the plan's step that a message came from.
 _MARK = re.compile(r"\s*->->[\d\s,)]*(?:N/A)?\s*$")
 
 
 def question_id(history: str, index: object) -> str:
     return f"{history}#{index}"
+
+
+def chat_name(folder: Path) -> str:
+    """Returns a chat's id, such as `100K-1`, from the folder of its files or of its results."""
+    size = folder.parent.name.upper()
+    return f"{size}-{folder.name}" if re.fullmatch(r"\d+[KM]", size) else folder.name
 
 
 def _files(path: Path) -> list[Path]:
@@ -46,13 +59,11 @@ def _in_order(questions: Path) -> tuple[int, str]:
 def _records(files: Sequence[Path]) -> Iterator[Fields]:
     """As the Hub has them."""
     for file in (file for file in files if file.name != _CHAT):
-        folder = file.parents[1].resolve()
         chat = file.parents[1] / _CHAT
-        size = folder.parent.name.upper()
         yield Fields(
             str(file.parents[1]),
             {
-                "conversation_id": f"{size}-{folder.name}" if re.fullmatch(r"\d+[KM]", size) else folder.name,
+                "conversation_id": chat_name(file.parents[1].resolve()),
                 "probing_questions": next(json_records(file, TextFile(file)), (0, None))[1],
                 "chat": [part for _, part in json_records(chat, TextFile(chat))] if chat in files else chat,
             },
@@ -88,7 +99,7 @@ def _question(row: Fields, name: str, kind: str, time: datetime, history: Histor
         text=row.label("question"),
         time=time,
         category=kind,
-        gold=row.label(*_GOLDS, default="; ".join(criteria)),
+        gold=row.label(*GOLDS, default="; ".join(criteria)),
         rubric=RUBRICS.get(kind, Rubric.FACT),
         evidence=history.evidence(sources),
         criteria=criteria,

@@ -20,6 +20,14 @@ _CONTEXT, _END = "shared_context_id", "end_index_in_shared_context"
 _COLUMNS = [(name,) for name in ("question_id", "user_question_or_message", "all_options", _CONTEXT, _END)]
 
 
+def refuse_second_version(place: object, names: str) -> None:
+    """`names` holds those of a file's fields, as its header does."""
+    if "user_query" in names and "incorrect_answers" in names:
+        cause = "this is PersonaMem-v2, and only PersonaMem's first version is read"
+        remedy = "Give that one's questions_SIZE.csv, with shared_contexts_SIZE.jsonl beside it."
+        raise BadInputError(place, cause, remedy)
+
+
 def _files(path: Path) -> list[Path]:
     names = (_NAME.fullmatch(each.name) for each in (path.iterdir() if path.is_dir() else [path]))
     if not (sizes := sorted({name[1] or name[2] for name in names if name})):

@@ -16,7 +16,8 @@ _WORDS = {
     **dict.fromkeys(("error", "n/a", "nan", "none", "null"), Verdict.INVALID),
 }
 _UNSURE = ("unsure", "u", "?", "not sure", "unclear", "ambiguous")
-_HALF = re.compile(r"(?:partial(?:ly)?|partly)(?:[ _-](?:correct|right|met))?|0[.,]50*", re.IGNORECASE)
+_HALF = re.compile(r"(?:partial(?:ly)?|partly)(?:[ _-](?:correct|right|met))?", re.IGNORECASE)
+_NUMBER = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?) ?(%?)", re.IGNORECASE)
 
 
 def as_text(value: object) -> str:
@@ -37,24 +38,27 @@ def verdict_in(value: object) -> Verdict | None:
     # A judge's reply, kept as it came.
     if text.startswith(("{", "```json")) and len(text) < 5000:
         return parse_verdict(text)
-    word = (
-        unicodedata.normalize("NFKC", text[:20])
-        .lower()
-        .strip("*\ufe0f")
-        .removesuffix("e+00")
-        .removesuffix(".")
-    )
-    word = word.rstrip("0").rstrip(".,") or "0" if word[1:2] in (".", ",") else word
-    return verdict_named(word) or _WORDS.get(word) or (Verdict.INCORRECT if is_half(value) else None)
+    if (number := number_in(text)) is not None:
+        return Verdict.CORRECT if number == 1 else Verdict.INCORRECT if 0 <= number < 1 else None
+    word = unicodedata.normalize("NFKC", text[:20]).lower().strip("*\ufe0f").removesuffix(".")
+    return verdict_named(word) or _WORDS.get(word) or (Verdict.INCORRECT if mark_in(text) else None)
 
 
-def is_half(value: object) -> bool:
-    return bool(_HALF.fullmatch(as_text(value)[:30].strip("*. ")))
+def number_in(value: object) -> float | None:
+    """Reads a number as spreadsheets write it too, with a decimal comma or in percent."""
+    found = _NUMBER.fullmatch(unicodedata.normalize("NFKC", as_text(value)[:40]).strip("* "))
+    return float(found[1].replace(",", ".")) / (100 if found[2] else 1) if found else None
+
+
+def mark_in(value: object) -> float | None:
+    """Returns the partial credit that a cell gives, which is above 0 and below 1."""
+    number = 0.5 if _HALF.fullmatch(as_text(value)[:30].strip("*. ")) else number_in(value)
+    return number if number and 0 < number < 1 else None
 
 
 def label_in(value: object) -> Label | None:
     if as_text(value).casefold() in _UNSURE:
         return Label.UNSURE
-    if is_half(value):
+    if mark_in(value):
         return None
     return {Verdict.CORRECT: Label.RIGHT, Verdict.INCORRECT: Label.WRONG, None: None}.get(verdict_in(value))

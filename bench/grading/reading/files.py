@@ -12,15 +12,16 @@ from crossjudge.bench.files.columnar import columnar_records, columnar_sha256, i
 from crossjudge.bench.files.jsonstream import check_density, json_records
 from crossjudge.bench.files.table import csv_rows, is_json, unfenced
 from crossjudge.bench.files.text import TextFile
+from crossjudge.bench.grading.reading.harnesses import beam_rows
 from crossjudge.bench.grading.reading.names import DOCUMENTED, Role
-from crossjudge.bench.grading.reading.rows import Marks, Row, any_rows, find_rows
+from crossjudge.bench.grading.reading.rows import Marks, Row, any_rows, find_rows, trial_by_trial
 from crossjudge.manifests.errors import BadInputError, log, unreadable
 from crossjudge.manifests.folder import EVENTS
 
 # Some harnesses keep every retrieved memory beside each answer, all in one JSON object.
 MAX_CHARACTERS = 2**30
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".gz", ".parquet")
-_KEYS = (*DOCUMENTED[Role.ID], *DOCUMENTED[Role.QUESTION])
+_KEYS = ("question_id", *DOCUMENTED[Role.ID], *DOCUMENTED[Role.QUESTION])
 _VALUES = ("answer", *DOCUMENTED[Role.ANSWER], *DOCUMENTED[Role.VERDICT])
 REMEDY = "docs/grading.md describes what is read; the plainest is CSV with question_id, answer and verdict."
 
@@ -70,10 +71,10 @@ def _files_in(path: Path) -> list[Path]:
 def _read(path: Path, marks: Marks, alone: bool) -> Source:
     """In a folder, a file in which no row is found is some summary. One that is given `alone` is a table."""
     records, is_csv, sha256 = records_of(path)
-    rows = find_rows(records, str(path), marks)
+    rows = beam_rows(path, records) or find_rows(records, str(path), marks)
     if alone and not rows:
         rows = any_rows(records, str(path))
-    return Source(rows, is_csv, sha256)
+    return Source([each for row in rows for each in trial_by_trial(row)], is_csv, sha256)
 
 
 def records_of(path: Path) -> tuple[list[tuple[str, Any]], bool, str]:

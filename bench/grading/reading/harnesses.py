@@ -1,34 +1,40 @@
-"""What is particular to some harnesses' files: the names by which they are known, and mem0's cut-offs."""
+"""What is particular to some harnesses' files: how each is known, mem0's cut-offs and BEAM's places."""
 
 import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter
 
+from crossjudge.bench.datasets.formats import beam
 from crossjudge.bench.files.fields import fold
 from crossjudge.bench.files.table import from_text_cell
 from crossjudge.bench.grading.reading.cells import as_text
+from crossjudge.bench.grading.reading.names import Role
 from crossjudge.bench.grading.reading.rows import Row, flattened
 from crossjudge.manifests.errors import BadInputError, log
 from crossjudge.manifests.schemas.records import Marks
 from crossjudge.manifests.text import brief
 
-PLAIN, EXPORT = "plain", "crossjudge"
+PLAIN, EXPORT, BEAM = "plain", "crossjudge", "beam"
 # Their files are always of LoCoMo, and do not say so.
 OF_LOCOMO = ("mem0-legacy", "zep")
 _CUTOFFS, _NUGGETS = "cutoff_results", "nugget_scores"
 # Where a row of mem0's has a mark for each criterion.
 NUGGETS = ("nuggets",)
+_BEAM_ANSWER, _BEAM_MARK = "llm_response", "llm_judge_score"
 _IN_THE_REASON = re.compile(r"\s*Generated answer:(.*)", re.DOTALL)
 
 
 def harness_of(rows: Sequence[Row], is_csv: bool) -> str:
     has = {fold(column[0]) for row in rows for column in row.cells}
-    under = [fold(key) for key in rows[0].trail[1:]]
+    under = [fold(key) for key in rows[0].trail[1:] if isinstance(key, str)]
     by_conversation = len(under) == 1 and under[0][-1:].isdigit()
     signs = {
+        BEAM: rows[0].trail[1:] == (BEAM,) and not has.isdisjoint(map(fold, (_BEAM_ANSWER, _BEAM_MARK))),
         "mem0": fold(_CUTOFFS) in has,
         "evermemos": under[:1] == ["detailedresults"],
         "longmemeval": "autoevallabel" in has or (has == {"questionid", "hypothesis"} and not is_csv),
@@ -39,6 +45,41 @@ def harness_of(rows: Sequence[Row], is_csv: bool) -> str:
         EXPORT: has >= {"rubric", "aside", "failure"},
     }
     return next((name for name, fits in signs.items() if fits), PLAIN)
+
+
+def own_columns(harness: str, rows: Sequence[Row]) -> dict[str, list[str]]:
+    """Returns the roles that a harness's layout settles, whatever else its rows hold."""
+    is_of_beam = as_text(rows[0].around.get(("dataset",))).lower() == BEAM
+    names = {
+        BEAM: {Role.ANSWER: [_BEAM_ANSWER], Role.VERDICT: [_BEAM_MARK], Role.GOLD: [*beam.GOLDS]},
+        EXPORT: {Role.ANSWER: ["answer"], Role.GOLD: ["gold"]},
+        "mem0": {Role.ANSWER: ["generated_answer"], Role.VERDICT: ["judgment"]},
+        # On BEAM, its `correct` says only that the score is at least a half.
+        "vectorize": {Role.VERDICT: ["score"]} if is_of_beam else {},
+    }.get(harness, {})
+    has = {column for row in rows for column, value in row.cells.items() if value is not None}
+    found = {role: [name for name in own if (name,) in has] for role, own in names.items()}
+    return {role: own for role, own in found.items() if own}
+
+
+def beam_rows(path: Path, records: Sequence[tuple[str, Any]]) -> list[Row]:
+    """BEAM's scripts keep a chat's results in its folder, by type. Only its place names a row's question."""
+    by_type = records[0][1] if len(records) == 1 else None
+    if not (isinstance(by_type, dict) and by_type.keys() <= beam.TYPES):
+        return []
+    folder = path.resolve().parent
+    chat = beam.chat_name(folder) if folder.name.isdigit() else ""
+    return [
+        Row(
+            f"{path}, {kind}, row {at + 1}",
+            flattened(row | {"question_id": f"{chat}_{kind}_{at}".lstrip("_"), "category": kind})
+            | ({("history",): chat} if chat else {}),
+            (str(path), BEAM),
+        )
+        for kind, rows in by_type.items()
+        for at, row in enumerate(rows if isinstance(rows, list) else ())
+        if isinstance(row, dict) and (_BEAM_ANSWER in row or _BEAM_MARK in row)
+    ]
 
 
 def unescaped(row: Row) -> Row:

@@ -1,16 +1,24 @@
 """Finding the rows of a file, wherever they are nested."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from crossjudge.bench.files.fields import fold
 from crossjudge.bench.grading.reading.cells import verdict_in
-from crossjudge.bench.grading.reading.names import Column, Fit, Role, fit, may_hold_results
+from crossjudge.bench.grading.reading.names import BARE_ANSWER, Column, Role, name_of, rank
 from crossjudge.manifests.errors import log
 
-_DEEPEST = 12
+_DEEPEST = 16
 _MOST_PARTS = 16
 _ABOUT = ("metadata", "meta", "config", "info")
+# Each item of a list with such a name is one trial.
+TRIALS = ("trials", "repeats")
+# Lists of objects whose fields are columns. Any other, such as what was retrieved, stays one cell.
+_PARTS = re.compile("judg|verdict|vote|grade|eval|score|response|prediction|output|choices|content|runs")
+# The file, and then the keys and the places in lists that lead to some rows.
+Trail = tuple[str | int, ...]
 # Whether a field, by its name or by its value, shows that its object is about one question.
 Marks = Callable[[str, object], bool]
 
@@ -19,8 +27,7 @@ Marks = Callable[[str, object], bool]
 class Row:
     place: str
     cells: Mapping[Column, Any]
-    # The file, and the keys that lead to the row's list or object.
-    trail: tuple[str, ...]
+    trail: Trail
     # Its own key, where rows are the values of an object.
     key: str = ""
     # The fields of the objects around it, such as a conversation's id or the judge's name.
@@ -31,25 +38,40 @@ def find_rows(records: Sequence[tuple[str, Any]], file: str, marks: Marks) -> li
     """`records` are the file's top-level values, each with its place."""
     if len(records) == 1 and (turned := _by_columns(records[0][1], marks)):
         records = [(f"{records[0][0]}, row {number}", row) for number, row in enumerate(turned, 1)]
-    for each in (marks, _has_any_id):
-        found = [list(_rows(value, place, (file,), {}, each)) for place, value in records]
-        if any(found):
-            rows = [row for rows in found for row in rows]
-            is_flat = all(len(row.trail) == 1 for row in rows) and all(len(rows) < 2 for rows in found)
-            return list(_flat(records, found, file)) if is_flat else rows
+    for each in (marks, _is_an_id):
+        found = [
+            [*_rows(value, place, (file, number) if len(records) > 1 else (file,), {}, each)]
+            for number, (place, value) in enumerate(records, 1)
+        ]
+        if rows := [row for rows in found for row in rows]:
+            is_flat = all(len(row.trail) == 1 and not row.key for row in rows)
+            return [*_flat(records, found, file)] if is_flat else rows
     return []
 
 
 def any_rows(records: Sequence[tuple[str, Any]], file: str) -> list[Row]:
     """Of a file in which nothing is known to name a question: a table, or results under their questions."""
     objects = [(place, value) for place, value in records if isinstance(value, dict)]
-    if len(records) == len(objects) == 1 and len(document := objects[0][1]) > 1:
-        if all(isinstance(value, str | bool) for value in document.values()):
+    if len(records) == len(objects) == 1:
+        document = objects[0][1]
+        if len(document) > 1 and all(isinstance(value, str | bool) for value in document.values()):
             name = "verdict" if all(map(verdict_in, document.values())) else "answer"
             document = {key: {name: value} for key, value in document.items()}
-        if all(isinstance(value, dict) for value in document.values()):
+        if len(document) > 1 and all(isinstance(value, dict) for value in document.values()):
             objects = [(f"{file}, {key}", {"id": key, **value}) for key, value in document.items()]
+        elif lists := [value for value in document.values() if _are_objects(value)]:
+            objects = [(f"{file}, row {n}", value) for n, value in enumerate(max(lists, key=len), 1)]
     return [Row(place, flattened(value), (file,)) for place, value in objects]
+
+
+def trial_by_trial(row: Row) -> list[Row]:
+    """A row that holds a list of trials stands for one row in each."""
+    for column, value in row.cells.items():
+        if fold(column[-1]) in TRIALS and _are_objects(value):
+            shared = {name: each for name, each in row.cells.items() if name != column}
+            own = ({("trial",): n} | flattened(trial) for n, trial in enumerate(value, 1))
+            return [replace(row, cells=shared | cells) for cells in own]
+    return [row]
 
 
 def _flat(records: Sequence[tuple[str, Any]], found: Sequence[Sequence[Row]], file: str) -> Iterator[Row]:
@@ -67,7 +89,7 @@ def _flat(records: Sequence[tuple[str, Any]], found: Sequence[Sequence[Row]], fi
 def flattened(node: Mapping[str, Any], above: Column = ()) -> dict[Column, Any]:
     cells: dict[Column, Any] = {}
     for key, value in node.items():
-        if isinstance(value, list) and _are_parts(key, value):
+        if _are_objects(value) and len(value) <= _MOST_PARTS and _PARTS.search(fold(key)):
             value = _by_name(value)
         if isinstance(value, dict) and len(above) < _DEEPEST:
             cells |= flattened(value, (*above, key))
@@ -76,12 +98,8 @@ def flattened(node: Mapping[str, Any], above: Column = ()) -> dict[Column, Any]:
     return cells
 
 
-def _are_parts(name: str, items: Sequence[object]) -> bool:
-    return (
-        0 < len(items) <= _MOST_PARTS
-        and all(isinstance(each, dict) for each in items)
-        and may_hold_results(name)
-    )
+def _are_objects(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(each, dict) for each in value)
 
 
 def _by_name(parts: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
@@ -92,8 +110,8 @@ def _by_name(parts: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     return {str(number): part for number, part in enumerate(parts, 1)}
 
 
-def _has_any_id(name: str, _value: object) -> bool:
-    return max(fit((name,), Role.ID), fit((name,), Role.QUESTION)) > Fit.NONE
+def _is_an_id(name: str, _value: object) -> bool:
+    return rank((name,), Role.ID) is not None
 
 
 def _is_marked(node: Mapping[str, Any], marks: Marks, depth: int = 0) -> bool:
@@ -115,28 +133,30 @@ def _holds_rows(value: object, marks: Marks) -> bool:
 
 
 def _has_a_result(node: Mapping[str, Any]) -> bool:
-    return any(fit(column, role) for column in flattened(node) for role in (Role.ANSWER, Role.GOLD))
+    return any(
+        name_of(column) == BARE_ANSWER or rank(column, role) is not None
+        for column in flattened(node)
+        for role in (Role.ANSWER, Role.GOLD)
+    )
 
 
 def _is_a_heading(node: Mapping[str, Any], marks: Marks) -> bool:
     """A run's settings may have a field named `query` beside the list of its results."""
-    lists = [value for value in node.values() if _holds_rows(value, marks) and isinstance(value[0], dict)]
+    lists = [value for value in node.values() if _are_objects(value) and _holds_rows(value, marks)]
     return any(_has_a_result(rows[0]) for rows in lists) and not _has_a_result(node)
 
 
 def _rows(
-    node: Any, place: str, trail: tuple[str, ...], around: Mapping[Column, Any], marks: Marks, key: str = ""
+    node: Any, place: str, trail: Trail, around: Mapping[Column, Any], marks: Marks, key: str = ""
 ) -> Iterator[Row]:
     if len(trail) > _DEEPEST:
         return
     if isinstance(node, list):
         for number, item in enumerate(node, 1):
-            if isinstance(item, dict | list):
-                yield from _rows(
-                    item, f"{place}, row {number}", trail + ("",) * isinstance(item, list), around, marks
-                )
+            own = {**around, ("trial",): number} if fold(trail[-1]) in TRIALS else around
+            yield from _rows(item, f"{place}, row {number}", (*trail, number), own, marks)
     elif isinstance(node, dict) and _is_marked(node, marks) and not _is_a_heading(node, marks):
-        yield Row(place, flattened(node), trail[:-1] if key else trail, key, around)
+        yield Row(place, flattened(node), trail[:-1] or trail, key, around)
     elif isinstance(node, dict):
         about = {
             name: value
@@ -145,10 +165,10 @@ def _rows(
         }
         around = {**around, **{c: v for c, v in flattened(about).items() if not isinstance(v, list)}}
         for name, value in node.items():
-            own = name if isinstance(value, dict) else ""
-            if own.lower() in _ABOUT and _is_marked(value, marks) and not _has_a_result(value):
+            own_key = name if isinstance(value, dict) else ""
+            if own_key.lower() in _ABOUT and _is_marked(value, marks) and not _has_a_result(value):
                 continue
-            yield from _rows(value, f"{place}, {name}", (*trail, name), around, marks, own)
+            yield from _rows(value, f"{place}, {name}", (*trail, name), around, marks, own_key)
 
 
 def _by_columns(document: object, marks: Marks) -> list[dict[str, Any]]:
@@ -166,6 +186,6 @@ def _by_columns(document: object, marks: Marks) -> list[dict[str, Any]]:
         return []
     rows = [dict(zip(document, cells, strict=True)) for cells in zip(*columns, strict=True)]
     is_a_table = rows and any(
-        _has_any_id(k, v) or marks(k, v) for k, v in rows[0].items() if isinstance(v, str)
+        _is_an_id(k, v) or marks(k, v) for k, v in rows[0].items() if isinstance(v, str)
     )
     return rows if is_a_table else []

@@ -17,6 +17,8 @@ ROWS = [
     (n, qa["question"], qa.get("answer", "TRAP"), qa["category"], *said)
     for n, (qa, said) in enumerate(zip(ASKED, SAID, strict=True))
 ][::-1]
+# Answers that equal the golds have to be named.
+PERFECT = {"answer": "hypothesis"}
 FILES = {
     "mem0": {
         "metadata": {"benchmark": "locomo", "judge_model": "theirs"},
@@ -224,14 +226,14 @@ def test_a_row_with_no_prediction_is_not_given_its_gold_as_one(tmp_path, wrapper
 
 def test_a_file_with_no_verdicts_gets_the_keyless_judges_and_can_be_sampled(tmp_path):
     path = write_lines(tmp_path / "a.jsonl", [official(n, f"code-{n}") for n in range(6)])
-    manifest = grade(path, tmp_path / "out", dataset=longmemeval(tmp_path, 6), sample=4)
+    manifest = grade(path, tmp_path / "out", dataset=longmemeval(tmp_path, 6), sample=4, columns=PERFECT)
     assert counts(manifest.results.overall) == {"builtin/facts": (4, 0), "builtin/overlap": (4, 0)}
     assert (manifest.results.claimed, manifest.origin.missing_rows) == (None, 0)
 
 
 def test_imported_answers_are_no_headline_even_after_a_second_grading(server, tmp_path):
     path = write_lines(tmp_path / "a.jsonl", [official(n, f"code-{n}", n > 4) for n in range(20)])
-    grade(path, tmp_path / "first", dataset=longmemeval(tmp_path, 20))
+    grade(path, tmp_path / "first", dataset=longmemeval(tmp_path, 20), columns=PERFECT)
     judges = ["openai/judge-a", "openai/judge-b"]
     second = grade(tmp_path / "first", tmp_path / "second", judges=judges, no_audit=True)
 

@@ -81,7 +81,9 @@ def test_evounas_layout_gives_an_answer_for_each_system_and_splits_its_golds(tmp
 
 def test_two_columns_that_could_be_the_label_are_refused_until_one_is_named(tmp_path):
     file = write_lines(tmp_path / "set.jsonl", [row | {"human_a": "yes", "human_b": "no"} for row in rows()])
-    with pytest.raises(BadInputError, match=r"human_a and human_b may each hold the label.*--column label="):
+    with pytest.raises(
+        BadInputError, match=r"(?s)`human_a` and `human_b`.* may each hold.*--column label=human_a"
+    ):
         bench.audit(labels=file, **FACTS)
     assert tally(bench.audit(labels=file, columns={"label": "human_b"}, **FACTS).labels["builtin/facts"]) == (
         0,
@@ -121,7 +123,9 @@ def test_what_is_neither_right_nor_wrong_is_left_out_and_named(tmp_path, caplog)
 
 def test_a_flag_about_the_labelling_is_taken_for_no_label(tmp_path):
     file = labelled(tmp_path, label=["yes", "no"], human_checked=[True, True])
-    with pytest.raises(BadInputError, match="human_checked and label may each hold the label"):
+    with pytest.raises(
+        BadInputError, match=r"(?s)`label` and `human_checked` may each hold.*--column label=label"
+    ):
         bench.audit(labels=file, **FACTS)
     people = {"annotator_a": ["yes", "no"], "annotator_b": ["yes", "no"], "annotator_agreement": [True, True]}
     found = bench.audit(labels=labelled(tmp_path, human_label=["yes", "no"], **people), **FACTS)

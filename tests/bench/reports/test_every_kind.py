@@ -26,7 +26,12 @@ def runs(tmp_path_factory):
         bench.run(dataset, runs / "control", system="full-context", top_k=7)
         bench.grade(runs / "storage", runs / "regraded")
         bench.gate(out=runs / "gate")
-        bench.grade(write_lines(here / "answers.jsonl", answers), runs / "file", dataset=dataset)
+        bench.grade(
+            write_lines(here / "answers.jsonl", answers),
+            runs / "file",
+            dataset=dataset,
+            columns={"answer": "answer"},
+        )
         bench.audit(out=runs / "audit", judges=["builtin/facts"])
         bench.scenario("software-dev", here / "dev.json")
         bench.run(

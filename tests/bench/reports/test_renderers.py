@@ -154,7 +154,12 @@ def test_window_has_one_column_when_it_is_one_of_the_runs(compared, scenario):
 def test_a_report_has_every_sentence_that_the_terminal_has_but_no_local_path(tmp_path, capsys):
     answers = [{"question_id": f"q00{n}", "answer": f"code-{n}", "verdict": n > 0} for n in range(3)]
     imported, flaky = tmp_path / "imported", tmp_path / "flaky"
-    bench.grade(write_lines(tmp_path / "a.jsonl", answers), imported, dataset=longmemeval(tmp_path, 4))
+    bench.grade(
+        write_lines(tmp_path / "a.jsonl", answers),
+        imported,
+        dataset=longmemeval(tmp_path, 4),
+        columns={"answer": "answer"},
+    )
     write_report(flaky, bench.verify(folder(flaky, "++!-..", system={"degraded": ["its reranker"]})))
     for run, sentences in {
         imported: ["It covers 3 of the 4 questions", "Missing, and in no figure: 1 "],

@@ -1,0 +1,75 @@
+"""What every search for a second reading shares: the doubts so far, and each row's gold."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+
+from crossjudge.bench.datasets.key import AnswerKey, Known
+from crossjudge.bench.datasets.releases import wording
+from crossjudge.bench.grading.advice.refusal import Doubt
+from crossjudge.bench.grading.advice.words import suggests
+from crossjudge.bench.grading.reading.cells import verdict_in
+from crossjudge.bench.grading.reading.names import Column, Role
+from crossjudge.bench.grading.reading.table import ColumnTable
+from crossjudge.manifests.schemas.base import Verdict
+
+# A column is the golds, or is verdicts, if this share of its cells is.
+NEARLY_ALL = 0.9
+
+
+class Adviser:
+    """Collects doubts about the roles that are not `settled`. Any one of them refuses the file.
+
+    It puts the likeliest columns in the table as it goes, so that one refusal names all that has to be named.
+    """
+
+    def __init__(self, table: ColumnTable, settled: Collection[str], key: AnswerKey | None = None) -> None:
+        self.table, self.settled, self.key = table, settled, key
+        self.doubts: list[Doubt] = []
+        self.golds: list[set[str]] = []
+
+    def doubt(self, role: str, cause: str, candidates: Sequence[Column], likeliest: Sequence[Column]) -> None:
+        self.doubts.append(Doubt(role, cause, candidates, likeliest))
+        self.table.roles[role] = [*likeliest]
+
+    def learn_golds(self) -> None:
+        """Keeps each row's gold in every spelling. A question that several histories ask may have several."""
+        table, key = self.table, self.key
+        if not key:
+            own = table.roles.get(Role.GOLD) or table.documented(Role.GOLD)
+            self.golds = [{wording(gold)} - {""} for gold in table.texts(*own)]
+        elif not self.golds:
+            keys = (table.texts(*table.roles[role]) for role in (Role.ID, Role.QUESTION))
+            rows = zip(table.rows, *keys, strict=True)
+            self.golds = [_spellings(key.find(name or row.key, text)) for row, name, text in rows]
+
+    def like_golds(self, *columns: Column) -> float:
+        """Returns the share of the rows with a known gold in which the cell is that gold."""
+        pairs = [pair for pair in zip(self.table.texts(*columns), self.golds, strict=True) if pair[1]]
+        same = sum(
+            len(text) < 4 * max(map(len, golds)) + 50 and wording(text) in golds for text, golds in pairs
+        )
+        return same / len(pairs) if pairs else 0
+
+    def suggesting(self, role: Role) -> list[Column]:
+        free = [] if role in self.settled else self.table.free()
+        return [column for column in free if suggests(column, role) and any(self.table.texts(column))]
+
+    def variety(self, column: Column) -> int:
+        return len(set(self.table.texts(column)))
+
+    def makes_groups(self, column: Column) -> bool:
+        return 2 * self.variety(column) <= len(self.table.rows)
+
+    def holds_verdicts(self, column: Column) -> bool:
+        said = set(map(verdict_in, self.table.values(column))) - {None, Verdict.INVALID}
+        return bool(said) and self.table.readable(column) >= NEARLY_ALL
+
+
+def _spellings(questions: Iterable[Known]) -> set[str]:
+    """A multiple-choice gold may be given by its letter, its text or both."""
+    golds: set[str] = set()
+    for question in questions:
+        lettered = re.fullmatch(r"\((\w)\) (.*)", question.gold, re.DOTALL)
+        golds.update([question.gold, *question.accepted, " ".join(question.accepted)])
+        golds.update(lettered.groups() if lettered else ())
+    return set(map(wording, golds)) - {""}

@@ -1,0 +1,58 @@
+"""Doubts about the columns that say which question, judge and trial a row is of."""
+
+from collections import defaultdict
+
+from crossjudge.bench.grading.advice import words
+from crossjudge.bench.grading.advice.adviser import Adviser
+from crossjudge.bench.grading.advice.words import is_beside, suggests, words_of
+from crossjudge.bench.grading.reading.cells import number_in, verdict_in
+from crossjudge.bench.grading.reading.names import (
+    Role,
+    shown,
+)
+from crossjudge.manifests.errors import BadInputError
+
+
+def doubt_keys(adviser: Adviser) -> None:
+    table, roles = adviser.table, adviser.table.roles
+    if not (roles[Role.ID] or roles[Role.QUESTION] or all(row.key for row in table.rows)):
+        named = adviser.suggesting(Role.ID) + adviser.suggesting(Role.QUESTION) or table.free()
+        named.sort(key=lambda column: -adviser.variety(column))
+        role = Role.QUESTION if named and suggests(named[0], Role.QUESTION) else Role.ID
+        role = Role.QUESTION if named and " " in table.texts(named[0])[0] else role
+        adviser.doubt(role, "no column is known to name the question", named, named[:1])
+    # A dataset has its own categories and histories.
+    for role in () if adviser.key else (Role.CATEGORY, Role.HISTORY):
+        if not roles[role] and (found := [*filter(adviser.makes_groups, adviser.suggesting(role))]):
+            adviser.doubt(role, f"`{shown(found[0])}` may hold the {role}", found, found[:1])
+    if roles[Role.ID] or roles[Role.QUESTION]:
+        _doubt_repeats(adviser)
+
+
+def _doubt_repeats(adviser: Adviser) -> None:
+    """Rows of several systems, trials or judges would be taken for one judge's passes."""
+    table, asked = adviser.table, defaultdict(list)
+    keys = (Role.ID, Role.QUESTION, Role.HISTORY, Role.JUDGE, Role.TRIAL)
+    for at, own in enumerate(zip(*(table.texts(*table.roles[role]) for role in keys), strict=True)):
+        asked[own, table.rows[at].trail].append(at)
+    if not (repeats := [rows for rows in asked.values() if len(rows) > 1]):
+        return
+    for column in sorted(table.free(), key=lambda column: words_of(column).isdisjoint(words.SYSTEMS)):
+        texts = table.texts(column)
+        if not all(texts) or 4 * sum(len({texts[at] for at in own}) > 1 for own in repeats) <= len(asked):
+            continue
+        roles = [role for role in (Role.JUDGE, Role.TRIAL, Role.QUESTION) if suggests(column, role)]
+        named = words_of(column[-1:]) - {"id", "name"}
+        is_a_system = not roles and named & words.SYSTEMS and named <= words.SYSTEMS | {"memory"}
+        if is_a_system and Role.JUDGE not in adviser.settled and Role.TRIAL not in adviser.settled:
+            cause = f"it holds the results of several systems, by `{shown(column)}`"
+            remedy = f"Give each its own file. If they are judges, give --column judge={shown(column)}."
+            raise BadInputError(table.place, cause, remedy)
+        # In a table of nothing but verdicts, names that tell a question's rows apart are those of judges.
+        if len(table.free()) <= 2 and not (roles or any(map(verdict_in, texts)) or is_beside(column)):
+            is_text = suggests(column, Role.ANSWER) or any(map(number_in, texts))
+            roles = [] if is_text else [Role.JUDGE]
+        if roles and not table.roles[roles[0]] and roles[0] not in adviser.settled:
+            cause = f"its questions repeat, and `{shown(column)}` may name the {roles[0]}"
+            adviser.doubt(roles[0], cause, [column], [column])
+            return
