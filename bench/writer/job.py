@@ -10,14 +10,11 @@ from crossjudge.adapters.models.local.language_models import LocalModelKind, rea
 from crossjudge.bench.datasets.logs.histories import LoggedHistory
 from crossjudge.bench.engine.estimate import summed
 from crossjudge.bench.spec.models import check_storable, open_backends
-from crossjudge.bench.spec.prompts import load_prompts
 from crossjudge.bench.spec.settings import Settings
 from crossjudge.bench.writer import prompts
 from crossjudge.bench.writer.windows import Lines, Window, spread
-from crossjudge.judges.item import Item
-from crossjudge.judges.templates import Templates
 from crossjudge.manifests.errors import BadInputError
-from crossjudge.manifests.schemas.base import NOT_MEASURED, Stage, figure
+from crossjudge.manifests.schemas.base import NOT_MEASURED, Rubric, Stage, figure
 from crossjudge.manifests.schemas.manifest import Dollars
 from crossjudge.manifests.schemas.plan import Plan, PlannedStage
 from crossjudge.manifests.schemas.records import Tokens
@@ -35,7 +32,6 @@ class WritingJob:
     reader: str
     judges: tuple[str, ...]
     backends: dict[str, Backend]
-    templates: Templates
     windows: list[Window]
     # Those of all the histories, of which `windows` are the ones that the writer is shown.
     available: int
@@ -66,9 +62,8 @@ def writing_job(histories: Sequence[LoggedHistory], settings: Settings, count: i
             remedy = f"Use a model with at least {2 * (_SMALLEST_WINDOW + _INSTRUCTIONS):,} tokens."
             raise BadInputError(name, "its `context_window` is too small to write questions in", remedy)
     windows = [window for history in histories for window in Lines(history, size).windows()]
-    templates = Templates({name: prompt.template for name, prompt in load_prompts(None).items()})
     chosen = spread(windows, ceil(count / prompts.A_WINDOW))
-    return WritingJob(settings, settings.writer, reader, judges, backends, templates, chosen, len(windows))
+    return WritingJob(settings, settings.writer, reader, judges, backends, chosen, len(windows))
 
 
 def plan_of(job: WritingJob) -> Plan:
@@ -79,7 +74,7 @@ def plan_of(job: WritingJob) -> Plan:
         for prompt in (
             prompts.supported("", "", ()),
             prompts.guessing(""),
-            job.templates.judge(Item("", "", "")),
+            prompts.guessed_right("", "", "", Rubric.FACT),
         )
     )
     shown = [Request.of(prompts.writing(window)).input_tokens() for window in job.windows]

@@ -20,7 +20,6 @@ from crossjudge.bench.writer.calls import Calls
 from crossjudge.bench.writer.drafts import Draft, draft, proposals
 from crossjudge.bench.writer.job import WritingJob
 from crossjudge.bench.writer.windows import Lines, Window
-from crossjudge.judges.item import Item
 from crossjudge.judges.verdicts import parse_verdict
 from crossjudge.manifests.errors import IncompleteError
 from crossjudge.manifests.folder import JOURNAL, contents, locked, occupied
@@ -141,7 +140,7 @@ class _Writing:
         )
         if not guess:
             return _UNCHECKED
-        prompt = self._job.templates.judge(Item(made.question, made.gold, guess, made.rubric))
+        prompt = prompts.guessed_right(made.question, made.gold, guess, made.rubric)
         return await self._unless(prompt, Verdict.INCORRECT, "questions that were answered with no history")
 
     async def _outdated(self, made: Draft) -> str | None:
