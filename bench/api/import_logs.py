@@ -1,21 +1,19 @@
 """`import`: conversation logs as a dataset, with the user's questions or a model's."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from crossjudge.adapters.protocol import is_dated
 from crossjudge.bench.datasets.formats import native
 from crossjudge.bench.datasets.logs import output
-from crossjudge.bench.datasets.logs.conversation import Conversation, LeftOut
-from crossjudge.bench.datasets.logs.histories import LoggedHistory, histories
+from crossjudge.bench.datasets.logs.columns import ROLES, Columns
+from crossjudge.bench.datasets.logs.logs import read_logs
 from crossjudge.bench.datasets.logs.questions import own_questions
-from crossjudge.bench.datasets.logs.reading import read_log
-from crossjudge.bench.datasets.logs.sources import sources
 from crossjudge.bench.engine.progress import Watcher
 from crossjudge.bench.files.fields import Fields
-from crossjudge.bench.spec.commands import IMPORT
+from crossjudge.bench.spec.commands import IMPORT, typed_options
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.folder import file_sha256, write_file
 from crossjudge.manifests.schemas.base import NOT_MEASURED, figure
@@ -35,19 +33,19 @@ def import_logs(
 ) -> ImportedLogs:
     """`questions=FILE` joins the user's own, and `writer=MODEL` asks for about `count` more.
 
-    With `plan`, nothing is written or paid for. A writer that stops early raises IncompleteError, and the
-    same call resumes it.
+    `columns={ROLE: NAME}` names the logs' fields. With `plan`, nothing is written or paid for. A writer that
+    stops early raises IncompleteError, and the same call resumes it.
     """
-    settings, out, left_out = IMPORT.read(options), Path(out), LeftOut()
+    settings, out = IMPORT.read(options), Path(out)
     if count < 1:
         raise BadInputError("--count", f"it is {count}", "Give 1 or more.")
     if out.is_dir():
         raise BadInputError(out, "this is a folder, and a file is needed", "Choose another `--out`.")
     journal = out.with_name(f"{out.name}.writing")
     paths = [Path(each) for each in ([logs] if isinstance(logs, str | Path) else logs)]
-    found, layouts = _read(
-        paths, [each.resolve() for each in (out, journal, settings.questions) if each], left_out
-    )
+    own = [each.resolve() for each in (out, journal, settings.questions) if each]
+    read = read_logs(paths, own, _own_columns(settings.columns, "columns" in typed_options(options)))
+    found = read.histories
     questions = own_questions(settings.questions, found) if settings.questions else {}
     records = output.records(found, questions)
     for record in records:
@@ -83,31 +81,21 @@ def import_logs(
     sessions = [session for history in found for session in history.sessions]
     return ImportedLogs(
         sha256=None if plan else file_sha256(out),
-        conversations=layouts,
+        conversations=read.layouts,
         histories=len(found),
         sessions=len(sessions),
         undated_sessions=sum(not is_dated(session.time) for session in sessions),
         turns=sum(len(session.turns) for session in sessions),
         questions=sum(len(record["questions"]) for record in records),
-        left_out=dict((+left_out).most_common()),
+        left_out=dict(read.left_out.most_common()),
+        unused_fields=read.unused_fields,
         model_written=written,
         plan=planned,
     )
 
 
-def _read(paths: list[Path], own: list[Path], left_out: LeftOut) -> tuple[list[LoggedHistory], Counter[str]]:
-    layouts: Counter[str] = Counter()
-
-    def conversations() -> Iterator[Conversation]:
-        for path in paths:
-            for name, text in sources(path, left_out, own):
-                for layout, conversation in read_log(name, text, left_out):
-                    layouts[layout] += 1
-                    yield conversation
-
-    if not (found := histories(conversations(), left_out)):
-        counts = ", ".join(f"{what}: {count:,}" for what, count in (+left_out).most_common(5))
-        cause = "there is no message to import" + f" ({counts})" * bool(counts)
-        remedy = "Give logs in a layout that docs/importing.md lists."
-        raise BadInputError(", ".join(map(str, paths)) or "the logs", cause, remedy)
-    return found, layouts
+def _own_columns(columns: Columns, are_typed: bool) -> Columns:
+    """A config may hold the columns of `grade`, whose `id` is that of a question."""
+    if are_typed or columns.keys() <= set(ROLES):
+        return columns
+    return {role: names for role, names in columns.items() if role in ROLES and role != "id"}

@@ -18,7 +18,10 @@ def import_blocks(imported: ImportedLogs, out: Path) -> Iterator[Block]:
     )
     read = (f"{counted(count, 'conversation')} from {name}" for name, count in imported.conversations.items())
     yield Text(f"Read {', '.join(read)}.")
-    yield from _counts("Left out:", imported.left_out) or [Text("Nothing was left out.")]
+    nothing = "No message was left out." if imported.unused_fields else "Nothing was left out."
+    yield from _counts("Left out:", imported.left_out) or [Text(nothing)]
+    if imported.unused_fields:
+        yield Text(f"Fields not used: {', '.join(imported.unused_fields)}.")
     if undated := imported.undated_sessions:
         first = ", before the dated ones" * (undated < imported.sessions)
         yield Text(

@@ -30,5 +30,7 @@ class ImportedLogs(Schema):
     turns: int
     questions: int
     left_out: dict[str, int]
+    # The fields of the logs that have a value, and from which nothing was read.
+    unused_fields: list[str] = []
     model_written: Omitted[ModelWritten] = None
     plan: Omitted[Plan] = None

@@ -9,18 +9,33 @@ from crossjudge.manifests.text import brief, well_formed
 
 THINKING, IMAGES, FILES, SYSTEM = "thinking blocks", "images", "attached files", "system prompts"
 _TEXT = (
-    *("text", "input_text", "output_text", "audio_transcription"),
+    *("text", "input_text", "output_text", "audio_transcription", "voice_note"),
     *("refusal", "code", "execution_output", "search_result"),
 )
-_CALLS = ("tool_use", "server_tool_use", "mcp_tool_use", "function_call", "custom_tool_call", "mcp_call")
-_RESULTS = ("tool_result", "mcp_tool_result", "function_call_output", "custom_tool_call_output")
+_CALLS = (
+    *("tool_use", "server_tool_use", "mcp_tool_use", "tool_call"),
+    *("function_call", "custom_tool_call", "mcp_call"),
+)
+_RESULTS = (
+    *("tool_result", "mcp_tool_result", "tool_call_response"),
+    *("function_call_output", "custom_tool_call_output"),
+)
+# Gemini and Bedrock give a part no type, and hold it in a field that is named for one.
+_BY_FIELD = {
+    **dict.fromkeys(("function_call", "tool_use"), "tool_use"),
+    **dict.fromkeys(("function_response", "tool_result"), "tool_result"),
+    **dict.fromkeys(("inline_data", "file_data", "document"), "file"),
+    "image": "image",
+}
 _NOT_KEPT = {
     **dict.fromkeys(("image", "image_url", "input_image", "image_asset_pointer"), IMAGES),
     **dict.fromkeys(("audio", "input_audio", "audio_asset_pointer"), "recordings"),
     **dict.fromkeys(("file", "input_file", "document", "container_upload"), FILES),
+    **dict.fromkeys(("blob", "uri", "file_data"), FILES),
     **dict.fromkeys(("thinking", "redacted_thinking", "reasoning", "thoughts", "reasoning_recap"), THINKING),
     **dict.fromkeys(("user_editable_context", "model_editable_context"), SYSTEM),
 }
+PART_TYPES = frozenset((*_TEXT, *_CALLS, *_RESULTS, *_NOT_KEPT))
 
 
 def pieces(message: Fields, content: object, left_out: LeftOut) -> Iterator[tuple[bool, str]]:
@@ -52,6 +67,8 @@ def result(message: Fields, content: object, left_out: LeftOut) -> str:
 
 def _part(part: Fields, left_out: LeftOut) -> Iterator[tuple[bool, str]]:
     kind = part.label("type", "content_type", default="text" if part.has("text", "parts") else "")
+    if not kind and (name := next((name for name in _BY_FIELD if isinstance(part.get(name), dict)), "")):
+        kind, part = _BY_FIELD[name], part.child(name, part.get(name))
     if part.flag("thought"):
         left_out[THINKING] += 1
     elif kind in _NOT_KEPT:
@@ -68,7 +85,7 @@ def _part(part: Fields, left_out: LeftOut) -> Iterator[tuple[bool, str]]:
         yield False, tool_call(part)
         yield True, result(part, part.get("output"), left_out)
     elif kind in _RESULTS:
-        yield True, result(part, part.get("content", "output"), left_out)
+        yield True, result(part, part.get("content", "output", "response", "result"), left_out)
     elif kind.endswith(("_call", "_call_output", "_tool_result")):
         left_out["steps of a provider's own tools, such as web search"] += 1
     else:

@@ -1,25 +1,20 @@
 """What every layout is read into, and the count of what is left out on the way."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
+from typing import TypeVar
 
-from crossjudge.adapters.protocol import is_dated
 from crossjudge.bench.files.fields import Fields
 
+T = TypeVar("T")
 # By what it is, in the plural, as the user is told.
 LeftOut = Counter[str]
-TIMES = ("timestamp", "time", "created_at", "create_time", "created", "sent_at", "datetime", "date", "ts")
-CONVERSATION_IDS = (
-    "conversation_id",
-    "session_id",
-    "thread_id",
-    "chat_id",
-    "conversation",
-    "session",
-    "thread",
-)
+ABANDONED, REPEATED = "messages on abandoned branches", "repeated messages"
+BY_A_PROGRAM, OF_A_SUBAGENT = "messages that the program wrote", "messages of subagents"
+NO_MESSAGE, OTHER_FILES = "records that hold no message", "other files"
+TOOL = "tool"
 
 
 @dataclass(frozen=True)
@@ -39,46 +34,43 @@ class Conversation:
     id: str = ""
     user: str = ""
     time: datetime | None = None
-
-
-@dataclass(frozen=True)
-class Layout:
-    """One whose records are whole conversations."""
-
-    name: str
-    recognises: Callable[[Fields], bool]
-    read: Callable[[Fields, LeftOut], Conversation]
-
-
-def time_of(record: Fields) -> datetime | None:
-    """Exports write 0 for a time that they do not have, and tables may hold the day and the hour apart."""
-    given = {name: text for name in TIMES if (text := record.label(name, default="")) not in ("", "0")}
-    if "date" in given and ":" in (clock := given.get("time", "")) and len(clock) <= len("12:00:00.000"):
-        given = {"date": f"{given['date']} {clock}"}
-    time = next((record.as_time(name, text) for name, text in given.items()), None)
-    return time if time and is_dated(time) else None
+    # The id of a conversation whose first messages were copied into this one.
+    forked_from: str = ""
 
 
 def name_in(record: Fields, *names: str) -> str:
-    """The first of these fields that is a name or an id, or an object that has one."""
+    """Returns the first of these fields that is a name or an id, or an object that has one."""
     for name in names:
         value = record.get(name)
         if isinstance(value, dict):
             if inner := name_in(record.child(name, value), "uuid", "id", "role", "name"):
                 return inner
-        elif not isinstance(value, list) and (label := record.label(name, default="")):
+        elif value is not None and not isinstance(value, list) and (label := record.label(name, default="")):
             return label
     return ""
 
 
-def user_of(record: Fields) -> str:
-    metadata = record.get("metadata")
-    inner = name_in(record.child("metadata", metadata), "user_id") if isinstance(metadata, dict) else ""
-    return name_in(record, "user_id", "customer_id", "user", "account") or inner
+def object_in(record: Fields, *names: str) -> Fields:
+    """Returns the object in the first of these fields, or an empty one where they hold none."""
+    value = record.get(*names)
+    return record.child(names[0], value if isinstance(value, dict) else {})
+
+
+def objects_in(record: Fields, *names: str) -> list[Fields]:
+    """Returns the objects that the first of these fields lists."""
+    listed = enumerate(values if isinstance(values := record.get(*names), list) else [], 1)
+    return [record.child(f"{names[0]} {n}", value) for n, value in listed if isinstance(value, dict)]
+
+
+def in_time_order(items: Sequence[T], time_of: Callable[[T], datetime | None]) -> list[T]:
+    """Sorts them by time. One that has none stays with the item before it."""
+    latest = next(filter(None, map(time_of, items)), datetime.min.replace(tzinfo=UTC))
+    times = [latest := time_of(item) or latest for item in items]
+    return [items[index] for index in sorted(range(len(items)), key=times.__getitem__)]
 
 
 def current_branch(record: Fields, parents: dict[str, str], leaf: str) -> list[str]:
-    """The ids from the root to `leaf`, in a tree where each edit or retry began a branch."""
+    """Returns the ids from the root to `leaf`, in a tree where each edit or retry began a branch."""
     if leaf not in parents:
         raise record.fault(f"its last message, {leaf!r}, is not in it", "Export the conversation again.")
     branch: dict[str, None] = {}

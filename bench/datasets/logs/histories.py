@@ -5,10 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from itertools import takewhile
 
 from crossjudge.adapters.protocol import UNDATED
 from crossjudge.bench.datasets.case import RawSession, RawTurn
-from crossjudge.bench.datasets.logs.conversation import Conversation, LeftOut, LogMessage
+from crossjudge.bench.datasets.logs.conversation import REPEATED, Conversation, LeftOut, LogMessage
 from crossjudge.manifests.errors import log
 
 _NO_USER = "logs"
@@ -28,24 +29,28 @@ class LoggedHistory:
 def histories(conversations: Iterable[Conversation], left_out: LeftOut) -> list[LoggedHistory]:
     by_user: dict[str, list[Conversation]] = defaultdict(list)
     seen: set[Conversation] = set()
+    # The place of the latest conversation with each user, id and first words.
+    places: dict[tuple[str, str, str], int] = {}
     for conversation in conversations:
         if not conversation.messages:
             left_out["conversations with no text"] += 1
             continue
         if conversation in seen:
-            left_out["repeated conversations"] += 1
+            left_out[REPEATED] += len(conversation.messages)
             continue
         seen.add(conversation)
         own = by_user[conversation.user or _NO_USER]
-        if own and _continues(own[-1], conversation):
-            left_out["earlier copies of a conversation"] += 1
-            conversation = _joined(own.pop(), conversation)
-        own.append(conversation)
-    _warn_of_lookalikes(by_user)
-    return [_history(user, own) for user, own in by_user.items()]
+        key = (conversation.user, conversation.id, conversation.messages[0].text)
+        if key in places and _is_a_copy(earlier := own[places[key]], conversation):
+            left_out[REPEATED] += _shared(earlier, conversation)
+            own[places[key]] = _joined(earlier, conversation)
+        else:
+            places[key] = len(own)
+            own.append(conversation)
+    return [_history(user, list(_without_forked_copies(own, left_out))) for user, own in by_user.items()]
 
 
-def _warn_of_lookalikes(users: Iterable[str]) -> None:
+def warn_of_lookalikes(users: Iterable[str]) -> None:
     """They are not merged, as ids that differ only so may well be two people's."""
     first: dict[str, str] = {}
     for user in users:
@@ -56,10 +61,26 @@ def _warn_of_lookalikes(users: Iterable[str]) -> None:
             )
 
 
-def _continues(earlier: Conversation, later: Conversation) -> bool:
-    """A log of requests repeats the whole conversation so far in each."""
-    before, now = ([(turn.speaker, turn.text) for turn in each.messages] for each in (earlier, later))
-    return earlier.id == later.id and len(before) < len(now) and now[: len(before)] == before
+def _shared(one: Conversation, other: Conversation) -> int:
+    """Returns how many turns the two begin with alike."""
+    pairs = zip(one.messages, other.messages, strict=False)
+    return sum(1 for _ in takewhile(bool, ((a.speaker, a.text) == (b.speaker, b.text) for a, b in pairs)))
+
+
+def _is_a_copy(earlier: Conversation, later: Conversation) -> bool:
+    """A conversation may be saved each time that it grows. Only an id shows a shorter one to be a copy."""
+    shared, sizes = _shared(earlier, later), (len(earlier.messages), len(later.messages))
+    return shared == sizes[0] < sizes[1] or (bool(later.id) and shared == sizes[1] < sizes[0])
+
+
+def _without_forked_copies(conversations: list[Conversation], left_out: LeftOut) -> Iterator[Conversation]:
+    by_id = {conversation.id: conversation for conversation in conversations if conversation.id}
+    for conversation in conversations:
+        origin = by_id.get(conversation.forked_from, conversation)
+        copied = 0 if origin is conversation else _shared(origin, conversation)
+        left_out[REPEATED] += copied
+        if copied < len(conversation.messages):
+            yield replace(conversation, messages=conversation.messages[copied:])
 
 
 def _joined(earlier: Conversation, later: Conversation) -> Conversation:
@@ -98,7 +119,7 @@ def _history(user: str, conversations: Sequence[Conversation]) -> LoggedHistory:
 
 
 def _sittings(conversation: Conversation) -> Iterator[tuple[datetime | None, list[LogMessage]]]:
-    """A session has one time, so what was said on a later day would otherwise be shown under a wrong date."""
+    """A session has one time, so what was said on another day would otherwise be shown under a wrong date."""
     first = next((message.time for message in conversation.messages if message.time), None)
     began = conversation.messages[0].time or conversation.time or first
     messages: list[LogMessage] = []
@@ -107,7 +128,7 @@ def _sittings(conversation: Conversation) -> Iterator[tuple[datetime | None, lis
             began
             and message.time
             and message.time.date() != began.date()
-            and message.time - began > _ONE_SITTING
+            and abs(message.time - began) > _ONE_SITTING
         ):
             yield began, messages
             began, messages = message.time, []

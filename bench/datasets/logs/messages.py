@@ -1,54 +1,58 @@
-"""Lists of messages, as OpenAI's and Anthropic's APIs take them."""
+"""One message, and lists of them as OpenAI's and Anthropic's APIs take them."""
 
+from collections.abc import Iterator
 from itertools import groupby
 
 from crossjudge.bench.datasets.logs import content
-from crossjudge.bench.datasets.logs.conversation import (
-    CONVERSATION_IDS,
-    Conversation,
-    Layout,
-    LeftOut,
-    LogMessage,
-    name_in,
-    time_of,
-    user_of,
-)
+from crossjudge.bench.datasets.logs.columns import CONVERSATIONS, IDS, SPEAKERS, TEXTS, USERS, present
+from crossjudge.bench.datasets.logs.conversation import NO_MESSAGE, TOOL, Conversation, LogMessage, name_in
+from crossjudge.bench.datasets.logs.survey import Survey
 from crossjudge.bench.files.fields import Fields
 from crossjudge.manifests.text import brief
 
-SPEAKERS = ("speaker", "sender", "author", "from")
-TEXTS = ("content", "text", "message", "body", "utterance", "value")
-TOOL = "tool"
-_ROLES = {
-    **dict.fromkeys(("user", "human", "customer"), "user"),
-    **dict.fromkeys(("assistant", "ai", "bot", "agent", "model", "gpt", "chatgpt", "claude"), "assistant"),
+NAME = "message lists"
+ROLE_WORDS = {
+    **dict.fromkeys(("user", "human", "customer", "inbound", "incoming"), "user"),
+    **dict.fromkeys(("assistant", "ai", "bot", "agent", "model", "outbound", "outgoing"), "assistant"),
+    **dict.fromkeys(("gpt", "chatgpt", "claude", "gemini"), "assistant"),
     **dict.fromkeys(("system", "developer"), "system"),
     **dict.fromkeys(("tool", "function"), TOOL),
 }
+SYSTEM_PROMPTS = ("system", "instructions", "system_instruction")
 _LISTS = ("messages", "conversation", "contents", "turns", "input")
+_BESIDE_THE_TEXT = ("tool_calls", "function_call", "refusal", "reasoning_content", "reasoning", "audio")
 
 
 def is_message(record: Fields) -> bool:
+    """Tells whether the record says who spoke, or has a type as the items of the Responses API do."""
     return record.has("role", *SPEAKERS) or isinstance(record.get("type"), str)
 
 
-def _is_an_item(record: Fields) -> bool:
-    """OpenAI's Responses API lists calls and reasoning beside the messages, with a type and no role."""
-    kind = name_in(record, "type").lower()
-    return not name_in(record, "role", *SPEAKERS) and kind not in ("", "message", "text", *_ROLES)
+def has_role_and_text(record: Fields, survey: Survey) -> bool:
+    """A table of users may have roles too, and a file of settings a type."""
+    record, kind = _unwrapped(record, survey), name_in(record, "type").lower()
+    has_role = survey.is_named(record, "role") or record.has("role", *SPEAKERS) or kind in ROLE_WORDS
+    has_text = survey.is_named(record, "text") or present(record, (*TEXTS, "tool_calls"))
+    return bool(has_role and has_text)
 
 
-def read_message(record: Fields, left_out: LeftOut, said: object = None) -> list[LogMessage]:
-    """Its turns: none, one, or more where it holds a tool's results. `said` stands in for its content."""
-    if isinstance(inner := record.get("message"), dict) and "role" in inner:
-        record = Fields(record.place, {**record.record, "message": None, **inner})
-    role, speaker = _who(record)
+def read_message(record: Fields, survey: Survey, said: object = None) -> list[LogMessage]:
+    """Returns its turns: none, one, or more where it holds a tool's results. `said` replaces its content."""
+    record, left_out = _unwrapped(record, survey), survey.left_out
+    if _is_an_item(record, survey):
+        role = speaker = "assistant"
+    else:
+        role, speaker = _who(record, survey)
     if role not in ("user", "assistant", TOOL):
-        left_out[content.SYSTEM if role == "system" else f"messages of the unknown role {brief(role)}"] += 1
+        unknown = f"messages of the unknown role {brief(role)}" if role else "messages with no role"
+        left_out[content.SYSTEM if role == "system" else unknown] += 1
+        survey.text(record)
         return []
     before = left_out.total()
-    pieces = _pieces(record, role, record.get(*TEXTS, "parts") if said is None else said, left_out)
-    name, time = name_in(record, "message_id", "id", "uuid"), time_of(record)
+    pieces = _pieces(record, role, said, survey)
+    name, time = survey.label(record, "id", IDS, may_rival=False), survey.time(record)
+    if not _is_an_item(record, survey):
+        survey.note(record, _BESIDE_THE_TEXT, of_a_user=role == "user")
     turns = [
         LogMessage(
             "assistant" if of_a_tool else role,
@@ -64,22 +68,48 @@ def read_message(record: Fields, left_out: LeftOut, said: object = None) -> list
     return turns
 
 
-def _who(record: Fields) -> tuple[str, str]:
-    """A speaker that is no role's name is a person."""
-    role, speaker = name_in(record, "role").lower(), name_in(record, *SPEAKERS)
-    if _is_an_item(record):
-        return "assistant", "assistant"
+def _unwrapped(record: Fields, survey: Survey) -> Fields:
+    """A line may hold its message in an object, with the time and the ids around it."""
+    inner = record.get("message")
+    if isinstance(inner, dict) and ("role" in inner or "content" in inner):
+        is_named = any(present(Fields("", {"message": inner}), paths) for paths in survey.columns.values())
+        survey.use("message")
+        return Fields(record.place, {**record.record, "message": inner if is_named else None, **inner})
+    return record
+
+
+def _is_an_item(record: Fields, survey: Survey) -> bool:
+    """OpenAI's Responses API lists calls and reasoning beside the messages, with a type and no role."""
+    if name_in(record, "role", *SPEAKERS) or survey.is_named(record, "role"):
+        return False
+    return name_in(record, "type").lower() not in ("", "message", "text", *ROLE_WORDS)
+
+
+def _who(record: Fields, survey: Survey) -> tuple[str, str]:
+    """Returns the role and the speaker. A speaker that is no role's name is a person."""
+    if survey.is_named(record, "role"):
+        role, speaker = "", survey.label(record, "role")
+    elif role := survey.label(record, "role", ("role",)):
+        speaker = survey.fixed.label(record, "role", SPEAKERS)
+    elif not (speaker := survey.label(record, "role", SPEAKERS)):
+        role = survey.label(record, "role", ("type",))
     if not (role or speaker):
-        role = name_in(record, "type").lower()
-    role = _ROLES.get(role, role) if role else _ROLES.get(speaker.lower(), "user")
-    return role, name_in(record, "name") or (speaker if speaker and speaker.lower() not in _ROLES else role)
+        return "", ""
+    role = ROLE_WORDS.get(role.lower(), role.lower()) if role else ROLE_WORDS.get(speaker.lower(), "user")
+    name = survey.fixed.label(record, "role", ("name",))
+    if speaker.lower() in ROLE_WORDS:
+        speaker = ""
+    survey.has_named_speakers |= role == "user" and bool(name or speaker)
+    return role, name or speaker or role
 
 
-def _pieces(record: Fields, role: str, said: object, left_out: LeftOut) -> list[tuple[bool, str]]:
+def _pieces(record: Fields, role: str, said: object, survey: Survey) -> list[tuple[bool, str]]:
+    left_out = survey.left_out
+    if _is_an_item(record, survey):
+        return list(content.pieces(record, dict(record.record), left_out))
+    said = survey.text(record) if said is None else said
     if role == TOOL:
         return [(True, content.result(record, said, left_out))]
-    if _is_an_item(record):
-        return list(content.pieces(record, dict(record.record), left_out))
     left_out[content.THINKING] += bool(record.get("reasoning_content", "reasoning"))
     left_out["recordings"] += bool(record.get("audio"))
     calls = [*record.items("tool_calls", required=False), *filter(None, [record.get("function_call")])]
@@ -89,32 +119,34 @@ def _pieces(record: Fields, role: str, said: object, left_out: LeftOut) -> list[
     ]
 
 
-def _listed(record: Fields) -> list[object]:
+def _list_in(record: Fields) -> str:
     if record.has("messages"):
-        return record.items("messages")
-    asked, given = record.get("input"), record.get("output")
-    output = given if isinstance(given, list) else []
-    if isinstance(asked, str) and output:
-        return [{"role": "user", "content": asked}, *output]
-    lists = (value for name in _LISTS if isinstance(value := record.get(name), list))
-    return [*next(lists, []), *output]
+        return "messages"
+    return next((name for name in _LISTS if isinstance(record.get(name), list)), "")
 
 
-def _is_a_conversation(record: Fields) -> bool:
-    return record.has("messages") or any(
-        isinstance(each, dict) and is_message(Fields(record.place, each))
-        for each in ([] if record.has("role", *SPEAKERS) else _listed(record)[:1])
-    )
+def recognises(record: Fields) -> bool:
+    if (name := _list_in(record)) in ("", "messages"):
+        return bool(name)
+    first = [] if record.has("role", *SPEAKERS) else record.items(name)[:1]
+    return any(isinstance(each, dict) and is_message(Fields(record.place, each)) for each in first)
 
 
-def _read(record: Fields, left_out: LeftOut) -> Conversation:
-    left_out[content.SYSTEM] += bool(record.get("system", "instructions", "system_instruction"))
-    left_out["responses logged beside a request"] += record.has("response", "choices")
-    listed = enumerate(_listed(record), 1)
-    turns = (turn for n, row in listed for turn in read_message(record.child(f"message {n}", row), left_out))
-    return Conversation(
-        tuple(turns), name_in(record, *CONVERSATION_IDS, "id"), user_of(record), time_of(record)
-    )
-
-
-LAYOUT = Layout("message lists", _is_a_conversation, _read)
+def read(record: Fields, survey: Survey) -> Iterator[Conversation]:
+    survey.left_out[content.SYSTEM] += bool(record.get(*SYSTEM_PROMPTS))
+    user, turns, authors = survey.label(record, "user", USERS), [], set()
+    for number, value in enumerate(record.items(_list_in(record)), 1):
+        if value is None:
+            survey.left_out[NO_MESSAGE] += 1
+            continue
+        message = record.child(f"message {number}", value)
+        turns += (own := read_message(message, survey))
+        if not user and any(turn.role == "user" for turn in own):
+            authors.add(survey.label(message, "user", USERS))
+    # Where its messages name several users, they talk with each other.
+    if len(authors := authors - {""}) == 1:
+        user = authors.pop()
+    name = survey.label(record, "conversation", CONVERSATIONS) or survey.fixed.label(record, "id", ("id",))
+    time = survey.time(record)
+    survey.note(record, (_list_in(record), *SYSTEM_PROMPTS))
+    yield Conversation(tuple(turns), name, user, time)

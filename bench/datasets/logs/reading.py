@@ -1,83 +1,223 @@
-"""Telling a log's layout from its content, and reading its conversations."""
+"""Telling the layout of a file's records from their content, and reading them."""
 
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
-from pathlib import Path
+from typing import Protocol
 
-from crossjudge.bench.datasets.logs import chatgpt, claude, messages, rows
-from crossjudge.bench.datasets.logs.conversation import (
-    CONVERSATION_IDS,
-    Conversation,
-    LeftOut,
-    name_in,
-    time_of,
-    user_of,
+from crossjudge.bench.datasets.logs import (
+    chatgpt,
+    claude,
+    claude_code,
+    codex,
+    gemini,
+    langfuse,
+    messages,
+    otel,
+    requests,
+    rows,
 )
-from crossjudge.bench.files.fields import Fields
+from crossjudge.bench.datasets.logs.columns import CONVERSATIONS, SPEAKERS, TEXTS, USERS, decoded
+from crossjudge.bench.datasets.logs.conversation import NO_MESSAGE, Conversation
+from crossjudge.bench.datasets.logs.exchanges import Exchange
+from crossjudge.bench.datasets.logs.survey import Survey, UnclearTimeError
+from crossjudge.bench.files.fields import Fields, fold
 from crossjudge.bench.files.jsonstream import json_records
 from crossjudge.bench.files.table import csv_rows, is_json, unfenced_chunks
 from crossjudge.bench.files.text import TextFile
-from crossjudge.manifests.text import brief
+from crossjudge.manifests.errors import BadInputError
 
-LAYOUTS = (chatgpt.LAYOUT, claude.LAYOUT, messages.LAYOUT)
+Found = Conversation | Exchange
+
+
+class RecordLayout(Protocol):
+    """A module that reads one record at a time."""
+
+    NAME: str
+
+    def recognises(self, record: Fields, /) -> bool: ...
+
+    def read(self, record: Fields, survey: Survey, /) -> Iterator[Found]: ...
+
+
+class FileLayout(Protocol):
+    """A module that reads all the lines of a file together, if it recognises any of them."""
+
+    NAME: str
+
+    def recognises(self, line: Fields, /) -> bool: ...
+
+    def read(self, lines: list[Fields], survey: Survey, /) -> Iterator[Found]: ...
+
+
+_EXPORTS: tuple[RecordLayout, ...] = (chatgpt, claude, langfuse)
+RECORD_LAYOUTS: tuple[RecordLayout, ...] = (*_EXPORTS, requests, messages)
+FILE_LAYOUTS: tuple[FileLayout, ...] = (claude_code, codex, gemini, otel)
+# The lists of a user's conversations, of a page of an API, and of a session's traces.
+_HOLDERS = ("conversations", "sessions", "threads", "chats", "data", "traces", "observations", "spans")
 # No string holds a line break and no comma stands between, so this is where two top-level lists meet.
 _BETWEEN_LISTS = re.compile(r"\](?=[ \t]*[\r\n][\s\ufeff]*\[)")
 _END = "the end of a list"
 
-Read = Iterator[tuple[str, Conversation]]
+Read = Iterator[tuple[str, Found]]
 
 
-def read_log(path: Path, text: Iterable[str], left_out: LeftOut) -> Read:
-    """Each conversation, after the name of its layout."""
-    chunks = unfenced_chunks(text)
-    head = next(chunks, "")
-    if not is_json(head):
-        table = list(csv_rows(TextFile(path), "".join([head, *chunks]), rows.COLUMNS))
-        yield from (("CSV", each) for each in rows.conversations(table, left_out))
-        return
-    yield from _of_records(json_records(path, _with_ends(chain([head], chunks))), left_out)
+class LogFile:
+    """Iterates over what one file holds, each after the name of its layout."""
 
+    def __init__(self, text: Iterable[str], survey: Survey) -> None:
+        self._text, self.survey = text, survey
+        # Whether any record was in a known layout. If none was, it is a stray file.
+        self.is_a_log = False
+        self.first_unknown: Fields | None = None
+        # Why each conversation that was skipped could not be read.
+        self.faults: list[BadInputError] = []
+        self._file_layout: FileLayout | None = None
+        self._has_requests = self._is_a_table = False
 
-def _of_records(records: Iterable[tuple[str, object]], left_out: LeftOut) -> Read:
-    loose: list[Fields] = []
-    for place, value in chain(records, [("", _END)]):
-        if value == _END:
-            yield from ((messages.LAYOUT.name, each) for each in rows.conversations(loose, left_out))
-            loose = []
-            continue
-        record = Fields(place, {"messages": value} if isinstance(value, list) else value)
-        if layout := next((known for known in LAYOUTS if known.recognises(record)), None):
-            yield layout.name, layout.read(record, left_out)
-        elif isinstance(
-            inner := record.get("conversations", "sessions", "threads", "chats"), list
-        ) and not record.has("questions"):
-            yield from _within(record, inner, left_out)
-        elif messages.is_message(record):
-            loose.append(record)
-        else:
-            cause = f"this is not a conversation or message; its fields are {brief(list(record.record), 100)}"
-            raise record.fault(cause, "Give logs in a layout that docs/importing.md lists.")
+    def __iter__(self) -> Read:
+        chunks = unfenced_chunks(self._text)
+        head = next(chunks, "")
+        if is_json(head):
+            return self._read(self._json_records(chain([head], chunks)))
+        self._is_a_table = True
+        return self._read((row.place, row.record) for row in self._table("".join([head, *chunks])))
 
+    def _table(self, text: str) -> Iterator[Fields]:
+        named = self.survey.columns
+        texts = (*TEXTS, *requests.REQUESTS, *named.get("text", ())[:1])
+        others = ("role", *SPEAKERS, *requests.REPLIES, *named.get("role", ()), *named.get("text", ())[1:])
+        try:
+            return csv_rows(TextFile(self.survey.file), text, (others, texts), or_any_header=True)
+        except BadInputError:
+            cells = {fold(cell) for cell in re.split(r'[,;|\t\r\n"]', text[:2000])}
+            self.is_a_log = all(cells & set(map(fold, names)) for names in (others, texts))
+            raise
 
-def _within(record: Fields, items: list[object], left_out: LeftOut) -> Read:
-    """The record is a user with their conversations or, where it lists messages, one conversation."""
-    found = list(
-        _of_records(((f"{record.place}, item {n}", row) for n, row in enumerate(items, 1)), left_out)
-    )
-    is_one = (
-        len(found) == 1 and isinstance(items[0], dict) and messages.is_message(record.child("item", items[0]))
-    )
-    name = name_in(record, *CONVERSATION_IDS, "id")
-    for layout, each in found:
-        if is_one:
-            yield (
-                layout,
-                replace(each, id=each.id or name, user=each.user or user_of(record), time=time_of(record)),
+    def _json_records(self, chunks: Iterable[str]) -> Iterator[tuple[str, object]]:
+        """A program that is still running, or was killed, leaves a torn line in its transcript."""
+        path, count = self.survey.file, 0
+        try:
+            for record in json_records(path, _with_ends(chunks)):
+                count += 1
+                yield record
+        except BadInputError:
+            lines = [*enumerate("".join(self._text).split("\n"), 1)] if self._file_layout else []
+            lines = [(number, line) for number, line in lines if line.strip()]
+            if len(lines) <= count or not all(isinstance(decoded(line), dict) for _, line in lines[:count]):
+                raise
+            for number, line in lines[count:]:
+                if isinstance(value := decoded(line), dict):
+                    yield f"{path}, line {number}", value
+                else:
+                    self.survey.left_out["damaged lines"] += 1
+
+    def _read(self, records: Iterable[tuple[str, object]]) -> Read:
+        loose: list[Fields] = []
+        for place, value in chain(records, [("", _END)]):
+            if value == _END:
+                yield from self._read_together(loose)
+                loose = []
+            elif not isinstance(value := decoded(value), dict | list):
+                self.survey.left_out[NO_MESSAGE] += 1
+            elif self._is_a_line(record := Fields(place, _as_record(value))):
+                loose.append(record)
+            elif layout := self._layout_of(record):
+                yield from self._read_one(record, layout)
+            elif holder := _holder_in(record):
+                yield from self._read_within(record, holder)
+            else:
+                loose.append(record)
+
+    def _is_a_line(self, record: Fields) -> bool:
+        """Tells whether it is a row of messages or a line of a transcript, whatever else it holds."""
+        if self._is_a_table and messages.has_role_and_text(record, self.survey):
+            return True
+        if layout := next((each for each in FILE_LAYOUTS if each.recognises(record)), None):
+            self._file_layout, self.is_a_log = layout, True
+        return layout is not None
+
+    def _layout_of(self, record: Fields) -> RecordLayout | None:
+        layout = next((each for each in RECORD_LAYOUTS if each.recognises(record)), None)
+        is_a_pair = len(self.survey.columns.get("text", ())) == 2 and self.survey.is_named(record, "text")
+        # Among requests, a list of messages is a request that got no response.
+        if (layout is messages and self._has_requests) or (layout not in _EXPORTS and is_a_pair):
+            layout = requests
+        if self._is_a_table and layout is messages and not isinstance(decoded(record.get("messages")), list):
+            return None
+        self._has_requests |= layout is requests
+        return layout
+
+    def _read_one(self, record: Fields, layout: RecordLayout) -> Read:
+        left_out = self.survey.left_out
+        self.is_a_log, before = True, left_out.copy()
+        try:
+            found = list(layout.read(record, self.survey))
+        except BadInputError as error:
+            if isinstance(error, UnclearTimeError) and layout not in (chatgpt, claude):
+                raise
+            self.faults.append(error)
+            left_out.clear()
+            left_out.update(before)
+            left_out["conversations that cannot be read"] += 1
+            return
+        yield from ((layout.NAME, each) for each in found)
+
+    def _read_together(self, records: list[Fields]) -> Read:
+        survey = self.survey
+        if (layout := self._file_layout) and any(map(layout.recognises, records)):
+            yield from ((layout.NAME, each) for each in layout.read(records, survey))
+        elif any(messages.has_role_and_text(record, survey) for record in records):
+            self.is_a_log = True
+            yield from (
+                ("CSV" if self._is_a_table else messages.NAME, each) for each in rows.read(records, survey)
             )
         else:
-            yield layout, replace(each, user=each.user or user_of(record))
+            survey.left_out[NO_MESSAGE] += len(records)
+            for record in records:
+                self.first_unknown = self.first_unknown or record
+                (survey.fixed if self.is_a_log else survey).note(record)
+
+    def _read_within(self, record: Fields, holder: str) -> Read:
+        """The record holds conversations or traces or, where it lists messages, is one conversation."""
+        survey, items = self.survey, record.items(holder)
+        found = list(self._read((f"{record.place}, item {n}", row) for n, row in enumerate(items, 1)))
+        if not found:
+            return
+        is_a_list = isinstance(items[0], dict) and messages.is_message(record.child("item", items[0]))
+        user, name, time = survey.label(record, "user", USERS), "", None
+        if holder == "traces" or (len(found) == 1 and is_a_list):
+            name = survey.label(record, "conversation", CONVERSATIONS) or survey.fixed.label(
+                record, "id", ("id",)
+            )
+            time = survey.time(record)
+        survey.note(record, [holder])
+        for layout, each in found:
+            if isinstance(each, Exchange):
+                yield layout, replace(each, user=each.user or user, conversation=each.conversation or name)
+            else:
+                yield (
+                    layout,
+                    replace(each, user=each.user or user, id=each.id or name, time=time or each.time),
+                )
+
+
+def _as_record(value: dict[str, object] | list[object]) -> dict[str, object]:
+    """A list within a list is a conversation, unless it lists something else than messages."""
+    if isinstance(value, dict):
+        return value
+    is_a_conversation = all(
+        isinstance(each, dict) and messages.is_message(Fields("", each)) for each in value[:1]
+    )
+    return {"messages" if is_a_conversation else "data": value}
+
+
+def _holder_in(record: Fields) -> str:
+    """A dataset of crossjudge's own has sessions too."""
+    if record.has("questions", "role"):
+        return ""
+    return next((name for name in _HOLDERS if isinstance(record.get(name), list)), "")
 
 
 def _with_ends(chunks: Iterable[str]) -> Iterator[str]:

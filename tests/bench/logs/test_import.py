@@ -1,5 +1,6 @@
 """Conversation logs become a dataset, and nothing is dropped or dated without a word."""
 
+import io
 import json
 import zipfile
 
@@ -313,3 +314,58 @@ def test_a_unix_time_is_read_in_any_unit(tmp_path, time):
 def test_a_number_with_two_readings_is_no_time(tmp_path, time, cause):
     with pytest.raises(BadInputError, match=cause):
         sessions_of(tmp_path, json.dumps([said("user", FACT, time=time)]))
+
+
+def zipped(**files):
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return data.getvalue()
+
+
+def test_an_export_is_read_from_a_zip_of_zips_and_from_its_parts(tmp_path):
+    parts = {
+        "Conversations-0001.zip": zipped(**{"conversations-000.json": json.dumps([CHATGPT])}),
+        "conversations-001.zip": zipped(**{"conversations.json": json.dumps([CLAUDE])}),
+        "Files-0001.zip": zipped(**{"notes.json": json.dumps(PAIR)}),
+        "index.json": b'{"data_files": [{"export_url": "gone"}]}',
+    }
+    (tmp_path / "whole.zip").write_bytes(zipped(**parts))
+    with zipfile.ZipFile(tmp_path / "whole.zip") as archive:
+        archive.extractall(tmp_path / "parts")
+    for logs in (tmp_path / "whole.zip", tmp_path / "parts", [tmp_path / "parts" / name for name in parts]):
+        result = bench.import_logs(logs, tmp_path / "out.json")
+        assert (result.turns, result.left_out["other files"]) == (8, 2)
+
+
+def test_a_bad_conversation_or_a_stray_file_is_counted_and_stops_nothing(tmp_path, caplog):
+    (tmp_path / "log.json").write_text(json.dumps([CHATGPT | {"current_node": "gone"}, None, CHATGPT]))
+    strays = {
+        "users.json": '[{"role": "admin", "name": "Ana"}]',
+        "torn.json": '{"a": ',
+        "sums.csv": "a,b\n1,2\n",
+    }
+    for name, text in strays.items():
+        (tmp_path / name).write_text(text)
+    result = bench.import_logs(tmp_path, tmp_path / "out.json")
+    counts = {"conversations that cannot be read": 1, "records that hold no message": 1, "other files": 3}
+    assert (result.turns, result.left_out) == (4, LAYOUTS["chatgpt"][2] | counts)
+    assert "'gone', is not in it" in caplog.text
+
+
+def test_a_log_that_is_cut_short_is_no_stray_file(tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps(PAIR))
+    (tmp_path / "b.json").write_text(json.dumps([CHATGPT, CHATGPT])[:-50])
+    with pytest.raises(BadInputError, match="cut short"):
+        bench.import_logs(tmp_path, tmp_path / "out.json")
+
+
+def test_a_voice_note_is_kept_and_a_citation_mark_is_not(tmp_path):
+    note = {"sender": "human", "content": [{"type": "voice_note", "title": "Pets", "text": FACT}]}
+    cited = 'Try \ue200entity\ue202["city","Bergen",0]\ue201.'
+    cited += " \ue200cite\ue202turn0search1\ue201 It rains【3†source】."
+    log = [{"chat_messages": [note]}, {"mapping": {"a": node(None, "assistant", cited)}}]
+    assert [texts for _, _, texts in sessions_of(tmp_path, json.dumps(log))[0]] == [
+        [FACT],
+        ["Try Bergen. It rains."],
+    ]

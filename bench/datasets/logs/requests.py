@@ -1,0 +1,75 @@
+"""Logs of requests to a model, each with its response beside it or in a record of the same id."""
+
+from collections.abc import Iterator
+
+from crossjudge.bench.datasets.logs import content
+from crossjudge.bench.datasets.logs.columns import (
+    CONVERSATIONS,
+    SPEAKERS,
+    TEXTS,
+    TIMES,
+    USERS,
+    decoded,
+    present,
+    value_at,
+)
+from crossjudge.bench.datasets.logs.conversation import name_in, objects_in
+from crossjudge.bench.datasets.logs.exchanges import Exchange, read_sides
+from crossjudge.bench.datasets.logs.messages import SYSTEM_PROMPTS
+from crossjudge.bench.datasets.logs.survey import Survey
+from crossjudge.bench.files.fields import Fields
+
+NAME = "requests and responses"
+_BODIES = ("request", "request_body", "body", "request.body")
+REQUESTS = ("messages", "request", "request_body", "input", "contents", "prompt", "body")
+REPLIES = ("response", "response_body", "output", "completion", "choices")
+
+
+def _also_in_the_body(*names: str) -> tuple[str, ...]:
+    return (*names, *(f"{body}.{name}" for body in _BODIES for name in names))
+
+
+_USERS = _also_in_the_body(*USERS, "safety_identifier")
+_CONVERSATIONS = _also_in_the_body(*CONVERSATIONS, "metadata.conversation_id", "metadata.session_id")
+_PREVIOUS = (*_also_in_the_body("previous_response_id"), "response.previous_response_id")
+_OTHER_TIMES = (
+    *("start_time", "request.timestamp", "response.created", "response.created_at"),
+    *("response.body.created", "response_body.created"),
+)
+
+
+def recognises(record: Fields) -> bool:
+    if record.has("role") or (record.has(*SPEAKERS) and record.has(*TEXTS)):
+        return False
+    if present(record, REQUESTS) and present(record, REPLIES):
+        return not isinstance(record.get(*REPLIES), int | float)
+    # A request or a response may stand alone, as when the call failed, and in the files of a batch.
+    if any(
+        value_at(record, f"{body}.{name}") for body in _BODIES for name in ("messages", "input", "contents")
+    ):
+        return True
+    if record.has("request_id", "custom_id") and isinstance(decoded(record.get(*REPLIES)), dict):
+        return True
+    last = objects_in(record, "messages")[-1:]
+    return record.has("model", "error", "request_id") and any(
+        each.get("role") in ("user", "tool") for each in last
+    )
+
+
+def read(record: Fields, survey: Survey) -> Iterator[Exchange]:
+    request, reply = read_sides(record, survey, REQUESTS, REPLIES)
+    survey.left_out[content.SYSTEM] += bool(record.get(*SYSTEM_PROMPTS))
+    response = decoded(record.get(*REPLIES))
+    response_id = name_in(record.child("response", response), "id") if isinstance(response, dict) else ""
+    exchange = Exchange(
+        request,
+        reply,
+        user=survey.label(record, "user", _USERS),
+        conversation=survey.label(record, "conversation", _CONVERSATIONS),
+        time=survey.time(record, TIMES) or survey.time(record, _OTHER_TIMES),
+        id=survey.label(record, "id") or response_id or survey.fixed.label(record, "id", ("id",)),
+        previous=survey.fixed.label(record, "previous", _PREVIOUS),
+        trace=survey.fixed.label(record, "trace", ("request_id", "custom_id")),
+    )
+    survey.note(record, SYSTEM_PROMPTS)
+    yield exchange

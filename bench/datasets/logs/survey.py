@@ -1,0 +1,193 @@
+"""Takes each role's field from the records of one file, and keeps account of the unused fields."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import cached_property
+from pathlib import Path
+
+from crossjudge.adapters.protocol import is_dated
+from crossjudge.bench.datasets.logs.columns import (
+    NONE,
+    TEXTS,
+    TIMES,
+    Columns,
+    Names,
+    leaves,
+    prefixes,
+    present,
+    value_at,
+)
+from crossjudge.bench.datasets.logs.conversation import LeftOut, name_in
+from crossjudge.bench.files.dates import parse_time
+from crossjudge.bench.files.fields import Fields, fold
+from crossjudge.manifests.errors import BadInputError
+
+_MOST_SAMPLES, _MOST_FIELDS, _LONGEST_SAMPLE = 8, 1000, 200
+
+
+class UnclearTimeError(BadInputError):
+    """A time has no meaning, or several. The other times of its file are likely to be written alike."""
+
+
+@dataclass
+class Samples:
+    """The first few different values of a field."""
+
+    outermost: str
+    values: list[str] = field(default_factory=list)
+    # Those that stood on a user's message or on a whole conversation.
+    of_users: list[str] = field(default_factory=list)
+    is_text: bool = False
+
+    def add(self, value: object, of_a_user: bool) -> None:
+        if isinstance(value, bool | dict | list):
+            return
+        self.is_text |= isinstance(value, str)
+        text = str(value).strip()[:_LONGEST_SAMPLE]
+        for kept in (self.values, self.of_users) if of_a_user else (self.values,):
+            if text and len(kept) < _MOST_SAMPLES and text not in kept:
+                kept.append(text)
+
+
+@dataclass
+class _Pairing:
+    """Tells whether a second field groups the records otherwise than the first does."""
+
+    seconds: dict[str, str] = field(default_factory=dict)
+    firsts: dict[str, str] = field(default_factory=dict)
+    differs: bool = False
+
+    def is_rival_after(self, first: str, second: str) -> bool:
+        self.differs |= self.seconds.setdefault(first, second) != second
+        self.differs |= self.firsts.setdefault(second, first) != first
+        return self.differs and len(self.firsts) > 1
+
+
+class Survey:
+    """Each accessor takes the field that `--column` names, or else the first documented one with a value."""
+
+    def __init__(self, file: Path, columns: Columns, left_out: LeftOut, seen: set[object]) -> None:
+        """All the files of an import share `seen`."""
+        self.file, self.columns, self.left_out, self._seen = file, columns, left_out, seen
+        # By role, the paths that it was read from.
+        self.read_from: dict[str, dict[str, None]] = defaultdict(dict)
+        # By role, the documented fields that disagree, each with its value in a record where they do.
+        self.rivals: dict[str, dict[str, str]] = {}
+        self.has_named_speakers = False
+        self._used: set[str] = set()
+        self._samples: dict[str, Samples] = {}
+        self._pairings: dict[tuple[str, str], _Pairing] = defaultdict(_Pairing)
+
+    @cached_property
+    def fixed(self) -> "Survey":
+        """The survey of records whose maker has fixed their fields: none is renamed, and none is in doubt."""
+        survey = Survey(self.file, {}, self.left_out, self._seen)
+        survey._used = self._used
+        return survey
+
+    def is_named(self, record: Fields, role: str) -> bool:
+        return bool(present(record, self.columns.get(role, ())))
+
+    def label(self, record: Fields, role: str, documented: Names = (), may_rival: bool = True) -> str:
+        """Returns an id or a name, or a blank."""
+        given = self._given(record, role, documented)
+        labels = {path: label for path in given if (label := name_in(Fields(record.place, given), path))}
+        if not labels:
+            return ""
+        (path, label), *others = labels.items()
+        for other, second in others if may_rival else ():
+            if self._pairings[path, other].is_rival_after(label, second):
+                self.rivals.setdefault(role, labels)
+        self.take(role, path)
+        return label
+
+    def text(self, record: Fields) -> object:
+        """Returns a message's content, which may be a list of parts."""
+        given = self._given(record, "text", TEXTS)
+        texts = {path: value.strip() for path, value in given.items() if isinstance(value, str)}
+        if len(set(texts.values())) > 1:
+            self.rivals.setdefault("text", texts)
+        for path, value in given.items():
+            self.take("text", path)
+            return value
+        return None
+
+    def time(self, record: Fields, documented: Names = TIMES) -> datetime | None:
+        """Exports write 0 for a time that they lack, and tables may hold the day and the hour apart."""
+        values = Fields(record.place, self._given(record, "time", documented))
+        given = {path: text for path in values.record if (text := name_in(values, path)) not in ("", "0")}
+        if not given:
+            return None
+        paths = [*given] if self.is_named(record, "time") else [next(iter(given))]
+        if "date" in given and ":" in (clock := given.get("time", "")) and len(clock) <= len("12:00:00.000"):
+            paths = ["date", "time"]
+        try:
+            time = record.as_time(paths[0], " ".join(given[path] for path in paths))
+        except BadInputError as error:
+            raise UnclearTimeError(*error.args) from None
+        if not is_dated(time):
+            return None
+        if any(_is_another_day(time, text) for path, text in given.items() if path not in paths):
+            self.rivals.setdefault("time", given)
+        self.take("time", *paths)
+        return time
+
+    def is_first_sight(self, message: object) -> bool:
+        """Tells whether no file of the import has shown this message before, and remembers it."""
+        is_new = message not in self._seen
+        self._seen.add(message)
+        return is_new
+
+    def take(self, role: str, *paths: str) -> None:
+        self.read_from[role].update(dict.fromkeys(paths))
+        self.use(*paths)
+
+    def use(self, *paths: str) -> None:
+        self._used.update(map(fold, paths))
+
+    def note(self, record: Fields, used: Iterable[str] = (), of_a_user: bool = True) -> None:
+        """Samples the fields of a record that has been read. `used` are those read without an accessor."""
+        self.use(*used)
+        for name, value in record.record.items():
+            if value is None or fold(name) in self._used:
+                continue
+            for path, leaf in leaves(name, value):
+                if path not in self._samples and len(self._samples) < _MOST_FIELDS:
+                    self._samples[path] = Samples(name)
+                if path in self._samples:
+                    self._samples[path].add(leaf, of_a_user)
+
+    def unused(self) -> dict[str, Samples]:
+        """Returns the fields that had a value and were never used, by path."""
+        return {path: each for path, each in self._samples.items() if self._used.isdisjoint(prefixes(path))}
+
+    def unused_names(self) -> set[str]:
+        """An object of which nothing was used is named once, and not field by field."""
+        entered = {prefix for path in self._used for prefix in prefixes(path)}
+        names = set()
+        for path, samples in (self.unused() | self.fixed.unused()).items():
+            parts, least = path.split("."), samples.outermost.count(".") + 1
+            outer = (".".join(parts[:size]) for size in range(least, len(parts)))
+            names.add(next((name for name in outer if fold(name) not in entered), path))
+        return names - {""}
+
+    def _given(self, record: Fields, role: str, documented: Names) -> dict[str, object]:
+        named = self.columns.get(role, ())
+        paths = present(record, named) or (() if named == (NONE,) else present(record, documented))
+        values = ((path, value_at(record, path)) for path in paths)
+        return {path: value for path, value in values if not _is_blank(value)}
+
+
+def _is_blank(value: object) -> bool:
+    return not value.strip() if isinstance(value, str) else value is None or value == []
+
+
+def _is_another_day(time: datetime, text: str) -> bool:
+    try:
+        other = parse_time(text)
+    except ValueError:
+        return False
+    # A local date beside a time in UTC may be up to two days from it, and mean the same.
+    return is_dated(other) and abs(other - time) > timedelta(days=2)

@@ -1,0 +1,68 @@
+"""Picks the steps of each trace that stand for the conversation: the outermost that were sent something."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from crossjudge.bench.datasets.logs.conversation import NO_MESSAGE, REPEATED, LeftOut, in_time_order
+from crossjudge.bench.datasets.logs.exchanges import Exchange
+
+_INNER = "messages of a trace's inner steps"
+
+
+def outermost(exchanges: Sequence[Exchange], left_out: LeftOut) -> Iterator[Exchange]:
+    """The steps of one trace may come from several files, and pages of an API may overlap."""
+    traces: dict[object, list[Exchange]] = defaultdict(list)
+    seen: set[Exchange] = set()
+    for index, exchange in enumerate(exchanges):
+        # With no id and no time, the same words twice in one conversation may have been said twice.
+        if exchange in seen and (exchange.id or exchange.time or not exchange.conversation):
+            left_out[REPEATED] += len(exchange.request.turns) + len(exchange.reply.turns)
+        else:
+            seen.add(exchange)
+            traces[exchange.trace or index].append(exchange)
+    for steps in traces.values():
+        yield from _of_a_trace(in_time_order(steps, lambda step: step.time), left_out)
+
+
+def _of_a_trace(steps: list[Exchange], left_out: LeftOut) -> Iterator[Exchange]:
+    by_id = {step.id: step for step in steps if step.id}
+    chosen, others = list[Exchange](), list[Exchange]()
+    for step in steps:
+        is_outermost = step.request and not any(each.request for each in _ancestors(step, by_id))
+        (chosen if is_outermost else others).append(step)
+    if (
+        len(chosen) == 1
+        and not chosen[0].reply
+        and (replied := [step for step in others if step.reply.turns])
+    ):
+        last = others.pop(others.index(replied[-1]))
+        left_out[_INNER] += len(last.request.turns)
+        chosen = [replace(chosen[0], reply=last.reply, time=chosen[0].time or last.time)]
+    for step in others:
+        reason = _INNER if any(step.parent for step in steps) else "replies to no request"
+        left_out[reason] += len(step.request.turns) + len(step.reply.turns)
+        left_out[NO_MESSAGE] += not (step.request.turns or step.reply.turns)
+    users, conversations = {step.user for step in steps}, {step.conversation for step in steps}
+    for step in chosen:
+        outer = [step, *_ancestors(step, by_id)]
+        yield replace(
+            step,
+            user=next((each.user for each in outer if each.user), only_one(users)),
+            conversation=next(
+                (each.conversation for each in outer if each.conversation), only_one(conversations)
+            ),
+        )
+
+
+def only_one(names: set[str]) -> str:
+    """Returns the one name that is not blank, or a blank where there are several or none."""
+    return min(names - {""}) if len(names - {""}) == 1 else ""
+
+
+def _ancestors(step: Exchange, by_id: dict[str, Exchange]) -> Iterator[Exchange]:
+    """Where a step between is missing, the record of the trace itself still stands above."""
+    seen = {step.id}
+    while step.parent and (above := by_id.get(step.parent) or by_id.get(step.trace)) and above.id not in seen:
+        seen.add(above.id)
+        yield (step := above)
