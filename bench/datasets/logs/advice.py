@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from crossjudge.bench.datasets.logs.columns import NONE, SPEAKERS, TEXTS, Columns, Names
-from crossjudge.bench.datasets.logs.exchanges import Exchange, Side
+from crossjudge.bench.datasets.logs.exchanges import Body, Exchange
 from crossjudge.bench.datasets.logs.messages import ROLE_WORDS
-from crossjudge.bench.datasets.logs.survey import Samples, Survey
+from crossjudge.bench.datasets.logs.survey import FieldSamples, Survey
 from crossjudge.bench.files.dates import parse_time
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W_A-Z]+")
@@ -38,7 +38,7 @@ _A_REPLY = re.compile("answer|reply|response|output|completion|result|assistant|
 
 
 @dataclass(frozen=True)
-class Doubt:
+class FieldDoubt:
     role: str
     cause: str
     # Each field that may hold the role, with some of its values.
@@ -46,34 +46,36 @@ class Doubt:
     likeliest: Names
 
 
-def of_roles(surveys: Sequence[Survey], columns: Columns, has_several_users: bool) -> Iterator[Doubt]:
+def of_roles(surveys: Sequence[Survey], columns: Columns, has_several_users: bool) -> Iterator[FieldDoubt]:
     """Yields the doubts about logs that were read: fields that disagree, and unused ones that may matter."""
     for role, values in {role: each for survey in surveys for role, each in survey.rivals.items()}.items():
         if role not in columns:
             cause = f"more than one field could hold the {role}, and they disagree"
-            yield Doubt(role, cause, {path: [value] for path, value in values.items()}, (next(iter(values)),))
+            yield FieldDoubt(
+                role, cause, {path: [value] for path, value in values.items()}, (next(iter(values)),)
+            )
     # One user for all the logs may be the account of the application that wrote them.
     unnamed = [survey for survey in surveys if not (has_several_users and survey.read_from["user"])]
     senders = not any(survey.has_named_speakers for survey in unnamed)
     people = _candidates(unnamed, lambda path, values: _is_a_person(path, values, senders), of_users=True)
     if people and "user" not in columns:
         likeliest = min(people, key=lambda path: ("name" in path.lower(), -len(people[path])))
-        yield Doubt("user", "a field that was not used may tell the users apart", people, (likeliest,))
+        yield FieldDoubt("user", "a field that was not used may tell the users apart", people, (likeliest,))
     times = _candidates([survey for survey in surveys if not survey.read_from["time"]], _is_a_time)
     if times and "time" not in columns:
         likeliest = min(times, key=lambda path: bool(re.search("updat|modif|end|clos", _words(path))))
-        yield Doubt("time", "a field that was not used may hold the times", times, (likeliest,))
+        yield FieldDoubt("time", "a field that was not used may hold the times", times, (likeliest,))
 
 
-def of_conversations(surveys: Sequence[Survey], columns: Columns) -> Iterator[Doubt]:
+def of_conversations(surveys: Sequence[Survey], columns: Columns) -> Iterator[FieldDoubt]:
     """This one is no reason to refuse, and only completes the advice of another."""
     unnamed = [survey for survey in surveys if not survey.read_from["conversation"]]
     found = _candidates(unnamed, lambda path, _: bool(_A_CONVERSATION.search(_words(path))))
     if found and "conversation" not in columns:
-        yield Doubt("conversation", "", found, (next(iter(found)),))
+        yield FieldDoubt("conversation", "", found, (next(iter(found)),))
 
 
-def of_messages(survey: Survey) -> Iterator[Doubt]:
+def of_messages(survey: Survey) -> Iterator[FieldDoubt]:
     """Yields the doubts about a file in which no field of the text, or none of the role, was found."""
     fields = {path: each.values for path, each in survey.unused().items() if each.is_text and each.values}
     roles = {path: values for path, values in fields.items() if _is_a_role(path, values)}
@@ -85,7 +87,7 @@ def of_messages(survey: Survey) -> Iterator[Doubt]:
         replies = [path for path in likeliest if _A_REPLY.search(_words(path))]
         asked = [path for path in likeliest if path not in replies and _A_REQUEST.search(_words(path))]
         if asked and replies:
-            yield Doubt(
+            yield FieldDoubt(
                 "text",
                 "no field says who spoke, and two may be a request and its reply",
                 texts,
@@ -103,37 +105,37 @@ def of_messages(survey: Survey) -> Iterator[Doubt]:
         not survey.read_from["role"]
         and (who := max(roles, key=lambda path: _role_words(roles[path]))) != "role"
     ):
-        yield Doubt("role", "no documented field says who spoke", roles, (who,))
+        yield FieldDoubt("role", "no documented field says who spoke", roles, (who,))
     if not survey.read_from["text"] and likeliest[0].lower() not in TEXTS:
-        yield Doubt("text", "no documented field holds the text", texts, (likeliest[0],))
+        yield FieldDoubt("text", "no documented field holds the text", texts, (likeliest[0],))
 
 
-def of_exchanges(exchanges: Sequence[Exchange], columns: Columns) -> Iterator[Doubt]:
+def of_exchanges(exchanges: Sequence[Exchange], columns: Columns) -> Iterator[FieldDoubt]:
     """Yields a doubt where most requests, or most replies, are JSON of the application's own."""
-    sides = [each.request for each in exchanges], [each.reply for each in exchanges]
-    is_unread = [sum(bool(s.unread) for s in own) > sum(bool(s.turns) for s in own) for own in sides]
+    bodies = [each.request for each in exchanges], [each.reply for each in exchanges]
+    is_unread = [sum(bool(s.unread) for s in own) > sum(bool(s.turns) for s in own) for own in bodies]
     if not any(is_unread) or len(columns.get("text", ())) == 2:
         return
     candidates: dict[str, list[str]] = {}
-    for path, text in (pair for own in sides for side in own for pair in side.unread):
+    for path, text in (pair for own in bodies for body in own for pair in body.unread):
         candidates.setdefault(path, [text])
     likeliest = (
-        _likeliest_text(own, words, candidates) if unread else next((side.path for side in own if side), "")
-        for own, words, unread in zip(sides, (_A_REQUEST, _A_REPLY), is_unread, strict=True)
+        _likeliest_text(own, words, candidates) if unread else next((body.path for body in own if body), "")
+        for own, words, unread in zip(bodies, (_A_REQUEST, _A_REPLY), is_unread, strict=True)
     )
     names = (*columns.get("text", ())[:1], *tuple(likeliest)[len(columns.get("text", ())) :])
-    yield Doubt(
+    yield FieldDoubt(
         "text", "the requests or the replies are in no known form", candidates, tuple(filter(None, names))
     )
 
 
-def without(doubt: Doubt, why: str) -> Doubt:
+def without(doubt: FieldDoubt, why: str) -> FieldDoubt:
     """Returns the doubt with the advice to do without its role."""
-    return Doubt(doubt.role, f"{doubt.cause} (but {why})", doubt.candidates, (NONE,))
+    return FieldDoubt(doubt.role, f"{doubt.cause} (but {why})", doubt.candidates, (NONE,))
 
 
-def _likeliest_text(sides: Sequence[Side], words: re.Pattern[str], samples: dict[str, list[str]]) -> str:
-    uses = Counter(path for side in sides for path, _ in side.unread)
+def _likeliest_text(bodies: Sequence[Body], words: re.Pattern[str], samples: dict[str, list[str]]) -> str:
+    uses = Counter(path for body in bodies for path, _ in body.unread)
 
     def merit(path: str) -> tuple[int, bool, int]:
         last = _words(path.rpartition(".")[2])
@@ -146,10 +148,10 @@ def _candidates(
     surveys: Sequence[Survey], fits: Callable[[str, list[str]], bool], of_users: bool = False
 ) -> dict[str, list[str]]:
     """Returns the unused fields that fit and have more than one value, over all the files."""
-    pooled: dict[str, Samples] = {}
+    pooled: dict[str, FieldSamples] = {}
     for path, samples in (pair for survey in surveys for pair in survey.unused().items()):
         for value in samples.of_users if of_users else samples.values:
-            pooled.setdefault(path, Samples(path)).add(value, False)
+            pooled.setdefault(path, FieldSamples(path)).add(value, False)
     return {
         path: each.values for path, each in pooled.items() if len(each.values) > 1 and fits(path, each.values)
     }

@@ -60,7 +60,7 @@ def result(message: Fields, content: object, left_out: LeftOut) -> str:
     """A tool may give parts, or any JSON of its own."""
     values = content if isinstance(content, list) else [content]
     kinds = [value.get("type", value.get("content_type")) for value in values if isinstance(value, dict)]
-    if any(kind in (*_TEXT, *_NOT_KEPT) for kind in kinds):
+    if any(kind in (*_TEXT, *_RESULTS, *_NOT_KEPT) for kind in kinds):
         return "\n".join(text for _, text in pieces(message, content, left_out))
     return _as_text(content or None) if isinstance(content, list) else _as_text(content)
 

@@ -19,7 +19,7 @@ _WITHIN = {
 
 
 @dataclass(frozen=True)
-class Side:
+class Body:
     """A request, or its reply."""
 
     turns: tuple[LogMessage, ...] = ()
@@ -33,8 +33,8 @@ class Side:
 
 @dataclass(frozen=True)
 class Exchange:
-    request: Side
-    reply: Side
+    request: Body
+    reply: Body
     user: str = ""
     conversation: str = ""
     time: datetime | None = None
@@ -46,26 +46,26 @@ class Exchange:
     parent: str = ""
 
 
-def read_sides(record: Fields, survey: Survey, requests: Names, replies: Names) -> tuple[Side, Side]:
+def read_bodies(record: Fields, survey: Survey, requests: Names, replies: Names) -> tuple[Body, Body]:
     """Reads each from the field that `--column text` names, or else from the first of these."""
     named = survey.columns.get("text", ())
-    request = _side(record, survey, (*named[:1], *requests), "user")
-    reply = _side(record, survey, (*named[1:], *replies), "assistant")
+    request = _read_body(record, survey, (*named[:1], *requests), "user")
+    reply = _read_body(record, survey, (*named[1:], *replies), "assistant")
     # An agent's graph returns its whole state, which ends with the request and then the reply.
     prompts = [index for index, turn in enumerate(reply.turns) if turn.role == "user"]
     if prompts and request:
         survey.left_out[REPEATED] += len(request.turns)
         end = prompts[-1] + 1
-        return Side(reply.turns[:end], request.path), Side(reply.turns[end:], reply.path)
+        return Body(reply.turns[:end], request.path), Body(reply.turns[end:], reply.path)
     # A logger may add the reply to the list that it was sent, before it writes both.
-    sent, given = ([(turn.speaker, turn.text) for turn in side.turns] for side in (request, reply))
+    sent, given = ([(turn.speaker, turn.text) for turn in body.turns] for body in (request, reply))
     if given and sent[-len(given) :] == given:
         survey.left_out[REPEATED] += len(given)
-        return Side(request.turns[: -len(given)], request.path), reply
+        return Body(request.turns[: -len(given)], request.path), reply
     return request, reply
 
 
-def _side(record: Fields, survey: Survey, paths: Names, role: str) -> Side:
+def _read_body(record: Fields, survey: Survey, paths: Names, role: str) -> Body:
     for path in present(record, paths):
         value, is_named = value_at(record, path), path in survey.columns.get("text", ())
         # A number under such a name is a count of tokens.
@@ -77,13 +77,13 @@ def _side(record: Fields, survey: Survey, paths: Names, role: str) -> Side:
             messages = [{"role": role, "content": value}]
         if messages is None:
             texts = ((at, leaf[:200]) for at, leaf in leaves(path, value) if isinstance(leaf, str))
-            return Side((), path, tuple(texts))
+            return Body((), path, tuple(texts))
         survey.take("text", *_paths_read(record, path, role))
         children = (record.child(f"{path} {number}", each) for number, each in enumerate(messages, 1))
         turns = (turn for message in children for turn in read_message(message, survey.fixed))
         # Each request repeats the texts before it, and all the requests are held at once.
-        return Side(tuple(replace(turn, text=sys.intern(turn.text)) for turn in turns), path)
-    return Side()
+        return Body(tuple(replace(turn, text=sys.intern(turn.text)) for turn in turns), path)
+    return Body()
 
 
 def _paths_read(record: Fields, path: str, role: str) -> Names:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from crossjudge.bench.datasets.logs.columns import present
 from crossjudge.bench.datasets.logs.conversation import name_in, objects_in
-from crossjudge.bench.datasets.logs.exchanges import Exchange, Side, read_sides
+from crossjudge.bench.datasets.logs.exchanges import Body, Exchange, read_bodies
 from crossjudge.bench.datasets.logs.survey import Survey
 from crossjudge.bench.files.fields import Fields
 
@@ -42,10 +42,10 @@ def read(record: Fields, survey: Survey) -> Iterator[Exchange]:
 def _step(record: Fields, survey: Survey, trace: str) -> Exchange:
     kind, parent = record.get("type"), name_in(record, "parentObservationId")
     is_outermost = not parent or record.flag("isRootObservation")
-    request = reply = Side()
+    request = reply = Body()
     if kind not in _KINDS or kind == "GENERATION" or (kind in _WRAPPERS and is_outermost):
         unquoted = {name: _unquoted(value) for name, value in record.record.items()}
-        request, reply = read_sides(Fields(record.place, unquoted), survey, ("input",), ("output",))
+        request, reply = read_bodies(Fields(record.place, unquoted), survey, ("input",), ("output",))
     exchange = Exchange(
         request,
         reply,

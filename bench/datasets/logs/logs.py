@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crossjudge.bench.datasets.logs import advice, threads, traces
-from crossjudge.bench.datasets.logs.advice import Doubt
+from crossjudge.bench.datasets.logs.advice import FieldDoubt
 from crossjudge.bench.datasets.logs.columns import NONE, ROLES, Columns, check_columns
 from crossjudge.bench.datasets.logs.conversation import OTHER_FILES, Conversation, LeftOut
 from crossjudge.bench.datasets.logs.exchanges import Exchange
 from crossjudge.bench.datasets.logs.histories import LoggedHistory, histories, warn_of_lookalikes
 from crossjudge.bench.datasets.logs.reading import LogFile
-from crossjudge.bench.datasets.logs.sources import Source, Sources
+from crossjudge.bench.datasets.logs.sources import LogSource, LogSources
 from crossjudge.bench.datasets.logs.survey import Survey, UnclearTimeError
 from crossjudge.bench.files.fields import fold
 from crossjudge.manifests.errors import BadInputError, log
@@ -66,11 +66,11 @@ class _Attempt:
         self.warnings: list[str] = []
         self.surveys: list[Survey] = []
         # The files in which nothing was recognised, and why each thing that was passed over was.
-        self._strays: list[tuple[Source, Survey]] = []
+        self._strays: list[tuple[LogSource, Survey]] = []
         self._faults: list[BadInputError] = []
         self._exchanges: list[Exchange] = []
         self._seen: set[object] = set()
-        sources = Sources(own, self.left_out)
+        sources = LogSources(own, self.left_out)
         found = self._conversations(source for path in paths for source in sources.of(path))
         self.histories = histories(found, self.left_out)
         self._faults += sources.empty
@@ -103,7 +103,7 @@ class _Attempt:
             cause = f"there is no message to import ({counts})" if counts else "there is no message to import"
             raise self._faults[0] if self._faults else BadInputError(self.place, cause, _LAYOUTS)
 
-    def _conversations(self, sources: Iterator[Source]) -> Iterator[Conversation]:
+    def _conversations(self, sources: Iterator[LogSource]) -> Iterator[Conversation]:
         exchanges, layouts = list[Exchange](), dict[tuple[str, str], str]()
         for layout, found in (each for source in sources for each in self._read(source)):
             if isinstance(found, Exchange):
@@ -120,7 +120,7 @@ class _Attempt:
             self.layouts[layouts[first.trace, first.id]] += 1
             yield conversation
 
-    def _read(self, source: Source) -> Iterator[tuple[str, Conversation | Exchange]]:
+    def _read(self, source: LogSource) -> Iterator[tuple[str, Conversation | Exchange]]:
         file = LogFile(source.text, survey := Survey(source.path, self.columns, LeftOut(), self._seen))
         try:
             yield from file
@@ -142,7 +142,7 @@ class _Attempt:
         if source.is_declared:
             self.warnings.append(f"Left out: {source.path}, which holds no log in a known layout.")
 
-    def _doubts(self) -> Iterator[Doubt]:
+    def _doubts(self) -> Iterator[FieldDoubt]:
         for source, survey in self._strays:
             doubts = [doubt for doubt in advice.of_messages(survey) if doubt.role not in self.columns]
             if source.is_declared or not self.histories:
@@ -160,7 +160,7 @@ class _Attempt:
 
 def _refusal(first: _Attempt, paths: Sequence[Path], own: Collection[Path]) -> BadInputError:
     """The advice is tried before it is given, as one column may bring the doubt about another to light."""
-    attempt, doubts = first, dict[str, Doubt]()
+    attempt, doubts = first, dict[str, FieldDoubt]()
     failure = None
     for _ in ROLES:
         if not (fresh := [doubt for doubt in attempt.doubts if doubt.role not in doubts]):
@@ -196,11 +196,11 @@ def _refusal(first: _Attempt, paths: Sequence[Path], own: Collection[Path]) -> B
     return refusal
 
 
-def _with_advice(columns: Columns, doubts: dict[str, Doubt]) -> Columns:
+def _with_advice(columns: Columns, doubts: dict[str, FieldDoubt]) -> Columns:
     return {**columns, **{role: doubt.likeliest for role, doubt in doubts.items()}}
 
 
-def _candidate_lines(doubts: dict[str, Doubt]) -> Iterator[str]:
+def _candidate_lines(doubts: dict[str, FieldDoubt]) -> Iterator[str]:
     for role, doubt in doubts.items():
         likeliest_first = sorted(doubt.candidates, key=lambda path: path not in doubt.likeliest)
         for path in likeliest_first[:_MOST_CANDIDATES]:

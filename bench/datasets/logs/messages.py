@@ -1,5 +1,6 @@
 """One message, and lists of them as OpenAI's and Anthropic's APIs take them."""
 
+import unicodedata
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -95,12 +96,16 @@ def _who(record: Fields, survey: Survey) -> tuple[str, str]:
         role = survey.label(record, "role", ("type",))
     if not (role or speaker):
         return "", ""
-    role = ROLE_WORDS.get(role.lower(), role.lower()) if role else ROLE_WORDS.get(speaker.lower(), "user")
+    role = ROLE_WORDS.get(_as_word(role), role.lower()) if role else ROLE_WORDS.get(_as_word(speaker), "user")
     name = survey.fixed.label(record, "role", ("name",))
-    if speaker.lower() in ROLE_WORDS:
+    if _as_word(speaker) in ROLE_WORDS:
         speaker = ""
     survey.has_named_speakers |= role == "user" and bool(name or speaker)
     return role, name or speaker or role
+
+
+def _as_word(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).casefold().rstrip(".:")
 
 
 def _pieces(record: Fields, role: str, said: object, survey: Survey) -> list[tuple[bool, str]]:

@@ -9,7 +9,7 @@ from typing import Any
 from crossjudge.bench.datasets.logs import content
 from crossjudge.bench.datasets.logs.columns import decoded
 from crossjudge.bench.datasets.logs.conversation import NO_MESSAGE, name_in, object_in, objects_in
-from crossjudge.bench.datasets.logs.exchanges import Exchange, read_sides
+from crossjudge.bench.datasets.logs.exchanges import Exchange, read_bodies
 from crossjudge.bench.datasets.logs.survey import Survey
 from crossjudge.bench.files.fields import Fields
 
@@ -92,7 +92,7 @@ def _step(span: _Span, survey: Survey) -> Exchange:
         and record.get("llm.request.type") != "embedding"
     )
     fields = ((_INPUT, "gen_ai.prompt"), (_OUTPUT, "gen_ai.completion")) if is_speech else ((), ())
-    request, reply = read_sides(record, survey, *fields)
+    request, reply = read_bodies(record, survey, *fields)
     survey.left_out[content.SYSTEM] += record.has(_SYSTEM)
     trace, name = _ids(span.record)
     exchange = Exchange(

@@ -142,11 +142,12 @@ class LogFile:
         layout = next((each for each in RECORD_LAYOUTS if each.recognises(record)), None)
         is_a_pair = len(self.survey.columns.get("text", ())) == 2 and self.survey.is_named(record, "text")
         # Among requests, a list of messages is a request that got no response.
-        if (layout is messages and self._has_requests) or (layout not in _EXPORTS and is_a_pair):
+        is_unanswered = layout is messages and self._has_requests and requests.awaits_a_reply(record)
+        if is_unanswered or (layout not in _EXPORTS and is_a_pair):
             layout = requests
         if self._is_a_table and layout is messages and not isinstance(decoded(record.get("messages")), list):
             return None
-        self._has_requests |= layout is requests
+        self._has_requests |= layout is requests and record.has(*requests.REPLIES)
         return layout
 
     def _read_one(self, record: Fields, layout: RecordLayout) -> Read:
@@ -177,7 +178,8 @@ class LogFile:
             survey.left_out[NO_MESSAGE] += len(records)
             for record in records:
                 self.first_unknown = self.first_unknown or record
-                (survey.fixed if self.is_a_log else survey).note(record)
+                # A dataset's questions and answers are no request and reply, and must not be advised as such.
+                (survey.fixed if self.is_a_log or record.has("questions") else survey).note(record)
 
     def _read_within(self, record: Fields, holder: str) -> Read:
         """The record holds conversations or traces or, where it lists messages, is one conversation."""

@@ -14,7 +14,7 @@ from crossjudge.bench.datasets.logs.columns import (
     value_at,
 )
 from crossjudge.bench.datasets.logs.conversation import name_in, objects_in
-from crossjudge.bench.datasets.logs.exchanges import Exchange, read_sides
+from crossjudge.bench.datasets.logs.exchanges import Exchange, read_bodies
 from crossjudge.bench.datasets.logs.messages import SYSTEM_PROMPTS
 from crossjudge.bench.datasets.logs.survey import Survey
 from crossjudge.bench.files.fields import Fields
@@ -50,14 +50,17 @@ def recognises(record: Fields) -> bool:
         return True
     if record.has("request_id", "custom_id") and isinstance(decoded(record.get(*REPLIES)), dict):
         return True
-    last = objects_in(record, "messages")[-1:]
-    return record.has("model", "error", "request_id") and any(
-        each.get("role") in ("user", "tool") for each in last
-    )
+    # A saved conversation may name its model too, and then its `id` is its own.
+    is_saved = record.has("id") and not present(record, CONVERSATIONS)
+    return record.has("model", "error", "request_id") and not is_saved and awaits_a_reply(record)
+
+
+def awaits_a_reply(record: Fields) -> bool:
+    return any(last.get("role") in ("user", "tool") for last in objects_in(record, "messages")[-1:])
 
 
 def read(record: Fields, survey: Survey) -> Iterator[Exchange]:
-    request, reply = read_sides(record, survey, REQUESTS, REPLIES)
+    request, reply = read_bodies(record, survey, REQUESTS, REPLIES)
     survey.left_out[content.SYSTEM] += bool(record.get(*SYSTEM_PROMPTS))
     response = decoded(record.get(*REPLIES))
     response_id = name_in(record.child("response", response), "id") if isinstance(response, dict) else ""

@@ -23,14 +23,14 @@ _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, 
 
 
 @dataclass(frozen=True)
-class Source:
+class LogSource:
     path: Path
     text: Iterable[str]
     # Whether the user or an export's own naming says that it is a log, so that it may not be passed over.
     is_declared: bool
 
 
-class Sources:
+class LogSources:
     """In a folder, the files that are the command's `own`, or inside one of them, are no logs."""
 
     def __init__(self, own: Collection[Path], left_out: LeftOut) -> None:
@@ -38,14 +38,14 @@ class Sources:
         # The folders and zips that held no log. One part of a split export may hold only files or settings.
         self.empty: list[BadInputError] = []
 
-    def of(self, path: Path, is_declared: bool = True) -> Iterator[Source]:
+    def of(self, path: Path, is_declared: bool = True) -> Iterator[LogSource]:
         if path.is_dir():
             for file in self._in_folder(path):
                 yield from self.of(file, "conversations" in file.name.lower() and _is_of_an_export(file.name))
         elif _is_a_zip(path.name) and path.is_file():
             yield from self._in_zip(path, path, is_declared)
         else:
-            yield Source(path, TextFile(path), is_declared)
+            yield LogSource(path, TextFile(path), is_declared)
 
     def _in_folder(self, folder: Path) -> list[Path]:
         files = [
@@ -70,7 +70,7 @@ class Sources:
 
     def _in_zip(
         self, path: Path, file: Path | IO[bytes], is_declared: bool, depth: int = 1
-    ) -> Iterator[Source]:
+    ) -> Iterator[LogSource]:
         try:
             archive = zipfile.ZipFile(file)
         except _ZIP_ERRORS as error:
@@ -99,7 +99,7 @@ class Sources:
                     raise BadInputError(path, cause, "If you trust it, unpack it first.")
                 within = path / member.filename.lstrip("/")
                 if not _is_a_zip(member.filename):
-                    yield Source(within, _Member(path, archive, member), True)
+                    yield LogSource(within, _Member(path, archive, member), True)
                     continue
                 try:
                     inner = archive.open(member)

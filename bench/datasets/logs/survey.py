@@ -32,7 +32,7 @@ class UnclearTimeError(BadInputError):
 
 
 @dataclass
-class Samples:
+class FieldSamples:
     """The first few different values of a field."""
 
     outermost: str
@@ -77,7 +77,7 @@ class Survey:
         self.rivals: dict[str, dict[str, str]] = {}
         self.has_named_speakers = False
         self._used: set[str] = set()
-        self._samples: dict[str, Samples] = {}
+        self._samples: dict[str, FieldSamples] = {}
         self._pairings: dict[tuple[str, str], _Pairing] = defaultdict(_Pairing)
 
     @cached_property
@@ -155,11 +155,11 @@ class Survey:
                 continue
             for path, leaf in leaves(name, value):
                 if path not in self._samples and len(self._samples) < _MOST_FIELDS:
-                    self._samples[path] = Samples(name)
+                    self._samples[path] = FieldSamples(name)
                 if path in self._samples:
                     self._samples[path].add(leaf, of_a_user)
 
-    def unused(self) -> dict[str, Samples]:
+    def unused(self) -> dict[str, FieldSamples]:
         """Returns the fields that had a value and were never used, by path."""
         return {path: each for path, each in self._samples.items() if self._used.isdisjoint(prefixes(path))}
 

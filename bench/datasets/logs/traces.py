@@ -31,6 +31,9 @@ def _of_a_trace(steps: list[Exchange], left_out: LeftOut) -> Iterator[Exchange]:
     for step in steps:
         is_outermost = step.request and not any(each.request for each in _ancestors(step, by_id))
         (chosen if is_outermost else others).append(step)
+    # A request may have no text, as when it is an image, and still have a reply.
+    if not chosen and (answered := [step for step in others if step.request.path and step.reply.turns]):
+        chosen = [others.pop(others.index(answered[0]))]
     if (
         len(chosen) == 1
         and not chosen[0].reply

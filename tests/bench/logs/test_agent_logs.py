@@ -247,3 +247,20 @@ def test_gemini_cli_keeps_its_tools_and_not_what_was_rewound(tmp_path):
         {"id": "3", "type": "gemini", "content": "", "toolCalls": [{"name": "note", "result": "saved"}]},
     ]
     assert texts_of(tmp_path, log) == [["I ski.", "[tool call: note]", "saved"]]
+
+
+def test_saved_conversations_that_name_their_model_are_not_taken_for_requests(tmp_path):
+    log = [{"id": name, "model": "m", "messages": [ROW, GOOD, said("user", name)]} for name in "ab"]
+    assert texts_of(tmp_path, log) == [[*TALK[:2], "a"], [*TALK[:2], "b"]]
+
+
+def test_the_reply_to_an_image_is_kept(tmp_path):
+    assert texts_of(tmp_path, [request([said("user", [{"type": "image_url"}])], "A ferret.")]) == [
+        ["A ferret."]
+    ]
+
+
+def test_a_spans_tool_result_is_its_text(tmp_path):
+    result = {"role": "tool", "parts": [{"type": "tool_call_response", "id": "c", "response": "saved"}]}
+    attributes = {"gen_ai.input.messages": json.dumps([*logs.in_parts([ROW]), result])}
+    assert texts_of(tmp_path, [logs.otlp(logs.span(0, attributes))]) == [["I row.", "saved"]]

@@ -234,6 +234,7 @@ def test_an_undated_history_stays_undated_and_in_order_when_it_is_resized(import
     ("log", "questions", "cause"),
     [
         ('{"title": "Notes"}', None, "not a conversation or message"),
+        ('{"questions": [{"question": "Who is it?", "answer": "Ana"}]}', None, "not a conversation"),
         (as_lines(said("system", "Be brief.")), None, "no message to import .*system prompts: 1"),
         ("role,text,date\nuser,Hi,03/04/2025\n", None, "day first or month first"),
         (json.dumps(CHATGPT | {"current_node": None}), None, "has branches"),
@@ -369,3 +370,7 @@ def test_a_voice_note_is_kept_and_a_citation_mark_is_not(tmp_path):
         [FACT],
         ["Try Bergen. It rains."],
     ]
+
+
+def test_a_role_is_read_as_people_type_it(tmp_path):
+    assert sessions_of(tmp_path, "role,text\nUser:,One\n\uff22\uff2f\uff34,Two\n")[0][0][2] == ["One", "Two"]
