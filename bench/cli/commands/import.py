@@ -1,6 +1,5 @@
 """crossjudge import"""
 
-import shlex
 from pathlib import Path
 from typing import Any
 
@@ -49,29 +48,7 @@ def command(output: Output, logs: tuple[Path, ...], out: Path, **settings: Any) 
     A LOG is a file or a folder: messages, requests with their responses, Langfuse's traces, OpenTelemetry's
     spans, the transcripts of Claude Code or Codex, ChatGPT's or Claude's export (or its zips), or CSV.
     """
-    from crossjudge.bench.datasets.logs.logs import ColumnsNeededError, as_flags
     from crossjudge.bench.reports.imports import import_blocks
 
-    try:
-        imported = bench.import_logs(logs, out, progress=output.progress, **settings)
-    except ColumnsNeededError as error:
-        place, cause, remedy = error.args
-        # A flag replaces the config's columns, so the command names all of them.
-        whole = shlex.join(
-            ["crossjudge", "import", *map(str, logs), *_other_flags(), *as_flags(error.columns)]
-        )
-        findings = remedy.rpartition("\n")[0]
-        raise ColumnsNeededError(place, cause, f"{findings}\nFor the likeliest reading:\n  {whole}") from None
+    imported = bench.import_logs(logs, out, progress=output.progress, **settings)
     output.show(imported, *import_blocks(imported, out))
-
-
-def _other_flags() -> list[str]:
-    """Returns the flags that this command was given, apart from `--column`."""
-    context, words = click.get_current_context(), []
-    for option in context.command.params:
-        was_typed = context.get_parameter_source(str(option.name)) is click.core.ParameterSource.COMMANDLINE
-        if isinstance(option, click.Option) and was_typed and option.name != "columns":
-            given = context.params[str(option.name)]
-            for value in given if option.multiple else [given]:
-                words += [option.opts[0]] if option.is_flag else [option.opts[0], str(value)]
-    return words

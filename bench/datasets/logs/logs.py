@@ -16,17 +16,11 @@ from crossjudge.bench.datasets.logs.reading import LogFile
 from crossjudge.bench.datasets.logs.sources import LogSource, LogSources
 from crossjudge.bench.datasets.logs.survey import Survey, UnclearTimeError
 from crossjudge.bench.files.fields import fold
-from crossjudge.manifests.errors import BadInputError, log
+from crossjudge.manifests.errors import BadInputError, UnnamedColumnsError, log
 from crossjudge.manifests.text import brief, did_you_mean
 
 _LAYOUTS = "Give logs in a layout that docs/importing.md lists, or name their fields with --column ROLE=NAME."
 _MOST_WARNINGS, _MOST_CANDIDATES = 5, 8
-
-
-class ColumnsNeededError(BadInputError):
-    """The logs can be read in more than one way. `columns` are all those of the likeliest reading."""
-
-    columns: Columns
 
 
 @dataclass(frozen=True)
@@ -49,12 +43,6 @@ def read_logs(paths: Sequence[Path], own: Collection[Path], columns: Columns) ->
         log.warning("%s", warning)
     warn_of_lookalikes(history.id for history in attempt.histories)
     return Logs(attempt.histories, attempt.layouts, +attempt.left_out, attempt.unused_fields)
-
-
-def as_flags(columns: Columns) -> list[str]:
-    return [
-        word for role, names in columns.items() for name in names for word in ("--column", f"{role}={name}")
-    ]
 
 
 class _Attempt:
@@ -183,16 +171,19 @@ def _refusal(first: _Attempt, paths: Sequence[Path], own: Collection[Path]) -> B
             failure = error
             break
     advised = _with_advice(first.columns, doubts)
+    flags = " ".join(
+        f"--column {shlex.quote(f'{role}={name}')}" for role in advised for name in advised[role]
+    )
     cause = "; and ".join(doubt.cause for doubt in doubts.values() if doubt.cause)
     lines = ["The candidates are:", *_candidate_lines(doubts), *_reading_lines(first)]
     if failure:
-        lines.append(f"The likeliest reading, {shlex.join(as_flags(advised))}, fails too: {failure}")
+        lines.append(f"The likeliest reading, {flags}, fails too: {failure}")
         return BadInputError(first.place, cause, "\n".join(lines))
     if optional := [role for role in ("user", "time") if role in doubts and advised[role] != (NONE,)]:
         lines.append(f"If no field holds the {' or the '.join(optional)}, give `{NONE}` as its name.")
-    lines.append(f"For the likeliest reading, give {shlex.join(as_flags(advised))}")
-    refusal = ColumnsNeededError(first.place, cause, "\n".join(lines))
-    refusal.columns = advised
+    lines.append(f"For the likeliest reading, give {flags}")
+    refusal = UnnamedColumnsError(first.place, cause, "\n".join(lines))
+    refusal.columns = {role: [*names] for role, names in advised.items()}
     return refusal
 
 

@@ -7,8 +7,7 @@ from pathlib import Path
 import pytest
 
 from crossjudge import bench
-from crossjudge.bench.datasets.logs.logs import ColumnsNeededError
-from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.errors import BadInputError, UnnamedColumnsError
 from support.logs import as_lines, completion, imported, run_as_printed, said, sessions_in, trace
 
 CASES = Path(__file__).with_name("cases")
@@ -115,7 +114,7 @@ def table(header, rows):
 def test_the_advice_of_a_refusal_is_whole_and_right(tmp_path, log):
     try:
         sessions, _ = imported(tmp_path, log)
-    except ColumnsNeededError as refusal:
+    except UnnamedColumnsError as refusal:
         sessions, _ = imported(tmp_path, log, columns=refusal.columns)
     assert sessions == ANA_AND_BO
 
@@ -130,7 +129,7 @@ def test_the_advice_of_a_refusal_is_whole_and_right(tmp_path, log):
 )
 def test_two_documented_fields_that_disagree_are_refused(tmp_path, header, second):
     rows = [*ROWS, ("cy", *ROWS[0][1:]), ("cy", *ROWS[1][1:])]
-    with pytest.raises(ColumnsNeededError, match=f"(?s)disagree.*={header.split(',')[-1]}: "):
+    with pytest.raises(UnnamedColumnsError, match=f"(?s)disagree.*={header.split(',')[-1]}: "):
         imported(tmp_path, table(header, [(*row, cell) for row, cell in zip(rows, second, strict=True)]))
 
 
@@ -148,7 +147,7 @@ def test_a_field_that_differs_only_between_files_tells_users_apart(tmp_path):
     (tmp_path / "logs").mkdir()
     for user in ("ana", "bo"):
         (tmp_path / f"logs/{user}.jsonl").write_text(as_lines(said("user", f"I am {user}.", end_user=user)))
-    with pytest.raises(ColumnsNeededError, match="user=end_user: 'ana', 'bo'"):
+    with pytest.raises(UnnamedColumnsError, match="user=end_user: 'ana', 'bo'"):
         bench.import_logs(tmp_path / "logs", tmp_path / "out.json")
     assert (
         bench.import_logs(tmp_path / "logs", tmp_path / "out.json", columns={"user": "none"}).histories == 1
@@ -156,9 +155,9 @@ def test_a_field_that_differs_only_between_files_tells_users_apart(tmp_path):
 
 
 def test_times_that_cannot_be_read_are_not_advised(tmp_path):
-    with pytest.raises(ColumnsNeededError, match="day first or month first") as refusal:
+    with pytest.raises(UnnamedColumnsError, match="day first or month first") as refusal:
         imported(tmp_path, "role,text,when\nuser,Hi,03/04/2025\nuser,Ho,05/04/2025\n")
-    assert refusal.value.columns == {"time": ("none",)}
+    assert refusal.value.columns == {"time": ["none"]}
 
 
 @pytest.mark.parametrize(
