@@ -12,13 +12,12 @@ from jinja2 import Environment, TemplateSyntaxError, meta
 from crossjudge.adapters.models.backend import BUILTIN, LOCAL
 from crossjudge.adapters.protocol import UNDATED, is_dated
 from crossjudge.judges.choice import lettered
-from crossjudge.judges.excerpts import in_order_said
 from crossjudge.judges.gradings import filled
 from crossjudge.judges.item import Item, MarkedItem
 from crossjudge.judges.sandbox import LimitedSandbox
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.base import Rubric
-from crossjudge.manifests.schemas.records import Listing, Retrieval
+from crossjudge.manifests.schemas.records import Listing
 from crossjudge.manifests.schemas.spec import Grading, Prompt, RunSpec
 
 READER, CHOOSER = "reader.j2", "reader-choice.j2"
@@ -109,12 +108,12 @@ class Templates:
         time: datetime,
         context: Sequence[str],
         options: Sequence[str] = (),
-        retrieval: Retrieval | None = None,
+        excerpts: Sequence[str] | None = None,
     ) -> str:
-        """`context` has the hits by rank, and `retrieval` their sources and whether the last was cut."""
+        """`context` has the hits by rank, and `excerpts` has them in the order in which they were said."""
         asked = stamp(time) if is_dated(time) else "an unknown date"
         values = {"question": question, "time": asked, "context": "\n".join(context)}
-        values["excerpts"] = "\n".join(in_order_said(context, retrieval))
+        values["excerpts"] = "\n".join(context if excerpts is None else excerpts)
         if options:
             return self.render(CHOOSER, **values, options=[*map(lettered, range(len(options)), options)])
         return self.render(READER, **values)

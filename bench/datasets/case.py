@@ -13,7 +13,7 @@ from crossjudge.adapters.protocol import UNDATED, Session, Turn, is_dated
 from crossjudge.bench.files.fields import Fields
 from crossjudge.judges.choice import LETTERS, lettered
 from crossjudge.manifests.schemas.base import Rubric, figure
-from crossjudge.manifests.schemas.records import Evidence, Listing, Options, session_of
+from crossjudge.manifests.schemas.records import UNKNOWN_SOURCE, Evidence, Listing, Options, session_of
 from crossjudge.manifests.schemas.spec import HistorySize
 from crossjudge.manifests.text import brief, counted
 
@@ -244,15 +244,24 @@ class SessionIndex:
         return frozenset(_session_id(name, at) for name, count in self.counts.items() for at in range(count))
 
 
-def in_time_order(history: str, turns: Sequence[str]) -> list[str] | None:
-    """Turns, by their ids alone. None if they are not all found among that history's sessions."""
-    sessions, positions = {*map(session_of, turns)}, {}
+def find_positions(history: str, sources: Iterable[str]) -> dict[str, int]:
+    """Returns the position in time of each of the history's sessions that these sources name."""
+    sessions = {session_of(source) for source in sources if not source.startswith(UNKNOWN_SOURCE)}
+    positions: dict[str, int] = {}
     for position in range(_MOST_SESSIONS_TRIED):
+        if len(positions) == len(sessions):
+            break
         if (session := _session_id(history, position)) in sessions:
             positions[session] = position
-        if len(positions) == len(sessions):
-            return sorted(turns, key=lambda turn: (positions[session_of(turn)], len(turn), turn))
-    return None
+    return positions
+
+
+def in_time_order(history: str, turns: Sequence[str]) -> list[str] | None:
+    """Turns, by their ids alone. None if they are not all found among that history's sessions."""
+    positions = find_positions(history, turns)
+    if not positions.keys() >= {*map(session_of, turns)}:
+        return None
+    return sorted(turns, key=lambda turn: (positions[session_of(turn)], len(turn), turn))
 
 
 class History:

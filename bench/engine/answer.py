@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from crossjudge.adapters.models.backend import BUILTIN, Reply, Request
 from crossjudge.adapters.models.client import Order
 from crossjudge.adapters.protocol import UNDATED
+from crossjudge.bench.datasets.case import find_positions
 from crossjudge.bench.engine.tasks import together
 from crossjudge.judges.choice import lettered, named_option
+from crossjudge.judges.excerpts import in_order_said
 from crossjudge.judges.gradings import Seat, seats
 from crossjudge.judges.item import Item, MarkedItem
 from crossjudge.judges.judge import Judging, replies_of
@@ -81,7 +83,7 @@ def keyless_answer(asked: Transcript) -> str:
 def reader_request(found: Found, templates: Templates) -> Request:
     """Returns the reader's request, marking how much of its start other questions share."""
     asked = found.transcript
-    shown = (asked.context, asked.options or (), found.record.retrieval)
+    shown = (asked.context, asked.options or (), _excerpts(found))
     prompt = templates.reader(asked.question, asked.time, *shown)
     if not found.shared:
         return Request.of(prompt)
@@ -92,6 +94,14 @@ def reader_request(found: Found, templates: Templates) -> Request:
     return replace(
         Request.of(prompt), shared=shared if len(prompt) / 2 < shared < len(prompt.rstrip()) else 0
     )
+
+
+def _excerpts(found: Found) -> Sequence[str]:
+    context, retrieval = found.transcript.context, found.record.retrieval
+    if retrieval is None:
+        return context
+    sources = chain.from_iterable(retrieval.hits[: len(context)])
+    return in_order_said(context, retrieval, find_positions(found.record.history, sources))
 
 
 async def _read(found: Found, reader: str, judging: Judging, stored: Sequence[Entry]) -> Answered:

@@ -39,6 +39,22 @@ def test_the_budget_is_filled_by_rank_and_then_shown_as_it_was_said_with_the_cut
     assert cut.startswith("Long. Long.") and cut.endswith(" [cut short]") and whole == ["Asked.", "Replied."]
 
 
+def test_sessions_of_one_day_are_shown_in_the_historys_order_and_not_by_rank(server, tmp_path):
+    said = [f"I now live at number {number}." for number in range(4)]
+    sessions = [{"time": "2023-05-01", "turns": [{"text": text}]} for text in said]
+    history = {"id": "h", "sessions": sessions, "questions": [{"question": "Where?", "answer": "3"}]}
+    data, system = write_json(tmp_path / "own.json", [history]), system_file(tmp_path, NEWEST_FIRST)
+    bench.run(data, tmp_path / "out", system=system, no_audit=True, **MODELS)
+    assert [line.partition("] ")[2] for line in server.asked("read")[0].context.split("\n")] == said
+
+
+def test_a_hit_of_several_sessions_stands_in_its_latest():
+    lines = [f"[2023-05-01 Mon 00:00] {text}" for text in "cdba"]
+    hits = [["x-005", "y-003", "y-002"], ["y-004"], ["y-001"], ["?1", "x-009"]]
+    retrieval = Retrieval(returned=4, hits=hits, delivered=[1] * 4)
+    assert [line[-1] for line in in_order_said(lines, retrieval, {"x": 0, "y": 1})] == ["a", "b", "c", "d"]
+
+
 def test_a_prompt_that_takes_the_context_still_gets_it_by_rank(server, tmp_path):
     (tmp_path / "prompts").mkdir()
     (tmp_path / "prompts/reader.j2").write_text('{{ context | fenced("excerpts") }}\n{{ question }}')
@@ -49,7 +65,7 @@ def test_a_prompt_that_takes_the_context_still_gets_it_by_rank(server, tmp_path)
 def test_numbers_sort_as_numbers_and_a_line_with_no_time_comes_first():
     lines = ["[undated, session 10] d", "[undated, session 2] c", "[undated] a", "[undated, session 2] b"]
     retrieval = Retrieval(returned=4, hits=[["x-001"], ["y-1000"], [], ["y-999"]], delivered=[1] * 4)
-    assert [line[-1] for line in in_order_said(lines, retrieval)] == ["a", "b", "c", "d"]
+    assert [line[-1] for line in in_order_said(lines, retrieval, {"y": 1, "x": 9})] == ["a", "b", "c", "d"]
 
 
 def test_runs_under_the_default_prompts_of_different_releases_compare_and_have_no_winner(monkeypatch):
