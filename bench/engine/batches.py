@@ -13,7 +13,7 @@ from crossjudge.adapters.models.backend import LOCAL, Backend, Reply, Request
 from crossjudge.adapters.models.batch.api import NO_SUCH_ROUTE, BatchError, NotSubmittedError
 from crossjudge.adapters.models.batch.batching import Unchecked
 from crossjudge.adapters.models.calls import build_call, build_claim
-from crossjudge.adapters.models.faults import describe_fault
+from crossjudge.adapters.models.faults import blames_the_limit, describe_fault
 from crossjudge.bench.engine import collector
 from crossjudge.bench.engine.fitting import Queued
 from crossjudge.bench.engine.ledger.batches import OpenBatch
@@ -29,7 +29,6 @@ from crossjudge.manifests.schemas.events import Outcome, Purpose
 # The bytes of a request's line that are not its body.
 _ENVELOPE = 200
 _REFUSED = (*NO_SUCH_ROUTE, 400, 401, 402, 403, 413, 422, 429)
-_OUT_OF_ROOM = (Outcome.CUT_OFF, Outcome.OUTPUT_LIMIT)
 _WITHOUT = ". Or leave out --batch, to go one by one at full price"
 
 
@@ -90,9 +89,8 @@ class Batches:
                 except PendingError as fault:
                     self.give_up(key, fault)
                     raise
-                if reply.outcome not in _OUT_OF_ROOM or not 0 < claim.output_limit < backend.output_limit(
-                    request
-                ):
+                was_lowered = 0 < claim.output_limit < backend.output_limit(request)
+                if not (was_lowered and _needs_more_room(reply, claim.output_limit)):
                     return reply, ticket, claim
                 # The lower limit was the harness's own, so what it cut short is neither judged nor a fault.
                 call = build_call(backend, request, purpose, reply, batched=True)
@@ -149,9 +147,8 @@ class Batches:
     def tokens_left(self, model: str) -> float:
         """Returns what the account's queue for this model still takes, beside every run's open batches."""
         learnt = (each.collector.queue_limits.of(model) for each in self.of_all_runs)
-        return min(self._backends[model].settings.batch_tokens or math.inf, *learnt) - self._tokens_queued(
-            model
-        )
+        most = min(self._backends[model].settings.batch_tokens or math.inf, *learnt)
+        return most - self._tokens_queued(model)
 
     def _tokens_queued(self, model: str) -> int:
         # Nothing waits for another stage's batch here, so to count it would be to go round for ever.
@@ -238,3 +235,8 @@ class Batches:
             if is_transient and not self.ledger.stopping.reason:
                 pause = collector.FIRST_PAUSE * 2 ** self._faults[model]
                 await asyncio.sleep(min(pause, collector.LONGEST_PAUSE))
+
+
+def _needs_more_room(reply: Reply, limit: int) -> bool:
+    """Some models give an error that names the limit, and no reply, when reasoning uses it up."""
+    return reply.outcome in (Outcome.CUT_OFF, Outcome.OUTPUT_LIMIT) or blames_the_limit(reply, limit)

@@ -107,6 +107,19 @@ def test_a_reply_that_reaches_the_lowered_limit_is_sent_again_in_full_and_never_
 
 
 @pytest.mark.slow
+def test_an_error_that_blames_the_lowered_limit_is_sent_again_in_full_too(service, tmp_path):
+    error = 400, "Could not finish the message because max_tokens or model output limit was reached."
+    service.in_batch = lambda seen: (
+        error if seen.stage == "read" and seen.question.endswith("120?") and limit_of(seen) < 8000 else None
+    )
+    manifest = bench.run(dataset(tmp_path, 30), tmp_path / "out", max_cost=0.15, **options("openai"))
+
+    assert manifest.complete and manifest.usage.requests.outcomes.get("sent-again") == 1
+    *_, last = (seen for seen in service.batched if seen.stage == "read" and seen.question.endswith("120?"))
+    assert limit_of(last) == 8192
+
+
+@pytest.mark.slow
 def test_the_cap_holds_though_every_reply_in_a_batch_runs_to_its_limit_and_a_token_is_a_byte(
     service, tmp_path
 ):

@@ -330,7 +330,7 @@ def test_a_model_with_no_batch_api_goes_as_before_though_batches_hold_the_cap(ru
     assert "openai/judge-a has no batch API" in caplog.text
 
 
-@pytest.mark.parametrize(("limit", "value", "most"), [("most_requests", 4, 4), ("most_bytes", 3000, 2)])
+@pytest.mark.parametrize(("limit", "value", "most"), [("most_requests", 4, 4), ("most_bytes", 5000, 2)])
 @each_provider
 @pytest.mark.slow
 def test_batches_are_split_by_the_providers_limits(run, service, provider, monkeypatch, limit, value, most):
