@@ -7,11 +7,12 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from crossjudge.adapters.models.backend import BUILTIN, LOCAL, Backend, CacheUse, Price, Request
+from crossjudge.adapters.models.backend import BUILTIN, LOCAL, Backend, CacheUse, Request
 from crossjudge.adapters.models.cache import ResponseCache
 from crossjudge.adapters.models.client import harmless_request
 from crossjudge.bench.datasets.case import Question
 from crossjudge.bench.engine.answer import keyless_answer, reader_request
+from crossjudge.bench.engine.stage_price import Asked, list_assumptions, price_stage
 from crossjudge.bench.spec.job import Job
 from crossjudge.judges.gradings import audited_seats, seats
 from crossjudge.judges.item import Item, MarkedItem
@@ -22,7 +23,6 @@ from crossjudge.manifests.schemas.base import NOT_MEASURED, Stage, figure
 from crossjudge.manifests.schemas.entries import Found
 from crossjudge.manifests.schemas.manifest import Dollars
 from crossjudge.manifests.schemas.plan import Plan, PlannedStage
-from crossjudge.manifests.schemas.records import Tokens
 
 # What a model writes cannot be known beforehand. These are typical, without any reasoning tokens.
 ANSWER_TOKENS, VERDICT_TOKENS = 40, 45
@@ -34,32 +34,6 @@ _NO_CACHE_PRICE = (
     "The price of {}'s prompt cache is a guess, and the bill may be far lower. "
     "Give `cache_read_price` and `cache_write_price`."
 )
-_AT_PEAK = "{} is priced at the peak rates that apply now. It costs less at other hours."
-_OFF_PEAK = "{} is priced at the off-peak rates that apply now. It costs more at other hours."
-_MORE_TOKENS = "{} is taken to count {:g} tokens for each of ours."
-
-
-class _Asked(NamedTuple):
-    # The tokens of the request as far as it is known, and its output limit.
-    tokens: int
-    limit: int
-    # What its input lacks as yet, the context or the answer: as expected, and at worst.
-    more: int = 0
-    most: int = 0
-    # What the provider's cache is expected to do with that part.
-    use: CacheUse | None = None
-
-    def recounted(self, ratio: float) -> "_Asked":
-        """Returns it as a model counts it that makes so many tokens of one of ours."""
-        return self._replace(tokens=round(ratio * self.tokens), more=round(ratio * self.more))
-
-    def cost(self, price: Price, written: int) -> float:
-        tokens = Tokens(input=self.tokens + self.more, output=written)
-        return price.of(tokens, {self.use: self.more} if self.use else None)
-
-    def at_most(self, price: Price) -> float:
-        tokens = Tokens(input=self.tokens + max(self.more, self.most), output=self.limit)
-        return price.most(tokens) if self.use else price.of(tokens)
 
 
 class _Place(NamedTuple):
@@ -155,19 +129,19 @@ class Estimate:
         return questions
 
     @cached_property
-    def _to_read(self) -> dict[str, _Asked]:
+    def _to_read(self) -> dict[str, Asked]:
         return {
             q.id: self._asked(self._reader, Request.of(self._templates.reader(q.text, q.time, (), q.options)))
             for _, q in self._questions.values()
         }
 
     @cached_property
-    def _to_judge(self) -> dict[tuple[str, str], list[_Asked | None]]:
+    def _to_judge(self) -> dict[tuple[str, str], list[Asked | None]]:
         """Has the requests of each judge for each question, with None for one that the cache will answer."""
         reader = self._job.backends.get(self._reader)
         longest = reader.output_limit(Request.of("")) if reader else ANSWER_TOKENS
 
-        def list_requests(judge: str, q: Question) -> Iterator[_Asked | None]:
+        def list_requests(judge: str, q: Question) -> Iterator[Asked | None]:
             said = (q.text, q.gold, self._answers.get(q.id, ""), q.rubric)
             item = MarkedItem(*said, q.criteria, q.ordered) if q.criteria else Item(*said)
             for request in self._judging(judge, item):
@@ -183,7 +157,7 @@ class Estimate:
             for _, q in self._questions.values()
         }
 
-    def _reading(self, questions: Sequence[str], usual: int) -> Iterator[_Asked]:
+    def _reading(self, questions: Sequence[str], usual: int) -> Iterator[Asked]:
         system, price = self._job.spec.system, self._job.backends[self._reader].price
         is_whole = system and system.control and self._job.spec.searches
         characters_seen = sum(self._questions[name][0].characters for name in self._contexts)
@@ -204,8 +178,8 @@ class Estimate:
                 self.notes[_NO_CACHE_PRICE.format(self._reader)] = None
             yield self._to_read[name]._replace(more=context, use=use)
 
-    def _asked(self, model: str, request: Request) -> _Asked:
-        return _Asked(request.input_tokens(), self._job.backends[model].output_limit(request))
+    def _asked(self, model: str, request: Request) -> Asked:
+        return Asked(request.input_tokens(), self._job.backends[model].output_limit(request))
 
     def _cached(self, stage: Stage, model: str, request: Request) -> str | None:
         settings = self._job.settings
@@ -219,36 +193,11 @@ class Estimate:
         return [request for seat in own for request in _requests(*seat, item, self._templates)]
 
     def _stage(
-        self, stage: Stage, model: str, asked: Sequence[_Asked], output: int, cached: int = 0
+        self, stage: Stage, model: str, asked: Sequence[Asked], output: int, cached: int = 0
     ) -> PlannedStage:
         backend = self._job.backends[model]
-        peak, limit = backend.price, asked[0].limit if asked else 0
-        price = peak and peak.at(self._now)
-        if peak and peak.off_peak:
-            self.notes[(_AT_PEAK if price is peak else _OFF_PEAK).format(model)] = None
-        if backend.token_ratio != 1:
-            asked = [each.recounted(backend.token_ratio) for each in asked]
-            self.notes[_MORE_TOKENS.format(model, backend.token_ratio)] = None
-        has_batches = backend.has_batches and stage is not Stage.PREFLIGHT and not backend.unbounded
-        in_batches = has_batches and self._job.settings.batch
-        share, written = backend.settings.batch_rate, min(output, limit)
-        plain = _at_rate((each.cost(price, written) for each in asked) if price else None, 1)
-        # A batch's requests run in no order, so the provider's cache cannot be counted on.
-        unshared = (each._replace(use=None) for each in asked)
-        batched = _at_rate((each.cost(price, written) for each in unshared) if price else None, share)
-        at_most = (each.at_most(peak) for each in asked) if peak else None
-        return PlannedStage(
-            stage=stage,
-            model=model,
-            calls=len(asked),
-            input_tokens=sum(each.tokens + each.more for each in asked),
-            output_tokens=written * len(asked),
-            cost=batched if in_batches else plain,
-            at_most=_at_rate(at_most, share if in_batches else 1),
-            cached=cached or None,
-            plain_cost=plain if has_batches else None,
-            batch_cost=batched if has_batches else None,
-        )
+        self.notes |= dict.fromkeys(list_assumptions(backend, self._now))
+        return price_stage(stage, backend, asked, output, cached, self._now, self._job.settings.batch)
 
 
 def summed(
@@ -290,10 +239,6 @@ def total(costs: Iterable[Dollars]) -> Dollars:
 
 def known_total(costs: Iterable[Dollars]) -> float:
     return figure(sum(cost for cost in costs if not isinstance(cost, str)))
-
-
-def _at_rate(costs: Iterable[float] | None, rate: float) -> Dollars:
-    return NOT_MEASURED if costs is None else figure(rate * sum(costs))
 
 
 def _requests(judge: str, grading: str | None, item: Item, templates: Templates) -> list[Request]:
