@@ -50,8 +50,9 @@ class Queueing(Loopback):
             case ["add"]:
                 self.stores.setdefault(name, store).append({"id": len(store), "text": request.body["text"]})
                 self.added.append(request.body["text"])
+                goes_on = self.adds_go_on
                 self.in_an_add.set()
-                self.adds_go_on.wait(60)
+                goes_on.wait(60)
                 return store[-1]
             case ["status", job] if int(job) >= len(store):
                 return 404, {}
@@ -172,8 +173,12 @@ def test_a_store_whose_last_add_is_in_doubt_is_removed_and_filled_anew(service, 
         service.capacity = 3
         assert service.in_an_add.wait(120)
         process.kill()
+    # The killed run's system outlives it for a moment, and a reply in that time would settle the doubt.
+    held, service.adds_go_on = service.adds_go_on, threading.Event()
     service.adds_go_on.set()
-    assert run(file, config, system_timeout=600).results.overall.judges["builtin/facts"].accuracy == 100
+    resumed = run(file, config, system_timeout=600)
+    held.set()
+    assert resumed.results.overall.judges["builtin/facts"].accuracy == 100
     assert (len(service.added), service.found, service.stores) == (2 + 3, [1, 2, 3], {})
 
 
