@@ -35,10 +35,14 @@ _PASSING = _compile_any(r"temporarily|unavailable|try again later")
 # The parameters that can be refused by name. In a pattern, NAME stands for one of them, in any quotes.
 _PARAMETERS = (
     *("temperature", "top_p", "top_k", "seed", "stop", "logprobs", "top_logprobs", "logit_bias"),
-    *("max_tokens", "reasoning_effort", "prompt_cache_options", "prompt_cache_breakpoint"),
+    *("max_tokens", "reasoning_effort"),
 )
+# The harness adds these unasked and they change no reply, so an error that mentions one is enough.
+_CACHE_MARKS = ("prompt_cache_options", "prompt_cache_breakpoint")
 _NOT_TAKEN = (
-    r"(unsupported|unknown|unrecogni[sz]ed) (parameter|value|field|name|request arguments? \w+)s?:? NAME",
+    r"(unsupported|unknown|unrecogni[sz]ed) (\w+ ){0,2}(parameter|value|field|name|arguments? \w+)s?:? NAME",
+    r"(not supported (on|by|with) this model|extra inputs are not permitted, field): NAME",
+    r"\bparam\W+NAME\W+code\W+(unsupported|unknown)_(parameter|value)",
     r"NAME (parameter )?(is |are )?(deprecated|unsupported|not supported|not allowed|may only be)",
     r"(does not|doesn't) support (the |parameter:? )?NAME",
     r"NAME: (extra inputs are not permitted|only \S+ is allowed)",
@@ -114,7 +118,7 @@ def find_refused_parameter(text: str) -> str | None:
         quoted = rf"""[\\'"`]*(\S{{1,40}}\.)?\b{name}\b[\\'"`]*"""
         if _compile_any(*(pattern.replace("NAME", quoted) for pattern in _NOT_TAKEN)).search(text):
             return name
-    return None
+    return next((mark for mark in _CACHE_MARKS if mark in text), None)
 
 
 def describe_fault(model: str, reply: Reply) -> str:

@@ -9,7 +9,7 @@ from crossjudge.bench.datasets.formats import traits_of
 from crossjudge.bench.datasets.releases import as_known_today
 from crossjudge.bench.reports.blocks import Block, Heading, Row, Table, Text
 from crossjudge.bench.reports.command import repeat_command
-from crossjudge.bench.reports.words import dataset_name, dollars, release_name, requests_line
+from crossjudge.bench.reports.words import dataset_name, marked_dollars, release_name, requests_line
 from crossjudge.bench.scoring.headline import custom_prompts
 from crossjudge.bench.scoring.rules import BY_VERSION
 from crossjudge.judges.choice import MATCHER
@@ -157,7 +157,8 @@ def _one_run(manifest: Manifest) -> ChecklistItem:
         ),
     }
     remedy = next((text for text, applies in remedies.items() if applies), None)
-    detail = f"By category and overall; {dollars(usage.uncached)} without the cache"
+    cost = marked_dollars(usage.uncached, usage.uncached_guessed)
+    detail = f"By category and overall; {cost} without the cache"
     return _item("Score, spend and timing from one run", detail, remedy)
 
 

@@ -119,7 +119,9 @@ def cost_text(usages: Sequence[Usage], stages: Collection[Stage], scale: float =
     """Words the stages' uncached cost in a run, or its mean over repeats, or else what is known of it."""
     known = scale * fmean(known_cost(usage, stages) for usage in usages)
     is_whole = all(uncached_cost(usage, stages) != NOT_MEASURED for usage in usages)
-    return dollars(known) if is_whole else at_least(known)
+    used = (usage.stages[stage] for usage in usages for stage in stages if stage in usage.stages)
+    guessed = sum(each.uncached_guessed or 0 for each in used)
+    return marked_dollars(known, guessed) if is_whole else at_least(known)
 
 
 def p_text(p: float) -> str:

@@ -12,7 +12,9 @@ from crossjudge.adapters.models import retries
 from crossjudge.adapters.models.backend import CacheUse, ModelSettings, Request
 from crossjudge.adapters.models.faults import find_refused_parameter
 from crossjudge.adapters.models.opening import open_backend
+from crossjudge.bench.reports.words import cost_text
 from crossjudge.manifests import BadInputError, IncompleteError
+from crossjudge.manifests.schemas.base import Stage
 from crossjudge.manifests.schemas.records import Tokens
 from support.billing import (
     BEFORE_BREAKPOINTS,
@@ -141,6 +143,12 @@ def test_nothing_is_adapted_unless_the_error_refuses_a_parameter_of_ours(
         ("Unknown parameter: 'messages[0].content[0].prompt_cache_breakpoint'.", "prompt_cache_breakpoint"),
         ("property 'prompt_cache_options' is unsupported", "prompt_cache_options"),
         ("top_logprobs: Extra inputs are not permitted", "top_logprobs"),
+        ("unsupported chat completion parameter: temperature", "temperature"),
+        ("Argument not supported on this model: stop", "stop"),
+        ("Extra inputs are not permitted, field: 'top_k'", "top_k"),
+        ('{"message": "Not with this model.", "param": "top_p", "code": "unsupported_value"}', "top_p"),
+        ('{"message": "Above the maximum.", "param": "top_p", "code": "decimal_above_max_value"}', None),
+        ("Unknown field 'temperature'. The request was {prompt_cache_options: {}}", "temperature"),
         ("Unsupported parameter: 'max_tokens'", None),
         ("'max_tokens' or 'max_completion_tokens' is too large", None),
         ("Unknown field 'tools'. The request was {temperature: 0}", None),
@@ -287,6 +295,18 @@ def test_a_whole_history_is_paid_for_once_as_planned(serve, tmp_path, model, ter
     assert provider.bill < 0.5 * terms.input * usage.input_tokens / 1e6
 
 
+@pytest.mark.parametrize(
+    ("mark", "message"),
+    [
+        ("prompt_cache_options", "unsupported chat completion parameter: prompt_cache_options"),
+        ("prompt_cache_breakpoint", "Additional properties ('prompt_cache_breakpoint') were unexpected"),
+    ],
+)
+def test_a_gateway_that_refuses_a_mark_in_any_words_gets_none(serve, tmp_path, mark, message):
+    provider, options = serve(GPT, Terms(refuses={mark: openai_error(message)}))
+    planned_and_run(long_histories(tmp_path, 8), provider, options, system="full-context")
+
+
 def test_a_prompt_that_no_other_shares_pays_for_no_cache_write(serve, tmp_path):
     provider, options = serve(GPT, Terms(breakpoints=True))
     planned_and_run(long_histories(tmp_path, 1, 1), provider, options, system="full-context")
@@ -317,6 +337,8 @@ def test_a_cost_is_marked_as_a_guess_where_the_price_of_the_cache_is_not_given(s
 
     again = bench.run(dataset, tmp_path / "again", **options).usage
     assert (again.guessed, again.uncached_guessed) == (None, usage.guessed)
+    assert cost_text([again], [Stage.READ]).startswith("about $")
+    assert cost_text([again], [Stage.PREFLIGHT]) == "under $0.0001"
 
 
 def test_the_cap_holds_at_the_operators_price_for_a_cache_write(serve, tmp_path):
