@@ -125,7 +125,8 @@ class ProviderBackend:
     @property
     def cache_options(self) -> dict[str, Any]:
         """What one of the harness's own prompts tells the provider's cache. It changes no reply."""
-        return ONLY_WHAT_IS_MARKED if self._takes_breakpoints else {}
+        is_refused = Refusal.CACHE_MARKS in self.parameters.refused
+        return ONLY_WHAT_IS_MARKED if self._takes_breakpoints and not is_refused else {}
 
     def adopt(self, refusals: Iterable[Refusal]) -> None:
         if not (new := {*refusals} - self.parameters.refused):
@@ -136,7 +137,6 @@ class ProviderBackend:
                 # It becomes its lowered self, with whatever the provider has refused of that since.
                 new |= lowered.parameters.refused
                 self._limit, self._systems_limit = lowered._limit, lowered._systems_limit
-                self._takes_breakpoints &= lowered._takes_breakpoints
                 self.parameters.defaults["max_tokens"], self.with_lower_output_limit = self._limit, None
         self.parameters.refused |= new
         self.info, self._sent_by_shape = self._describe(), {}
@@ -146,6 +146,8 @@ class ProviderBackend:
             return False
         if parameter in (*ONLY_WHAT_IS_MARKED, *OPENAIS_MARK):
             self._takes_breakpoints = False
+            if is_first_call:
+                self.adopt([Refusal.CACHE_MARKS])
         elif is_first_call and parameter in (Refusal.TEMPERATURE, Refusal.MAX_TOKENS):
             self.adopt([Refusal(parameter)])
         elif request.raw and parameter in request.body.keys() - {"max_tokens"}:

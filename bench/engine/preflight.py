@@ -14,6 +14,8 @@ from crossjudge.manifests.schemas.spec import Refusal
 
 # These say nothing of how the model was set up.
 _OF_THE_PROVIDER = (Outcome.RATE_LIMITED, Outcome.TIMED_OUT, Outcome.UNAVAILABLE, Outcome.QUOTA)
+# The others call for no word here: a lower output limit has its own warning, and marks change no reply.
+_OF_A_PARAMETER = {Refusal.TEMPERATURE, Refusal.MAX_TOKENS}
 
 
 async def preflight(client: ModelClient, embedder: str | None, resuming: bool = False) -> None:
@@ -35,8 +37,7 @@ async def preflight(client: ModelClient, embedder: str | None, resuming: bool = 
     before = {name: backend.info.refused or () for name, backend in client.backends.items()}
     await together(map(try_model, client.backends))
     for name, backend in client.backends.items():
-        # A lower output limit has a warning of its own.
-        if new := {*(backend.info.refused or ())} - {*before[name], Refusal.OUTPUT_LIMIT}:
+        if new := _OF_A_PARAMETER.intersection(backend.info.refused or ()) - {*before[name]}:
             names, sent = " and ".join(f"`{each}`" for each in sorted(new)), backend.info.parameters
             log.warning("%s refuses %s, and is sent %s.", name, names, json.dumps(sent))
 
@@ -50,7 +51,7 @@ def record_refusals(job: Job, ledger: LocalLedger) -> None:
             continue
         now = job.backends[name].info
         # Earlier releases lowered the output limit too, and did not record it.
-        new = {*(now.refused or ())} - {*(known.refused or ()), Refusal.OUTPUT_LIMIT}
+        new = _OF_A_PARAMETER.intersection(now.refused or ()) - {*(known.refused or ())}
         if job.is_rerun and name in judging and new:
             cause = f"its provider now refuses what the original run sent, {json.dumps(known.parameters)}"
             raise BadInputError(name, cause, "That run cannot be repeated. `run` measures the system afresh.")

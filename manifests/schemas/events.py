@@ -127,7 +127,10 @@ class Adapted(Schema):
     late: bool = False
 
     def applied(self, spec: RunSpec) -> RunSpec:
+        before = next((model.refused or () for model in spec.models if model.name == self.model), ())
         spec = spec.with_model(self.model, refused=self.refused or None)
+        if {*before} ^ {*self.refused} == {Refusal.CACHE_MARKS}:
+            return spec
         if self.late:
             return Translated(model=self.model, parameters=self.parameters).applied(spec)
         return spec.with_model(self.model, parameters=self.parameters)

@@ -93,6 +93,8 @@ class Refusal(StrEnum):
     MAX_TOKENS = "max_tokens"
     # It had no room for the limit that an unknown model gets in case it reasons.
     OUTPUT_LIMIT = "output-limit"
+    # What OpenAI's newer models are told about their prompt cache. It changes no reply.
+    CACHE_MARKS = "cache-marks"
 
 
 class ModelInfo(Schema):

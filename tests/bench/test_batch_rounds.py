@@ -10,6 +10,7 @@ from crossjudge.manifests import IncompleteError
 from support.batches import BatchServer
 from support.datasets import longmemeval_item, write_json
 from support.providers import Ending
+from support.server import error
 
 INPUT, OUTPUT = 1, 4
 PROSE = "We talked over the garden, the neighbours and what to cook on Sunday, and settled nothing much. "
@@ -108,9 +109,9 @@ def test_a_reply_that_reaches_the_lowered_limit_is_sent_again_in_full_and_never_
 
 @pytest.mark.slow
 def test_an_error_that_blames_the_lowered_limit_is_sent_again_in_full_too(service, tmp_path):
-    error = 400, "Could not finish the message because max_tokens or model output limit was reached."
+    blame = 400, "Could not finish the message because max_tokens or model output limit was reached."
     service.in_batch = lambda seen: (
-        error if seen.stage == "read" and seen.question.endswith("120?") and limit_of(seen) < 8000 else None
+        blame if seen.stage == "read" and seen.question.endswith("120?") and limit_of(seen) < 8000 else None
     )
     manifest = bench.run(dataset(tmp_path, 30), tmp_path / "out", max_cost=0.15, **options("openai"))
 
@@ -176,3 +177,25 @@ def test_a_request_that_no_queue_takes_is_left_pending(service, tmp_path):
     service.fails = lambda batch: {"code": "token_limit_exceeded", "message": "Limit: 10 enqueued tokens."}
     with pytest.raises(IncompleteError, match="token_limit_exceeded"):
         bench.run(dataset(tmp_path, 3), tmp_path / "out", **options("openai"))
+
+
+@pytest.mark.slow
+def test_a_resume_whose_cap_is_held_by_a_batch_still_sends_no_mark_that_was_refused(service, tmp_path):
+    async def outage(moment, _batch):
+        return error(401) if moment == "look" else None
+
+    refusal = "Unrecognized request argument supplied: prompt_cache_options"
+    service.script = lambda seen: error(400, message=refusal) if "prompt_cache_options" in seen.body else None
+    service.in_batch = lambda seen: (400, refusal) if "prompt_cache_options" in seen.body else None
+    model, data = "openai/gpt-9.9", dataset(tmp_path, 300)
+    own = options("openai") | {"reader": model, "judges": ["builtin/facts"], "max_cost": 0.3}
+    own["models"] = {model: {"input_price": INPUT, "output_price": OUTPUT}}
+    goes_on, service.at = service.at, outage
+    with pytest.raises(IncompleteError):
+        bench.run(data, tmp_path / "out", **own)
+    service.at, first_calls = goes_on, len(service.asked("preflight"))
+    manifest = bench.run(data, tmp_path / "out", **own)
+
+    assert len(service.asked("preflight")) == first_calls and len(service.batches) > 1
+    assert manifest.complete and manifest.reader.refused == ("cache-marks",)
+    assert manifest.reader.later_parameters is None

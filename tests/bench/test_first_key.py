@@ -113,7 +113,8 @@ def test_a_new_model_is_sent_what_it_takes_and_the_manifest_says_so(
     provider, options = serve(model, terms)
     manifest = planned_and_run(long_histories(tmp_path, 4), provider, options, judges=[model])
     assert manifest.reader.parameters == manifest.judges[0].parameters == sent_to(provider) == parameters
-    assert {*(manifest.reader.refused or ())} == terms.refuses.keys() & {"temperature", "max_tokens"}
+    names = {"temperature": "temperature", "max_tokens": "max_tokens", "prompt_cache_options": "cache-marks"}
+    assert {*(manifest.reader.refused or ())} == {names[name] for name in terms.refuses if name in names}
     assert manifest.reader.asked.temperature == 0
 
 
@@ -188,6 +189,18 @@ def test_a_refusal_that_is_new_is_shown_on_a_resume_and_stops_a_rerun_before_it_
     with pytest.raises(BadInputError, match="now refuses what the original run sent"):
         bench.rerun(tmp_path / "whole", dataset, tmp_path / "again", models=options["models"])
     assert [seen.stage for seen in provider.answered] == ["preflight"]
+
+
+def test_marks_that_are_first_refused_on_a_resume_or_a_rerun_change_no_parameter(serve, tmp_path):
+    provider, options = serve(GPT, Terms())
+    dataset = own_histories(tmp_path, 12)
+    bench.run(dataset, tmp_path / "whole", no_cache=True, **options)
+    run_out_of_credit(provider, dataset, tmp_path / "run", options)
+    provider.terms.refuses = BEFORE_BREAKPOINTS
+    reader = bench.run(dataset, tmp_path / "run", **options).reader
+    assert (reader.refused, reader.later_parameters) == (("cache-marks",), None)
+    bench.rerun(tmp_path / "whole", dataset, tmp_path / "again", models=options["models"])
+    assert bench.verify(tmp_path / "again").complete
 
 
 def test_the_cache_goes_by_what_was_sent_and_a_plan_finds_it(serve, tmp_path):
