@@ -12,7 +12,7 @@ from crossjudge.adapters.models.cache import ResponseCache
 from crossjudge.adapters.models.client import harmless_request
 from crossjudge.bench.datasets.case import Question
 from crossjudge.bench.engine.answer import keyless_answer, reader_request
-from crossjudge.bench.engine.stage_price import Asked, list_assumptions, price_stage
+from crossjudge.bench.engine.stage_price import ExpectedRequest, list_assumptions, price_stage
 from crossjudge.bench.spec.job import Job
 from crossjudge.judges.gradings import audited_seats, seats
 from crossjudge.judges.item import Item, MarkedItem
@@ -129,19 +129,19 @@ class Estimate:
         return questions
 
     @cached_property
-    def _to_read(self) -> dict[str, Asked]:
+    def _to_read(self) -> dict[str, ExpectedRequest]:
         return {
             q.id: self._asked(self._reader, Request.of(self._templates.reader(q.text, q.time, (), q.options)))
             for _, q in self._questions.values()
         }
 
     @cached_property
-    def _to_judge(self) -> dict[tuple[str, str], list[Asked | None]]:
+    def _to_judge(self) -> dict[tuple[str, str], list[ExpectedRequest | None]]:
         """Has the requests of each judge for each question, with None for one that the cache will answer."""
         reader = self._job.backends.get(self._reader)
         longest = reader.output_limit(Request.of("")) if reader else ANSWER_TOKENS
 
-        def list_requests(judge: str, q: Question) -> Iterator[Asked | None]:
+        def list_requests(judge: str, q: Question) -> Iterator[ExpectedRequest | None]:
             said = (q.text, q.gold, self._answers.get(q.id, ""), q.rubric)
             item = MarkedItem(*said, q.criteria, q.ordered) if q.criteria else Item(*said)
             for request in self._judging(judge, item):
@@ -157,7 +157,7 @@ class Estimate:
             for _, q in self._questions.values()
         }
 
-    def _reading(self, questions: Sequence[str], usual: int) -> Iterator[Asked]:
+    def _reading(self, questions: Sequence[str], usual: int) -> Iterator[ExpectedRequest]:
         system, price = self._job.spec.system, self._job.backends[self._reader].price
         is_whole = system and system.control and self._job.spec.searches
         characters_seen = sum(self._questions[name][0].characters for name in self._contexts)
@@ -178,8 +178,8 @@ class Estimate:
                 self.notes[_NO_CACHE_PRICE.format(self._reader)] = None
             yield self._to_read[name]._replace(more=context, use=use)
 
-    def _asked(self, model: str, request: Request) -> Asked:
-        return Asked(request.input_tokens(), self._job.backends[model].output_limit(request))
+    def _asked(self, model: str, request: Request) -> ExpectedRequest:
+        return ExpectedRequest(request.input_tokens(), self._job.backends[model].output_limit(request))
 
     def _cached(self, stage: Stage, model: str, request: Request) -> str | None:
         settings = self._job.settings
@@ -193,7 +193,7 @@ class Estimate:
         return [request for seat in own for request in _requests(*seat, item, self._templates)]
 
     def _stage(
-        self, stage: Stage, model: str, asked: Sequence[Asked], output: int, cached: int = 0
+        self, stage: Stage, model: str, asked: Sequence[ExpectedRequest], output: int, cached: int = 0
     ) -> PlannedStage:
         backend = self._job.backends[model]
         self.notes |= dict.fromkeys(list_assumptions(backend, self._now))

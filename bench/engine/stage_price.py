@@ -15,7 +15,7 @@ _OFF_PEAK = "{} is priced at the off-peak rates that apply now. It costs more at
 _MORE_TOKENS = "{} is taken to count {:g} tokens for each of ours."
 
 
-class Asked(NamedTuple):
+class ExpectedRequest(NamedTuple):
     # The tokens of the request as far as it is known, and its output limit.
     tokens: int
     limit: int
@@ -25,7 +25,7 @@ class Asked(NamedTuple):
     # What the provider's cache is expected to do with that part.
     use: CacheUse | None = None
 
-    def recounted(self, ratio: float) -> "Asked":
+    def recounted(self, ratio: float) -> "ExpectedRequest":
         """Returns it as a model counts it that makes so many tokens of one of ours."""
         return self._replace(tokens=round(ratio * self.tokens), more=round(ratio * self.more))
 
@@ -41,7 +41,7 @@ class Asked(NamedTuple):
 def price_stage(
     stage: Stage,
     backend: Backend,
-    asked: Sequence[Asked],
+    asked: Sequence[ExpectedRequest],
     output: int,
     cached: int,
     now: datetime,
