@@ -44,14 +44,12 @@ from crossjudge.bench.reports.words import (
     UNPUBLISHABLE,
     cost_text,
     dataset_name,
-    dollars,
     latency_text,
     score_text,
     typed,
 )
 from crossjudge.bench.results.baseline import WINDOW
 from crossjudge.bench.scoring.rules import LATEST
-from crossjudge.bench.scoring.usage import uncached_cost
 from crossjudge.manifests.schemas.base import NOT_MEASURED, Stage
 from crossjudge.manifests.schemas.citations import Citation
 from crossjudge.manifests.schemas.comparison import ComparedRun, Comparison, Unpublishable
@@ -78,7 +76,7 @@ _USAGE: _Columns = {
 }
 _JUDGED_USAGE: _Columns = {
     "read p50 / p95": lambda run: _latency(run.usage, Stage.READ),
-    "cost of reading": lambda run: dollars(uncached_cost(run.usage, (Stage.READ,))),
+    "cost of reading": lambda run: cost_text([run.usage], (Stage.READ,)),
     "cost of judging": lambda run: _cost_of_judging(run.usage),
 }
 
@@ -286,5 +284,5 @@ def _latency(usage: Usage, stage: Stage) -> str:
 
 def _cost_of_judging(usage: Usage) -> str:
     """Verdicts that `grade` kept were paid for by the earlier run, and must not look free."""
-    cost = dollars(uncached_cost(usage, (Stage.JUDGE,)))
+    cost = cost_text([usage], (Stage.JUDGE,))
     return f"{cost} (this grading)" if Stage.READ in usage.unmetered and cost != NOT_MEASURED else cost
