@@ -8,12 +8,11 @@ from typing import Any
 from crossjudge.adapters.protocol import is_dated
 from crossjudge.bench.datasets.formats import native
 from crossjudge.bench.datasets.logs import output
-from crossjudge.bench.datasets.logs.columns import ROLES, Columns
 from crossjudge.bench.datasets.logs.logs import read_logs
 from crossjudge.bench.datasets.logs.questions import own_questions
 from crossjudge.bench.engine.progress import Watcher
 from crossjudge.bench.files.fields import Fields
-from crossjudge.bench.spec.commands import IMPORT, typed_options
+from crossjudge.bench.spec.commands import IMPORT
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.folder import file_sha256, write_file
 from crossjudge.manifests.schemas.base import NOT_MEASURED, figure
@@ -44,7 +43,7 @@ def import_logs(
     journal = out.with_name(f"{out.name}.writing")
     paths = [Path(each) for each in ([logs] if isinstance(logs, str | Path) else logs)]
     own = [each.resolve() for each in (out, journal, settings.questions) if each]
-    read = read_logs(paths, own, _own_columns(settings.columns, "columns" in typed_options(options)))
+    read = read_logs(paths, own, settings.columns)
     found = read.histories
     questions = own_questions(settings.questions, found) if settings.questions else {}
     records = output.records(found, questions)
@@ -92,10 +91,3 @@ def import_logs(
         model_written=written,
         plan=planned,
     )
-
-
-def _own_columns(columns: Columns, are_typed: bool) -> Columns:
-    """A config may hold the columns of `grade`, whose `id` is that of a question."""
-    if are_typed or columns.keys() <= set(ROLES):
-        return columns
-    return {role: names for role, names in columns.items() if role in ROLES and role != "id"}

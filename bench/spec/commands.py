@@ -40,6 +40,8 @@ _GRADING = _JUDGING | {"gradings", "no_audit", "errata", "batch"}
 _SEARCHING = _STORED | _SYSTEM | _BUDGETS | {"histories", "workers", "scheduler"}
 _ANSWERING = _SEARCHING | _GRADING | {"reader"}
 _SEVERAL = {"repeats", "vary", "until_decided"}
+# Among a config's `columns` these are for `import`. The rest are for `grade`, whose `id` is a question's.
+_LOG_ROLES = {"text", "role", "conversation", "user", "time"}
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,9 @@ class CommandOptions:
         given = {name: value for name, value in merged_options(options).items() if name not in others}
         if "system" in given:
             given["system"] = _one_system(given["system"])
+        if isinstance(columns := given.get("columns"), dict) and "columns" not in typed_options(options):
+            of_logs = self.name == "import"
+            given["columns"] = {role: columns[role] for role in columns if (role in _LOG_ROLES) == of_logs}
         try:
             settings = shape.model_validate(given)
         except ValidationError as error:

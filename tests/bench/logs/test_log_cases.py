@@ -176,3 +176,14 @@ def test_a_column_that_cannot_be_used_is_refused(tmp_path, columns, cause):
 def test_a_config_may_hold_the_columns_of_another_command_too(tmp_path):
     (tmp_path / "c.toml").write_text('columns = { id = "qid", answer = "reply", user = "who" }')
     assert imported(tmp_path, table("who,date,role,text", ROWS), config=tmp_path / "c.toml")[0] == ANA_AND_BO
+    rows = (
+        {"qid": n, "question": f"Q{n}?", "gold": "Oslo", "reply": a} for n, a in enumerate(["Oslo", "Rome"])
+    )
+    (tmp_path / "a.jsonl").write_text(as_lines(*rows))
+    graded = run_as_printed("crossjudge grade a.jsonl --config c.toml --out graded", tmp_path)
+    assert graded.returncode == 0 and "1 of 2 correct" in graded.stdout, graded.stderr
+
+
+def test_the_id_in_a_config_is_that_of_a_question(tmp_path):
+    (tmp_path / "c.toml").write_text('columns = { id = "qid" }')
+    assert imported(tmp_path, table("user,date,role,text", ROWS), config=tmp_path / "c.toml")[0] == ANA_AND_BO
