@@ -44,7 +44,10 @@ class Fields:
                 return value
         if self._folded is None:
             self._folded = {fold(key): value for key, value in self.record.items()}
-        return next((value for name in names if (value := self._folded.get(fold(name))) is not None), None)
+        for name in names:
+            if (value := self._folded.get(_folded(name))) is not None:
+                return value
+        return None
 
     def has(self, *names: str) -> bool:
         return self.get(*names) is not None

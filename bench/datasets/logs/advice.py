@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from crossjudge.bench.datasets.logs.columns import NONE, SPEAKERS, TEXTS, Columns, Names
+from crossjudge.bench.datasets.logs.columns import SPEAKERS, TEXTS, Columns, Names
 from crossjudge.bench.datasets.logs.exchanges import Body, Exchange
 from crossjudge.bench.datasets.logs.messages import ROLE_WORDS
 from crossjudge.bench.datasets.logs.survey import FieldSamples, Survey
@@ -127,11 +127,6 @@ def of_exchanges(exchanges: Sequence[Exchange], columns: Columns) -> Iterator[Fi
     yield FieldDoubt(
         "text", "the requests or the replies are in no known form", candidates, tuple(filter(None, names))
     )
-
-
-def without(doubt: FieldDoubt, why: str) -> FieldDoubt:
-    """Returns the doubt with the advice to do without its role."""
-    return FieldDoubt(doubt.role, f"{doubt.cause} (but {why})", doubt.candidates, (NONE,))
 
 
 def _likeliest_text(bodies: Sequence[Body], words: re.Pattern[str], samples: dict[str, list[str]]) -> str:

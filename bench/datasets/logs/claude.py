@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from crossjudge.bench.datasets.logs import content
-from crossjudge.bench.datasets.logs.columns import USERS
+from crossjudge.bench.datasets.logs.columns import USERS, present
 from crossjudge.bench.datasets.logs.conversation import (
     ABANDONED,
     Conversation,
@@ -19,7 +19,7 @@ NAME = "Claude's export"
 
 
 def recognises(record: Fields) -> bool:
-    return record.has("chat_messages") or "chat_messages" in record.record
+    return bool(present(record, ("chat_messages",)))
 
 
 def read(record: Fields, survey: Survey) -> Iterator[Conversation]:

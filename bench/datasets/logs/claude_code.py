@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from crossjudge.bench.datasets.logs.columns import SPEAKERS
 from crossjudge.bench.datasets.logs.conversation import (
     ABANDONED,
     BY_A_PROGRAM,
@@ -15,17 +16,21 @@ from crossjudge.bench.datasets.logs.conversation import (
     name_in,
     object_in,
 )
-from crossjudge.bench.datasets.logs.messages import read_message
+from crossjudge.bench.datasets.logs.messages import read_message, read_typed
 from crossjudge.bench.datasets.logs.survey import Survey
-from crossjudge.bench.datasets.logs.transcripts import named_in, read_typed
 from crossjudge.bench.files.fields import Fields
 
 NAME = "Claude Code's transcripts"
 _FLAGS = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "isApiErrorMessage")
 _USED = ("type", "message", "uuid", "parentUuid", "logicalParentUuid", "sessionId", "isSidechain", "origin")
 _ADDED = re.compile(
-    r"<(system-reminder|(?:local-)?command-[\w-]+|bash-(?:input|stdout|stderr)|ide_\w+|[\w-]+-hook"
-    r"|task-notification|teammate-message)(?: [^<>]*)?>.*?</\1>|\A\[Request interrupted by user[^\]]*\]",
+    r"<(system-reminder|(?:local-)?command-[\w-]+|bash-[\w-]+|ide_\w+|[\w-]+-hook|mcp-[\w-]+|fork-boilerplate"
+    r"|task-notification|(?:teammate|agent|cross-session)-message)(?: [^<>]*)?>.*?</\1(?: [^<>]*)?>"
+    r"|\A\[Request interrupted by user[^\]]*\]"
+    # Early releases put no flag on these two.
+    r"|\A(?:This session is being continued from a previous|Caveat: The messages below were generated).*"
+    # What stands between these tags is the user's.
+    r"|</?(?:user-memory-input|pasted_content)(?: [^<>]*)?>",
     re.DOTALL,
 )
 _COMMAND = re.compile(
@@ -34,7 +39,9 @@ _COMMAND = re.compile(
 
 
 def recognises(line: Fields) -> bool:
-    return line.has("uuid") and ("parentUuid" in line.record or "isSidechain" in line.record)
+    """An application's own messages may be linked in the same way, and say who spoke in another field."""
+    is_linked = "parentUuid" in line.record or "isSidechain" in line.record
+    return is_linked and line.has("uuid") and not line.has("role", *SPEAKERS)
 
 
 def read(lines: Sequence[Fields], survey: Survey) -> Iterator[Conversation]:
@@ -62,7 +69,7 @@ def read(lines: Sequence[Fields], survey: Survey) -> Iterator[Conversation]:
                 else read_message(message, survey.fixed)
             )
             sessions[survey.label(line, "conversation") or name_in(line, "sessionId")] += turns
-    user = named_in(lines, survey, "user")
+    user = survey.named_in(lines, "user")
     yield from (Conversation(tuple(turns), name, user) for name, turns in sessions.items())
 
 
@@ -87,6 +94,8 @@ def _is_by_the_program(line: Fields) -> bool:
         or any(name_in(object_in(each, "origin"), "kind") not in ("", "human") for each in (line, attachment))
         or name_in(attachment, "commandMode") not in ("", "prompt")
         or name_in(object_in(line, "message"), "model") == "<synthetic>"
+        # A plan that the user accepts is sent to a new session in their name.
+        or line.has("planContent")
     )
 
 

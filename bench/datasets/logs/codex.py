@@ -14,17 +14,16 @@ from crossjudge.bench.datasets.logs.conversation import (
     name_in,
     object_in,
 )
-from crossjudge.bench.datasets.logs.messages import read_message
+from crossjudge.bench.datasets.logs.messages import read_message, read_typed
 from crossjudge.bench.datasets.logs.survey import Survey
-from crossjudge.bench.datasets.logs.transcripts import named_in, read_typed
 from crossjudge.bench.files.fields import Fields
 
 NAME = "Codex's transcripts"
 _SPOKEN = {"user_message": "user", "agent_message": "assistant"}
-# Codex sends the model its own notes as the user's, each as one element such as <environment_context>.
+# Codex sends the model its own notes as the user's, in elements such as <environment_context>.
 _ADDED = re.compile(
-    r"<(skill|subagents|[a-z]+_\w+)(?: [^<>]*)?>.*</\1>|</?image(?: [^<>]*)?>"
-    r"|# AGENTS\.md instructions.*</INSTRUCTIONS>"
+    r"(?:<(?:skill|subagents|[a-z]+_\w+)(?: [^<>]*)?>|# AGENTS\.md instructions).*</\w+>"
+    r"|</?image(?: [^<>]*)?>|Another language model started to solve this problem.*"
     r"|Warning: (?:apply_patch was|The maximum number of unified).*",
     re.DOTALL,
 )
@@ -76,8 +75,8 @@ def read(lines: Sequence[Fields], survey: Survey) -> Iterator[Conversation]:
             turns += (
                 read_typed(record, survey.fixed, typed_in) if is_typed else read_message(record, survey.fixed)
             )
-    name = named_in([header, *lines], survey, "conversation") or name_in(header, "id")
-    user = named_in([header, *lines], survey, "user")
+    name = survey.named_in([header, *lines], "conversation") or name_in(header, "id")
+    user = survey.named_in([header, *lines], "user")
     time = None if any(turn.time for turn in turns) else survey.fixed.time(header)
     survey.fixed.note(header, ("id", "type", "timestamp", "source", "forked_from_id", "payload"))
     if not object_in(header, "source").has("subagent"):

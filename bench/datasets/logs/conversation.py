@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import TypeVar
 
 from crossjudge.bench.files.fields import Fields
+from crossjudge.manifests.text import well_formed
 
 T = TypeVar("T")
 # By what it is, in the plural, as the user is told.
@@ -42,7 +43,10 @@ def name_in(record: Fields, *names: str) -> str:
     """Returns the first of these fields that is a name or an id, or an object that has one."""
     for name in names:
         value = record.get(name)
-        if isinstance(value, dict):
+        if isinstance(value, str):
+            if label := well_formed(value).strip():
+                return label
+        elif isinstance(value, dict):
             if inner := name_in(record.child(name, value), "uuid", "id", "role", "name"):
                 return inner
         elif value is not None and not isinstance(value, list) and (label := record.label(name, default="")):
@@ -60,6 +64,11 @@ def objects_in(record: Fields, *names: str) -> list[Fields]:
     """Returns the objects that the first of these fields lists."""
     listed = enumerate(values if isinstance(values := record.get(*names), list) else [], 1)
     return [record.child(f"{names[0]} {n}", value) for n, value in listed if isinstance(value, dict)]
+
+
+def only_one(names: set[str]) -> str:
+    """Returns the one name that is not blank, or a blank where there are several or none."""
+    return min(names - {""}) if len(names - {""}) == 1 else ""
 
 
 def in_time_order(items: Sequence[T], time_of: Callable[[T], datetime | None]) -> list[T]:

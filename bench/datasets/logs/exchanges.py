@@ -1,6 +1,10 @@
 """One request to a model with its reply, whichever API's bodies the two are written in."""
 
+import ast
+import json
+import re
 import sys
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -13,9 +17,14 @@ from crossjudge.bench.files.fields import Fields
 
 # The fields in which an API, or a logger around it, holds what was sent and what came back.
 _WITHIN = {
-    "user": ("messages", "input", "contents", "prompt", "body", "kwargs"),
-    "assistant": ("choices", "candidates", "output", "message", "messages", "body", "response", "completion"),
+    "user": ("messages", "input", "contents", "prompt", "body", "kwargs", "inputBodyJson"),
+    "assistant": (
+        *("choices", "candidates", "output", "message", "messages"),
+        *("body", "response", "completion", "outputBodyJson"),
+    ),
 }
+_A_STREAM = re.compile(r"\s*(?:event: ?[\w.]+\s+)?data: ?\{")
+_A_BODY = re.compile(r"""\s*(?:\[\s*)?\{.*?["'](?:role|messages|choices)["']: ?["'\[]""", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -98,6 +107,15 @@ def _paths_read(record: Fields, path: str, role: str) -> Names:
 def _messages(record: Fields, given: object, role: str, survey: Survey) -> list[object] | None:
     """Returns the messages in a body, or None where it has no known form."""
     value = decoded(given)
+    if isinstance(value, str) and _A_BODY.match(value):
+        # A logger may print a body as Python does, or cut it at a limit. Neither is anybody's words.
+        with suppress(ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
+            return _messages(record, json.dumps(ast.literal_eval(value.strip())), role, survey)
+        survey.left_out["requests or replies that were cut short"] += 1
+        return []
+    if role == "assistant" and _is_a_stream(value):
+        survey.left_out["replies that were logged as a stream of events"] += 1
+        return []
     if isinstance(value, dict):
         return _in_body(Fields(record.place, value), role, survey)
     if not isinstance(value, list) or (
@@ -137,6 +155,13 @@ def _in_body(body: Fields, role: str, survey: Survey) -> list[object] | None:
         survey.left_out["errors in place of a reply"] += 1
         return []
     return None
+
+
+def _is_a_stream(reply: object) -> bool:
+    if isinstance(reply, list) and reply and isinstance(first := reply[0], dict):
+        kind = first.get("object") or first.get("type")
+        return kind in ("chat.completion.chunk", "message_start", "response.created")
+    return isinstance(reply, str) and bool(_A_STREAM.match(reply))
 
 
 def _has_role(message: Fields) -> bool:

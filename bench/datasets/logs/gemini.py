@@ -15,9 +15,8 @@ from crossjudge.bench.datasets.logs.conversation import (
     object_in,
     objects_in,
 )
-from crossjudge.bench.datasets.logs.messages import read_message
+from crossjudge.bench.datasets.logs.messages import read_message, read_typed
 from crossjudge.bench.datasets.logs.survey import Survey
-from crossjudge.bench.datasets.logs.transcripts import named_in, read_typed
 from crossjudge.bench.files.fields import Fields
 
 NAME = "Gemini CLI's transcripts"
@@ -47,8 +46,8 @@ def read(lines: Sequence[Fields], survey: Survey) -> Iterator[Conversation]:
         left_out[OF_A_SUBAGENT] += len(messages)
         return
     turns = [turn for message in messages.values() for turn in _turns(message, survey.fixed)]
-    name = named_in(lines, survey, "conversation") or name_in(header, "sessionId")
-    user = named_in(lines, survey, "user")
+    name = survey.named_in(lines, "conversation") or name_in(header, "sessionId")
+    user = survey.named_in(lines, "user")
     survey.fixed.note(header, ("sessionId", "messages", "kind"))
     yield Conversation(tuple(turns), name, user)
 

@@ -9,10 +9,10 @@ from itertools import takewhile
 
 from crossjudge.adapters.protocol import UNDATED
 from crossjudge.bench.datasets.case import RawSession, RawTurn
-from crossjudge.bench.datasets.logs.conversation import REPEATED, Conversation, LeftOut, LogMessage
+from crossjudge.bench.datasets.logs.conversation import REPEATED, Conversation, LeftOut, LogMessage, only_one
 from crossjudge.manifests.errors import log
 
-_NO_USER = "logs"
+NO_USER = "logs"
 # A conversation that runs past midnight is still one sitting.
 _ONE_SITTING = timedelta(hours=6)
 
@@ -31,7 +31,7 @@ def histories(conversations: Iterable[Conversation], left_out: LeftOut) -> list[
     seen: set[Conversation] = set()
     # The place of the latest conversation with each user, id and first words.
     places: dict[tuple[str, str, str], int] = {}
-    for conversation in conversations:
+    for conversation in _with_users(list(conversations)):
         if not conversation.messages:
             left_out["conversations with no text"] += 1
             continue
@@ -39,7 +39,7 @@ def histories(conversations: Iterable[Conversation], left_out: LeftOut) -> list[
             left_out[REPEATED] += len(conversation.messages)
             continue
         seen.add(conversation)
-        own = by_user[conversation.user or _NO_USER]
+        own = by_user[conversation.user or NO_USER]
         key = (conversation.user, conversation.id, conversation.messages[0].text)
         if key in places and _is_a_copy(earlier := own[places[key]], conversation):
             left_out[REPEATED] += _shared(earlier, conversation)
@@ -47,7 +47,7 @@ def histories(conversations: Iterable[Conversation], left_out: LeftOut) -> list[
         else:
             places[key] = len(own)
             own.append(conversation)
-    return [_history(user, list(_without_forked_copies(own, left_out))) for user, own in by_user.items()]
+    return [_history(user, list(_without_copied_turns(own, left_out))) for user, own in by_user.items()]
 
 
 def warn_of_lookalikes(users: Iterable[str]) -> None:
@@ -73,14 +73,34 @@ def _is_a_copy(earlier: Conversation, later: Conversation) -> bool:
     return shared == sizes[0] < sizes[1] or (bool(later.id) and shared == sizes[1] < sizes[0])
 
 
-def _without_forked_copies(conversations: list[Conversation], left_out: LeftOut) -> Iterator[Conversation]:
+def _with_users(conversations: list[Conversation]) -> Iterator[Conversation]:
+    """A file may end before a reply, and the next file then holds that reply under no user."""
+    users: dict[str, set[str]] = defaultdict(set)
+    for each in conversations:
+        users[each.id].add(each.user)
+    for each in conversations:
+        is_a_reply = each.id and not each.user and all(turn.role != "user" for turn in each.messages)
+        yield replace(each, user=only_one(users[each.id])) if is_a_reply else each
+
+
+def _without_copied_turns(conversations: list[Conversation], left_out: LeftOut) -> Iterator[Conversation]:
+    """A fork begins with the turns of its origin, and two exports of one conversation may overlap."""
     by_id = {conversation.id: conversation for conversation in conversations if conversation.id}
+    earlier: dict[str, set[LogMessage]] = defaultdict(set)
     for conversation in conversations:
         origin = by_id.get(conversation.forked_from, conversation)
-        copied = 0 if origin is conversation else _shared(origin, conversation)
-        left_out[REPEATED] += copied
-        if copied < len(conversation.messages):
-            yield replace(conversation, messages=conversation.messages[copied:])
+        turns = conversation.messages[0 if origin is conversation else _shared(origin, conversation) :]
+        if conversation.id:
+            turns = tuple(turn for turn in turns if turn not in earlier[conversation.id])
+            earlier[conversation.id].update(filter(_is_said_once, turns))
+        left_out[REPEATED] += len(conversation.messages) - len(turns)
+        if turns:
+            yield replace(conversation, messages=turns)
+
+
+def _is_said_once(turn: LogMessage) -> bool:
+    """With no id and only a day for their time, the same words may have been said twice."""
+    return turn.time is not None and (bool(turn.id) or turn.time.time() != datetime.min.time())
 
 
 def _joined(earlier: Conversation, later: Conversation) -> Conversation:

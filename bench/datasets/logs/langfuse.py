@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 
-from crossjudge.bench.datasets.logs.columns import present
+from crossjudge.bench.datasets.logs.columns import CONVERSATIONS, USERS, present
 from crossjudge.bench.datasets.logs.conversation import name_in, objects_in
 from crossjudge.bench.datasets.logs.exchanges import Body, Exchange, read_bodies
 from crossjudge.bench.datasets.logs.survey import Survey
@@ -49,8 +49,8 @@ def _step(record: Fields, survey: Survey, trace: str) -> Exchange:
     exchange = Exchange(
         request,
         reply,
-        user=survey.label(record, "user", ("userId",)),
-        conversation=survey.label(record, "conversation", ("sessionId",)),
+        user=survey.label(record, "user", ("userId", *USERS[1:])),
+        conversation=survey.label(record, "conversation", CONVERSATIONS),
         time=survey.time(record, ("startTime",) if kind in _KINDS else ("timestamp",)),
         id=name_in(record, "id") if kind in _KINDS else trace,
         trace=trace,

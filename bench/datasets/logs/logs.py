@@ -3,7 +3,7 @@
 import shlex
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from crossjudge.bench.datasets.logs import advice, threads, traces
@@ -11,7 +11,7 @@ from crossjudge.bench.datasets.logs.advice import FieldDoubt
 from crossjudge.bench.datasets.logs.columns import NONE, ROLES, Columns, check_columns
 from crossjudge.bench.datasets.logs.conversation import OTHER_FILES, Conversation, LeftOut
 from crossjudge.bench.datasets.logs.exchanges import Exchange
-from crossjudge.bench.datasets.logs.histories import LoggedHistory, histories, warn_of_lookalikes
+from crossjudge.bench.datasets.logs.histories import NO_USER, LoggedHistory, histories, warn_of_lookalikes
 from crossjudge.bench.datasets.logs.reading import LogFile
 from crossjudge.bench.datasets.logs.sources import LogSource, LogSources
 from crossjudge.bench.datasets.logs.survey import Survey, UnclearTimeError
@@ -143,7 +143,8 @@ class _Attempt:
             if survey.read_from["role"] and not survey.read_from["text"] and "text" not in self.columns:
                 yield from advice.of_messages(survey)
         yield from advice.of_exchanges(self._exchanges, self.columns)
-        yield from advice.of_roles(self.surveys, self.columns, len(self.histories) > 1)
+        users = sum(history.id != NO_USER for history in self.histories)
+        yield from advice.of_roles(self.surveys, self.columns, users > 1)
 
 
 def _refusal(first: _Attempt, paths: Sequence[Path], own: Collection[Path]) -> BadInputError:
@@ -161,9 +162,8 @@ def _refusal(first: _Attempt, paths: Sequence[Path], own: Collection[Path]) -> B
             except UnclearTimeError as error:
                 if "time" not in doubts:
                     raise
-                doubts["time"] = advice.without(
-                    doubts["time"], f"{error.args[1]}; write it as 2024-03-15 14:30"
-                )
+                cause = f"{doubts['time'].cause} (but {error.args[1]}; write it as 2024-03-15 14:30)"
+                doubts["time"] = replace(doubts["time"], cause=cause, likeliest=(NONE,))
                 attempt = _Attempt(paths, own, _with_advice(first.columns, doubts))
             if not attempt.doubts:
                 attempt.check()

@@ -1,12 +1,20 @@
 """One message, and lists of them as OpenAI's and Anthropic's APIs take them."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby
 
 from crossjudge.bench.datasets.logs import content
 from crossjudge.bench.datasets.logs.columns import CONVERSATIONS, IDS, SPEAKERS, TEXTS, USERS, present
-from crossjudge.bench.datasets.logs.conversation import NO_MESSAGE, TOOL, Conversation, LogMessage, name_in
+from crossjudge.bench.datasets.logs.conversation import (
+    BY_A_PROGRAM,
+    NO_MESSAGE,
+    TOOL,
+    Conversation,
+    LogMessage,
+    name_in,
+    only_one,
+)
 from crossjudge.bench.datasets.logs.survey import Survey
 from crossjudge.bench.files.fields import Fields
 from crossjudge.manifests.text import brief
@@ -40,19 +48,20 @@ def has_role_and_text(record: Fields, survey: Survey) -> bool:
 def read_message(record: Fields, survey: Survey, said: object = None) -> list[LogMessage]:
     """Returns its turns: none, one, or more where it holds a tool's results. `said` replaces its content."""
     record, left_out = _unwrapped(record, survey), survey.left_out
-    if _is_an_item(record, survey):
-        role = speaker = "assistant"
-    else:
-        role, speaker = _who(record, survey)
+    is_an_item = _is_an_item(record, survey)
+    role, speaker = ("assistant", "assistant") if is_an_item else _who(record, survey)
     if role not in ("user", "assistant", TOOL):
         unknown = f"messages of the unknown role {brief(role)}" if role else "messages with no role"
         left_out[content.SYSTEM if role == "system" else unknown] += 1
         survey.text(record)
         return []
     before = left_out.total()
-    pieces = _pieces(record, role, said, survey)
+    if is_an_item:
+        pieces = list(content.pieces(record, dict(record.record), left_out))
+    else:
+        pieces = _pieces(record, role, said, survey)
     name, time = survey.label(record, "id", IDS, may_rival=False), survey.time(record)
-    if not _is_an_item(record, survey):
+    if not is_an_item:
         survey.note(record, _BESIDE_THE_TEXT, of_a_user=role == "user")
     turns = [
         LogMessage(
@@ -67,6 +76,22 @@ def read_message(record: Fields, survey: Survey, said: object = None) -> list[Lo
     if not turns and left_out.total() == before:
         left_out["empty messages"] += 1
     return turns
+
+
+def read_typed(message: Fields, survey: Survey, typed_in: Callable[[str], str]) -> list[LogMessage]:
+    """Returns the turns of a coding agent's message, without what the program wrote into its texts."""
+    said, parts, was_cut = message.get("content"), [], False
+    for part in said if isinstance(said, list) else [said]:
+        text = part.get("text") if isinstance(part, dict) else part
+        if isinstance(text, str) and (typed := typed_in(text)) != text:
+            was_cut = True
+            parts += [typed.strip()] if typed.strip() else []
+        else:
+            parts.append(part)
+    if was_cut:
+        survey.left_out["passages that the program added to a message" if parts else BY_A_PROGRAM] += 1
+    survey.use("content")
+    return read_message(message, survey, parts) if parts or not was_cut else []
 
 
 def _unwrapped(record: Fields, survey: Survey) -> Fields:
@@ -110,8 +135,6 @@ def _as_word(label: str) -> str:
 
 def _pieces(record: Fields, role: str, said: object, survey: Survey) -> list[tuple[bool, str]]:
     left_out = survey.left_out
-    if _is_an_item(record, survey):
-        return list(content.pieces(record, dict(record.record), left_out))
     said = survey.text(record) if said is None else said
     if role == TOOL:
         return [(True, content.result(record, said, left_out))]
@@ -149,8 +172,7 @@ def read(record: Fields, survey: Survey) -> Iterator[Conversation]:
         if not user and any(turn.role == "user" for turn in own):
             authors.add(survey.label(message, "user", USERS))
     # Where its messages name several users, they talk with each other.
-    if len(authors := authors - {""}) == 1:
-        user = authors.pop()
+    user = user or only_one(authors)
     name = survey.label(record, "conversation", CONVERSATIONS) or survey.fixed.label(record, "id", ("id",))
     time = survey.time(record)
     survey.note(record, (_list_in(record), *SYSTEM_PROMPTS))

@@ -11,6 +11,7 @@ from crossjudge.bench.datasets.logs import (
     claude,
     claude_code,
     codex,
+    cursor,
     gemini,
     langfuse,
     messages,
@@ -53,7 +54,7 @@ class FileLayout(Protocol):
 
 _EXPORTS: tuple[RecordLayout, ...] = (chatgpt, claude, langfuse)
 RECORD_LAYOUTS: tuple[RecordLayout, ...] = (*_EXPORTS, requests, messages)
-FILE_LAYOUTS: tuple[FileLayout, ...] = (claude_code, codex, gemini, otel)
+FILE_LAYOUTS: tuple[FileLayout, ...] = (claude_code, codex, cursor, gemini, otel)
 # The lists of a user's conversations, of a page of an API, and of a session's traces.
 _HOLDERS = ("conversations", "sessions", "threads", "chats", "data", "traces", "observations", "spans")
 # No string holds a line break and no comma stands between, so this is where two top-level lists meet.

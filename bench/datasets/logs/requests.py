@@ -42,7 +42,12 @@ def recognises(record: Fields) -> bool:
     if record.has("role") or (record.has(*SPEAKERS) and record.has(*TEXTS)):
         return False
     if present(record, REQUESTS) and present(record, REPLIES):
-        return not isinstance(record.get(*REPLIES), int | float)
+        reply, last = decoded(record.get(*REPLIES)), objects_in(record, "messages")[-1:]
+        # Beside a conversation that has its last reply already, other words are a note on it.
+        is_a_note = isinstance(reply, str) and any(
+            each.get("role") == "assistant" and each.get("content") != reply for each in last
+        )
+        return not (is_a_note or isinstance(reply, int | float))
     # A request or a response may stand alone, as when the call failed, and in the files of a batch.
     if any(
         value_at(record, f"{body}.{name}") for body in _BODIES for name in ("messages", "input", "contents")

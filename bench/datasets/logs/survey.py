@@ -23,6 +23,7 @@ from crossjudge.bench.datasets.logs.conversation import LeftOut, name_in
 from crossjudge.bench.files.dates import parse_time
 from crossjudge.bench.files.fields import Fields, fold
 from crossjudge.manifests.errors import BadInputError
+from crossjudge.manifests.text import well_formed
 
 _MOST_SAMPLES, _MOST_FIELDS, _LONGEST_SAMPLE = 8, 1000, 200
 
@@ -88,13 +89,11 @@ class Survey:
         return survey
 
     def is_named(self, record: Fields, role: str) -> bool:
-        return bool(present(record, self.columns.get(role, ())))
+        return role in self.columns and bool(present(record, self.columns[role]))
 
     def label(self, record: Fields, role: str, documented: Names = (), may_rival: bool = True) -> str:
         """Returns an id or a name, or a blank."""
-        given = self._given(record, role, documented)
-        labels = {path: label for path in given if (label := name_in(Fields(record.place, given), path))}
-        if not labels:
+        if not (labels := self._labels(record, role, documented)):
             return ""
         (path, label), *others = labels.items()
         for other, second in others if may_rival else ():
@@ -102,6 +101,10 @@ class Survey:
                 self.rivals.setdefault(role, labels)
         self.take(role, path)
         return label
+
+    def named_in(self, lines: Iterable[Fields], role: str) -> str:
+        """Returns the first value of the field that `--column` names for the role, or a blank."""
+        return next(filter(None, (self.label(line, role) for line in lines if role in self.columns)), "")
 
     def text(self, record: Fields) -> object:
         """Returns a message's content, which may be a list of parts."""
@@ -116,8 +119,7 @@ class Survey:
 
     def time(self, record: Fields, documented: Names = TIMES) -> datetime | None:
         """Exports write 0 for a time that they lack, and tables may hold the day and the hour apart."""
-        values = Fields(record.place, self._given(record, "time", documented))
-        given = {path: text for path in values.record if (text := name_in(values, path)) not in ("", "0")}
+        given = {path: text for path, text in self._labels(record, "time", documented).items() if text != "0"}
         if not given:
             return None
         paths = [*given] if self.is_named(record, "time") else [next(iter(given))]
@@ -141,8 +143,10 @@ class Survey:
         return is_new
 
     def take(self, role: str, *paths: str) -> None:
-        self.read_from[role].update(dict.fromkeys(paths))
-        self.use(*paths)
+        for path in paths:
+            if path not in self.read_from[role]:
+                self.read_from[role][path] = None
+                self.use(path)
 
     def use(self, *paths: str) -> None:
         self._used.update(map(fold, paths))
@@ -175,9 +179,17 @@ class Survey:
 
     def _given(self, record: Fields, role: str, documented: Names) -> dict[str, object]:
         named = self.columns.get(role, ())
-        paths = present(record, named) or (() if named == (NONE,) else present(record, documented))
-        values = ((path, value_at(record, path)) for path in paths)
-        return {path: value for path, value in values if not _is_blank(value)}
+        paths = (named and present(record, named)) or present(record, () if named == (NONE,) else documented)
+        return {path: value for path in paths if not _is_blank(value := value_at(record, path))}
+
+    def _labels(self, record: Fields, role: str, documented: Names) -> dict[str, str]:
+        labels = {}
+        for path, value in self._given(record, role, documented).items():
+            if isinstance(value, str):
+                labels[path] = well_formed(value).strip()
+            elif label := name_in(Fields(record.place, {path: value}), path):
+                labels[path] = label
+        return labels
 
 
 def _is_blank(value: object) -> bool:

@@ -1,5 +1,6 @@
 """Joins requests into conversations. A request may repeat all that went before it, some of it, or none."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,9 +13,9 @@ from crossjudge.bench.datasets.logs.conversation import (
     LeftOut,
     LogMessage,
     in_time_order,
+    only_one,
 )
 from crossjudge.bench.datasets.logs.exchanges import Exchange
-from crossjudge.bench.datasets.logs.traces import only_one
 
 # A stock reply may stand in a great many conversations, and a request continues a recent one.
 _MOST_CANDIDATES = 200
@@ -82,8 +83,10 @@ class _Trees:
     def add(self, exchange: Exchange) -> None:
         asked = len(exchange.request.turns)
         turns = [*exchange.request.turns, *exchange.reply.turns]
-        keys = [(turn.role == "user", "".join(turn.text.split())) for turn in turns]
+        keys = [*map(_key, turns)]
         anchor, done = self._anchor(exchange, keys[:asked])
+        if not anchor and asked == 1 and (anchor := self._opening(exchange, keys)):
+            done = 2
         unseen = sum(key not in self._by_key for key in keys[:done])
         node = anchor
         while done < len(turns) and (same := self._same_turn(node, keys[done], asked)):
@@ -134,6 +137,14 @@ class _Trees:
             return self._nodes[-1], replies[0] + 1
         return None, 0
 
+    def _opening(self, exchange: Exchange, keys: list[_Key]) -> _Node | None:
+        """Returns its reply, if a later request was read first as no time told their order."""
+        for node in self._by_key.get(keys[1], [])[-_MOST_CANDIDATES:] if keys[1:] else []:
+            is_alike = node.parent is node.root and node.root.key == keys[0]
+            if is_alike and not node.is_a_reply and node.exchange.time == exchange.time:
+                return node
+        return None
+
     def _same_turn(self, node: _Node | None, key: _Key, asked: int) -> _Node | None:
         """Returns the known turn that follows `node` and has these words. With no node it is a first turn."""
         if node:
@@ -154,6 +165,13 @@ class _Trees:
             if later.key[0]:
                 return True
         return False
+
+
+def _key(turn: LogMessage) -> _Key:
+    """A turn that is sent again may be spaced otherwise, and have a call's arguments in another order."""
+    if turn.role != "user" and "[tool call: " in turn.text:
+        return False, " ".join(sorted(re.findall(r"[^\s,{}]+", turn.text.replace('":', '": '))))
+    return turn.role == "user", "".join(turn.text.split())
 
 
 def _past_replies(node: _Node) -> _Node:

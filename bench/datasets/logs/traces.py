@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from crossjudge.bench.datasets.logs.conversation import NO_MESSAGE, REPEATED, LeftOut, in_time_order
+from crossjudge.bench.datasets.logs.conversation import NO_MESSAGE, REPEATED, LeftOut, in_time_order, only_one
 from crossjudge.bench.datasets.logs.exchanges import Exchange
 
 _INNER = "messages of a trace's inner steps"
@@ -56,11 +56,6 @@ def _of_a_trace(steps: list[Exchange], left_out: LeftOut) -> Iterator[Exchange]:
                 (each.conversation for each in outer if each.conversation), only_one(conversations)
             ),
         )
-
-
-def only_one(names: set[str]) -> str:
-    """Returns the one name that is not blank, or a blank where there are several or none."""
-    return min(names - {""}) if len(names - {""}) == 1 else ""
 
 
 def _ancestors(step: Exchange, by_id: dict[str, Exchange]) -> Iterator[Exchange]:
