@@ -1,10 +1,20 @@
 """Multiple choice: the option that a reply chooses, which is matched with no judge."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import groupby
 
-from crossjudge.judges.mentions import LETTERS, Mention, Stance, mentions_in
+from crossjudge.judges.mentions import (
+    LETTERS,
+    THE_LAST,
+    Mention,
+    Stance,
+    has_an_objection,
+    mentions_in,
+    rules_out_what_follows,
+)
 
 __all__ = ["LETTERS", "MATCHER", "MATCHER_VERSION", "lettered", "named_option"]
 
@@ -22,7 +32,9 @@ _SET_APART = re.compile(
     re.DOTALL,
 )
 _IS_JSON = re.compile(r"""(?:```\w*\s*)?\{\s*["'][^"']+["']\s*:""")
+_APPRAISAL = re.compile("(?:is_?)?(?:correct|fits|chosen|selected)")
 _MARKUP = re.compile(r"[*_`]|\\(?:boxed|text\w*)|</?\w+>")
+_TICKS = str.maketrans(dict.fromkeys("✅✓✔", " correct ") | dict.fromkeys("❌✗✘", " incorrect "))
 _LETTER_FIRST = re.compile(r"\W*(?:option )?([a-z])(?:\W*$|[)\].:]\s+(.*))")
 # An option with fewer words could stand in any sentence, so its text counts only as a whole line.
 _LONG_OPTION = 10
@@ -35,7 +47,7 @@ def lettered(at: int, option: str) -> str:
 def named_option(reply: str, options: Sequence[str]) -> int | None:
     """Returns the place of the one option that the reply chooses, by its letter or by its whole text."""
     reply, options = reply.casefold().replace("\u2019", "'").strip(), [*map(_plain, options)]
-    if fields := _SET_APART.findall(reply):
+    if fields := _SET_APART.findall(_without_appraisals(reply)):
         chosen = [_chosen(_plain("".join(field)), options) for field in fields]
         # Of several tags the last stands. Fields that differ may be a list of all the options.
         is_json = _IS_JSON.search(reply)
@@ -48,45 +60,96 @@ def named_option(reply: str, options: Sequence[str]) -> int | None:
     return None if _IS_JSON.match(reply) else _chosen(_plain(reply), options)
 
 
+def _without_appraisals(reply: str) -> str:
+    """Drops from JSON the objects that weigh or dismiss an option, whose `option` is no choice."""
+
+    def kept(fields: dict[str, object]) -> dict[str, object]:
+        if any(value is False and _APPRAISAL.fullmatch(key) for key, value in fields.items()):
+            return {}
+        return {
+            key: value
+            for key, value in fields.items()
+            if re.fullmatch(_FIELD, key) or not (isinstance(value, list) and value[1:])
+            if not rules_out_what_follows(f"{key.replace('_', ' ')}:")
+        }
+
+    with suppress(ValueError, RecursionError):
+        if _IS_JSON.match(reply):
+            fields, _ = json.JSONDecoder(object_hook=kept).raw_decode(reply, reply.index("{"))
+            return json.dumps(fields, ensure_ascii=False)
+    return reply
+
+
 def _chosen(text: str, options: Sequence[str]) -> int | None:
-    """Goes by the last conclusion, or else by the option that the reply opens with or alone puts forward."""
-    statements = [*_statements(text, options)]
-    for stance in (Stance.CHOSEN, Stance.PRAISED):
-        places = [
-            at for at, statement in enumerate(statements) if any(each.stance is stance for each in statement)
-        ]
-        if places:
-            # To announce a second option is to change one's mind. To call two right is to choose neither.
-            since = [
-                each
-                for statement in statements[places[-1 if stance is Stance.CHOSEN else 0] :]
-                for each in statement
-            ]
-            return _only(_with(stance, since) - _with(Stance.RULED_OUT, since))
+    statements = [*_with_verdicts_placed(_statements(text, options))]
     every = [each for statement in statements for each in statement]
-    mentioned = {each.option for each in every}
-    left = mentioned - _with(Stance.RULED_OUT, every)
-    put_forward = (left & _with(Stance.OPENS, every)) or (left & _with(Stance.NAMED, every))
-    return _only(put_forward or (left if len(mentioned) == 1 else set()))
+    # To speak of one option only, and say nothing against it, is to choose it.
+    if {each.stance for each in every} == {Stance.DISCUSSED} and not has_an_objection(text):
+        return _only(_with(Stance.DISCUSSED, every))
+    return _concluded(statements)
+
+
+def _concluded(statements: Sequence[Sequence[Mention]]) -> int | None:
+    """Goes by the last conclusion, or else by the option that the reply opens with or alone puts forward."""
+    every = [each for statement in statements for each in statement]
+    for stance in (Stance.CHOSEN, Stance.PRAISED):
+        if places := [at for at, statement in enumerate(statements) if _with(stance, statement)]:
+            # To announce a second option is to change one's mind. To call two right is to choose neither.
+            start = places[-1 if stance is Stance.CHOSEN else 0]
+            every = [each for statement in statements[start:] for each in statement]
+            if standing := _with(stance, every) - _with(Stance.RULED_OUT, every):
+                return _only(standing)
+            break
+    ruled_out = _with(Stance.RULED_OUT, every)
+    return _only((_with(Stance.OPENS, every) - ruled_out) or (_with(Stance.NAMED, every) - ruled_out))
 
 
 def _with(stance: Stance, mentions: Sequence[Mention]) -> set[int]:
     return {each.option for each in mentions if each.stance is stance}
 
 
+def _with_verdicts_placed(statements: Iterator[list[Mention]]) -> Iterator[list[Mention]]:
+    """A bare "Wrong." is about the sentence just before it, if that named one option and left it open."""
+    last: list[Mention] = []
+    for statement in statements:
+        if statement and statement[0].option == THE_LAST:
+            is_open = len(last) == 1 and last[0].stance is not Stance.RULED_OUT
+            yield [Mention(last[0].option, statement[0].stance)] if is_open else []
+            last = []
+        else:
+            yield (last := statement)
+
+
 def _statements(text: str, options: Sequence[str]) -> Iterator[list[Mention]]:
     """Yields the mentions in each sentence. Lines that only list the options say nothing."""
-    lines = [line for line in text.splitlines() if line.strip()]
+    lines = [*_lines(text)]
+    # Options that stand alone, in order from the first, are the headings of a review of each.
+    alone = [_option_of(line) for line in lines if _form(line, options)]
+    is_a_review = alone[:2] == [0, 1]
     for form, group in groupby(enumerate(lines), key=lambda each: _form(each[1], options)):
         numbered = [*group]
         if form:
-            alone = [(at, _option_of(line)) for at, line in numbered]
-            for at, option in _outside_a_list(alone):
-                is_last = at == len(lines) - 1
-                yield [Mention(option, Stance.CHOSEN if is_last else Stance.NAMED if at else Stance.OPENS)]
+            for at, option in _outside_a_list([(at, _option_of(line)) for at, line in numbered]):
+                is_a_heading = is_a_review and len(numbered) == 1 and alone.count(option) == 1
+                stance = Stance.DISCUSSED if is_a_heading else Stance.NAMED if at else Stance.OPENS
+                yield [Mention(option, Stance.CHOSEN if at == len(lines) - 1 else stance)]
             continue
         for at, line in numbered:
             yield from mentions_in(_with_letters_for_texts(line, options), len(options), is_first=not at)
+
+
+def _lines(text: str) -> Iterator[str]:
+    """Yields the lines that are not blank, with each option under a heading such as "Ruled out:" denied."""
+    is_denied, has_items = False, False
+    for line in text.splitlines():
+        if is_denied and (item := _LETTER_FIRST.fullmatch(line)):
+            has_items = True
+            yield f"not ({item[1]})"
+        elif line.strip():
+            is_denied, has_items = rules_out_what_follows(line), False
+            yield line
+        elif has_items:
+            is_denied = False
 
 
 def _outside_a_list(lines: Sequence[tuple[int, int]]) -> Sequence[tuple[int, int]]:
@@ -136,7 +199,7 @@ def _only(options: set[int]) -> int | None:
 
 
 def _plain(text: str) -> str:
-    return _MARKUP.sub("", text).casefold().replace("\u2019", "'").strip()
+    return _MARKUP.sub("", text).translate(_TICKS).casefold().replace("\u2019", "'").strip()
 
 
 def _words(text: str) -> str:
