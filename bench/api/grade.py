@@ -6,14 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from crossjudge.bench.api.compare import compare
+from crossjudge.bench.datasets.dataset import load_dataset
 from crossjudge.bench.engine.progress import Watcher
 from crossjudge.bench.engine.resume import read_stored_run
 from crossjudge.bench.engine.series import PlannedRun, Series
 from crossjudge.bench.engine.tasks import wait_for
 from crossjudge.bench.grading.answer_file import as_paths
+from crossjudge.bench.grading.begun import begun_grading
 from crossjudge.bench.grading.earlier_run import earlier_run
 from crossjudge.bench.grading.gradable import Gradable, resolve_grading
 from crossjudge.bench.grading.imported import imported
+from crossjudge.bench.grading.join import unanswered
 from crossjudge.bench.grading.labels import with_labels
 from crossjudge.bench.reports.run_report import write_report
 from crossjudge.bench.results.baseline import WINDOW_RETRIEVAL, window_beside
@@ -62,7 +65,10 @@ def grade(
             raise BadInputError(
                 within[0].parent, "it is a folder of runs", f"Grade each by itself, as in {within[0]}."
             )
-        trials = imported(paths, dataset, cutoff, settings, _unfinished(out, settings))
+        known = unanswered(load_dataset(dataset, histories=False)) if dataset else None
+        stored = _unfinished(out, settings)
+        begun = begun_grading(out, stored, paths, known, cutoff, settings) if stored else None
+        trials = [begun] if begun else imported(paths, known, cutoff, settings)
     elif len(paths) > 1:
         raise BadInputError(path, "a run is graded by itself", "Give no other source with it.")
     elif cutoff:
@@ -110,7 +116,7 @@ def _graded(
             manifests.append(score_given(spec, answers.rows(), out, statement, answers.model_events))
             report(out, manifests[-1])
         return manifests
-    if not (settings.judges or settings.gradings):
+    if not (settings.judges or settings.gradings or all(each.options for each in first.questions.values())):
         log.warning("The file holds no verdict, so %s judge it.", " and ".join(KEYLESS_JUDGES))
     stated = settings.model_copy(update={"conflict_of_interest": statement})
     runs = [

@@ -23,9 +23,8 @@ from crossjudge.bench.grading.reading.lists import RivalListsError, in_the_named
 from crossjudge.bench.grading.reading.names import BARE_ANSWER, Role, rank, shown
 from crossjudge.bench.grading.reading.roles import settle_keys, settle_texts, settle_verdicts
 from crossjudge.bench.grading.reading.rows import Marks, Row, Trail
-from crossjudge.bench.grading.reading.table import NO_COLUMN, ColumnTable, Named
+from crossjudge.bench.grading.reading.table import ColumnTable, Named
 from crossjudge.manifests.errors import BadInputError, log
-from crossjudge.manifests.schemas.spec import RunSpec
 
 Paths = str | Path | Sequence[str | Path]
 Columns = Mapping[str, str | Sequence[str]]
@@ -45,21 +44,19 @@ def read_answers(
     needs_answers: bool = True,
     needs_verdicts: bool = True,
     check: Callable[[AnswerFile], object] = lambda _file: None,
-    resumed: RunSpec | None = None,
 ) -> AnswerFile:
     """Returns every row, in the files' order. `cutoff` picks among the sets of answers of a mem0 file.
 
     Without `needs_verdicts`, as when new judges are named, verdicts that are in doubt are left out.
-    A refusal advises only a reading that passes `check`. A `resumed` grading keeps the columns that it took.
+    A refusal advises only a reading that passes `check`.
     """
     paths, given = as_paths(source), _checked(columns or {})
     place = str(paths[0]) + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
-    found = read_rows(paths, _marks(given, key))
+    found = found_rows(paths, given, key)
     rows, named = in_the_named_list(found.rows, given)
     harness = harnesses.harness_of(rows, found.is_csv)
     rows, taken = _as_the_harness_means(rows, harness, found, cutoff, place)
-    own = harnesses.own_columns(harness, rows) | _taken_before(resumed, found)
-    table = ColumnTable(place, rows, {**own, **named})
+    table = ColumnTable(place, rows, {**harnesses.own_columns(harness, rows), **named})
     adviser = _settle(table, key, needs_answers, needs_verdicts)
     read = partial(_answer_file, harness=harness, named=named, key=key, cutoff=taken, sha256=found.sha256)
     try:
@@ -75,6 +72,10 @@ def read_answers(
     if key is None:
         _warn_of_repeats(file.answers)
     return file
+
+
+def found_rows(paths: Sequence[Path], columns: Columns | None, key: AnswerKey | None) -> Source:
+    return read_rows(paths, _marks(_checked(columns or {}), key))
 
 
 def _checked(columns: Columns) -> Named:
@@ -110,12 +111,6 @@ def _as_the_harness_means(
         harnesses.check_one_run(rows, place)
         return [*map(harnesses.unescaped, rows)] if found.is_csv else rows, None
     return rows, None
-
-
-def _taken_before(resumed: RunSpec | None, found: Source) -> dict[str, list[str]]:
-    if not (resumed and resumed.columns and resumed.origin and resumed.origin.sha256 == found.sha256):
-        return {}
-    return {role: resumed.columns.get(role, NO_COLUMN).split(", ") for role in Role}
 
 
 def _settle(table: ColumnTable, key: AnswerKey | None, needs_answers: bool, needs_verdicts: bool) -> Adviser:

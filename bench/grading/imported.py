@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from crossjudge.bench.datasets.dataset import load_dataset
 from crossjudge.bench.datasets.errata import read_errata
 from crossjudge.bench.datasets.sample import draw
 from crossjudge.bench.grading.answer_file import read_answers
 from crossjudge.bench.grading.answers import AnswerFile, AnswerRow
 from crossjudge.bench.grading.gradable import Gradable
-from crossjudge.bench.grading.join import Joined, join, unanswered
+from crossjudge.bench.grading.join import Joined, join
 from crossjudge.bench.grading.reading.harnesses import BEAM
 from crossjudge.bench.grading.reading.names import Role
 from crossjudge.bench.results.records import finished
@@ -35,14 +34,9 @@ _AN_ERROR = re.compile(
 
 
 def imported(
-    paths: Sequence[Path],
-    dataset: str | Path | None,
-    cutoff: str | None,
-    settings: Settings,
-    resumed: RunSpec | None,
+    paths: Sequence[Path], known: Joined | None, cutoff: str | None, settings: Settings
 ) -> list[Gradable]:
-    """Returns the answers of each trial in the files. `resumed` is an unfinished grading in the folder."""
-    known = unanswered(load_dataset(dataset, histories=False)) if dataset else None
+    """Returns the answers of each trial in the files. `known` holds the dataset's questions."""
     check = partial(_joined_trials, paths[0], known, settings)
     file = read_answers(
         paths,
@@ -51,7 +45,6 @@ def imported(
         known.key if known else None,
         needs_verdicts=not settings.judges,
         check=check,
-        resumed=resumed,
     )
     trials = check(file)
     if not known and file.locomo and any(row.category[:1].isalpha() for row in file.answers):

@@ -54,7 +54,7 @@ class Joined:
 
 def unanswered(dataset: Dataset) -> Joined:
     questions = {q.id: searched(case, q) for case in dataset.cases() for q in case.questions}
-    return Joined(AnswerKey(dataset.info, _known(questions.values()), whole=True), questions)
+    return Joined(AnswerKey(dataset.info, known_of(questions.values()), whole=True), questions)
 
 
 def join(file: AnswerFile, of_the_dataset: Joined | None) -> list[Joined]:
@@ -122,7 +122,7 @@ def _by_itself(file: AnswerFile) -> list[Joined]:
         available=len(questions),
         not_english=sum(not is_english(q.transcript.question) for q in questions.values()) or None,
     )
-    key = AnswerKey(info, _known(questions.values()), whole=False)
+    key = AnswerKey(info, known_of(questions.values()), whole=False)
     trials = {row.trial: Joined(key, questions) for row in file.answers}
     for name, row in zip(ids, file.answers, strict=True):
         if name:
@@ -173,7 +173,7 @@ def _as_stated(name: str, row: AnswerRow, is_locomo: bool) -> Found:
     )
 
 
-def _known(questions: Iterable[Found]) -> Iterable[Known]:
+def known_of(questions: Iterable[Found]) -> Iterable[Known]:
     for found in questions:
         record, text = found.record, found.transcript
         yield Known(

@@ -1,15 +1,12 @@
 """Doubts about the columns that say which question, judge and trial a row is of."""
 
+import shlex
 from collections import defaultdict
 
 from crossjudge.bench.grading.advice import words
 from crossjudge.bench.grading.advice.adviser import Adviser
-from crossjudge.bench.grading.advice.words import is_beside, suggests, words_of
-from crossjudge.bench.grading.reading.cells import number_in, verdict_in
-from crossjudge.bench.grading.reading.names import (
-    Role,
-    shown,
-)
+from crossjudge.bench.grading.advice.words import suggests, words_of
+from crossjudge.bench.grading.reading.names import Role, shown
 from crossjudge.manifests.errors import BadInputError
 
 
@@ -42,16 +39,20 @@ def _doubt_repeats(adviser: Adviser) -> None:
         if not all(texts) or 4 * sum(len({texts[at] for at in own}) > 1 for own in repeats) <= len(asked):
             continue
         roles = [role for role in (Role.JUDGE, Role.TRIAL, Role.QUESTION) if suggests(column, role)]
-        named = words_of(column[-1:]) - {"id", "name"}
-        is_a_system = not roles and named & words.SYSTEMS and named <= words.SYSTEMS | {"memory"}
-        if is_a_system and Role.JUDGE not in adviser.settled and Role.TRIAL not in adviser.settled:
-            cause = f"it holds the results of several systems, by `{shown(column)}`"
-            remedy = f"Give each its own file. If they are judges, give --column judge={shown(column)}."
+        is_a_result = suggests(column, Role.ANSWER) or (
+            suggests(column, Role.VERDICT) and adviser.holds_verdicts(column)
+        )
+        # It has about as many values as a question has rows, as the name of a system or a setting has.
+        if not roles and not is_a_result and adviser.variety(column) <= max(map(len, repeats)):
+            name = shlex.quote(shown(column))
+            if not {Role.JUDGE, Role.TRIAL}.isdisjoint(adviser.settled):
+                continue
+            cause = f"it holds the results of several systems or settings, by `{shown(column)}`"
+            remedy = (
+                f"Give each its own file. If they are judges, give --column judge={name}; if trials, "
+                f"--column trial={name}; and if one judge's passes, --column trial=none."
+            )
             raise BadInputError(table.place, cause, remedy)
-        # In a table of nothing but verdicts, names that tell a question's rows apart are those of judges.
-        if len(table.free()) <= 2 and not (roles or any(map(verdict_in, texts)) or is_beside(column)):
-            is_text = suggests(column, Role.ANSWER) or any(map(number_in, texts))
-            roles = [] if is_text else [Role.JUDGE]
         if roles and not table.roles[roles[0]] and roles[0] not in adviser.settled:
             cause = f"its questions repeat, and `{shown(column)}` may name the {roles[0]}"
             adviser.doubt(roles[0], cause, [column], [column])

@@ -1,20 +1,15 @@
 """Doubts about which columns hold the answers, and what a judge is shown with them."""
 
 import re
+import shlex
 from collections.abc import Sequence
 
 from crossjudge.bench.grading.advice import words
 from crossjudge.bench.grading.advice.adviser import NEARLY_ALL, Adviser
 from crossjudge.bench.grading.advice.words import is_beside, suggests, words_of
 from crossjudge.bench.grading.reading.cells import verdict_in
-from crossjudge.bench.grading.reading.names import (
-    BARE_ANSWER,
-    Column,
-    Role,
-    name_of,
-    rank,
-    shown,
-)
+from crossjudge.bench.grading.reading.names import BARE_ANSWER, Column, Role, name_of, rank, shown
+from crossjudge.bench.grading.reading.table import cell
 from crossjudge.manifests.errors import BadInputError
 from crossjudge.manifests.schemas.base import Verdict
 
@@ -43,7 +38,17 @@ def doubt_answers(adviser: Adviser, are_needed: bool) -> None:
             table.texts(*taken)
         )
         cause = f"`{shown(taken[0])}` and `{shown(rivals[0])}` may each hold the answers"
-        adviser.doubt(Role.ANSWER, cause, [*taken, *rivals], rivals[:1] if is_the_gold else taken[:1])
+        is_a_judges = adviser.holds_verdicts(taken[0]) and not like
+        adviser.doubt(
+            Role.ANSWER, cause, [*taken, *rivals], (rivals if is_the_gold or is_a_judges else taken)[:1]
+        )
+    elif are_needed and any(isinstance(each := cell(row, taken), list) and each[1:] for row in table.rows):
+        cause = f"`{shown(taken[0])}` holds lists, which may be several tries at a question"
+        remedy = (
+            "Give each try its own row, with a column `trial`. If a list is one answer, "
+            f"give --column answer={shlex.quote(shown(taken[0]))}."
+        )
+        raise BadInputError(table.place, cause, remedy)
 
 
 def _other_answers(adviser: Adviser, are_golds: bool) -> list[Column]:
@@ -74,7 +79,7 @@ def _doubt_a_copy_of_the_golds(
     table, name = adviser.table, shown(taken[0])
     said = [*map(verdict_in, table.texts(*table.roles.get(Role.VERDICT, ())))]
     if is_a_datasets and not (found or any(said)):
-        remedy = f"Give a file of a system's answers. If these are, give --column answer={name}."
+        remedy = f"Give a file of a system's answers. If these are, give --column answer={shlex.quote(name)}."
         raise BadInputError(table.place, f"it holds no answers: `{name}` holds the golds", remedy)
     is_perfect = said.count(Verdict.INCORRECT) <= (1 - NEARLY_ALL) * len(said)
     likeliest = found[:1] or (taken[:1] if is_perfect else [])

@@ -9,6 +9,7 @@ from crossjudge.bench.grading.advice.words import is_beside, suggests, words_of
 from crossjudge.bench.grading.answers import majority
 from crossjudge.bench.grading.reading.cells import mark_in, number_in, verdict_in
 from crossjudge.bench.grading.reading.names import (
+    BARE_ANSWER,
     SHARED_VERDICTS,
     Column,
     Role,
@@ -35,11 +36,17 @@ def doubt_verdicts(adviser: Adviser) -> None:
     adviser.learn_golds()
     is_shared = all(name_of(column, Role.VERDICT) in SHARED_VERDICTS for column in taken)
     found = [column for column in table.free() if _may_judge(adviser, column, by_content=is_shared)]
+    # Beside answers of yes and no, and no gold, a `label` of yes and no is likely to be the gold.
+    has_golds = any(adviser.golds) or any(name_of(column) == BARE_ANSWER for column in table.free())
+    is_of_classes = not has_golds and any(map(adviser.holds_verdicts, table.documented(Role.ANSWER)))
     unusable = [
         column
         for column in taken
         if table.values(column)
-        and (adviser.table.readable(column) < 0.5 or (is_shared and adviser.like_golds(column) == 1))
+        and (
+            adviser.table.readable(column) < 0.5
+            or (is_shared and (is_of_classes or adviser.like_golds(column) == 1))
+        )
     ]
     if unusable:
         cause = _why_unusable(adviser, unusable[0])
@@ -71,6 +78,8 @@ def doubt_verdicts(adviser: Adviser) -> None:
     is_one = table.roles[Role.JUDGE] or (best and _answers_beside(adviser, best[0]))
     cause = cause or f"`{shown([*best, *candidates][0])}` may hold verdicts"
     adviser.doubt(Role.VERDICT, cause, candidates, best[: 1 if is_one else _MOST_ADVISED])
+    if unusable and is_shared and is_of_classes and not best:
+        adviser.doubt(Role.GOLD, "no other column holds them", unusable, unusable[:1])
 
 
 def _why_unusable(adviser: Adviser, column: Column) -> str:
@@ -78,7 +87,7 @@ def _why_unusable(adviser: Adviser, column: Column) -> str:
         if text and not verdict_in(text):
             place = row.place.removeprefix(f"{row.trail[0]}, ")
             return f"{place}: {brief(scrub_keys(text))} cannot be read as a verdict"
-    return f"`{shown(column)}` equals the golds"
+    return f"`{shown(column)}` may hold the golds"
 
 
 def _answers_beside(adviser: Adviser, column: Column) -> list[Column]:

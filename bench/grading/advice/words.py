@@ -10,7 +10,9 @@ def _set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-JUDGING = _set("judge judged judges judgment judgments judgement eval evaluation autoeval grader llm")
+JUDGING = _set(
+    "judge judged judges judgment judgments judgement eval evaluation autoeval grader llm regraded rejudged"
+)
 SYSTEMS = _set("system model method provider agent baseline variant")
 # True or false under these may say only whether a step ran.
 STEPS = _set("success ok status judged graded failed skipped parsed valid invalid done used needs unanimous")

@@ -249,14 +249,78 @@ def test_where_a_row_has_a_part_for_each_system_the_advice_keeps_to_one(tmp_path
 
 
 @pytest.mark.slow
-def test_a_stopped_grading_goes_on_with_the_columns_that_it_took(server, tmp_path):
-    rows = [{"id": f"q{n:03d}", "said": f"It is code-{n}"} for n in range(30)]
+@pytest.mark.parametrize("change", ["trials", "cut questions"])
+def test_a_stopped_grading_goes_on_with_the_rows_that_it_took(server, tmp_path, change):
+    """Its columns are named so that it begins as earlier releases read the file: with 5 rows left out."""
+    rows = [{"id": f"q{n:03d}", "said": f"It is code-{n}", "trial": 1, "question": ""} for n in range(25)]
+    columns = {"id": "id", "answer": "said", "trial": "none", "question": "none"}
+    if change == "trials":
+        rows += [row | {"said": "A hairpin", "trial": 2} for row in rows[:5]]
+    else:
+        rows += [rows[0] | {"id": f"x{n}", "question": f"What opens locker {n + 100}"} for n in range(25, 30)]
     path, out = write_json(tmp_path / "a.json", rows), tmp_path / "out"
     options = {"dataset": own_histories(tmp_path, 30), "judges": "openai/judge", "no_audit": True}
     options |= {"concurrency": 1, "models": {"openai/judge": {"input_price": 1000, "output_price": 0}}}
     with pytest.raises(IncompleteError):
-        bench.grade(path, out, max_cost=3, columns={"answer": "said"}, **options)
-    assert figures(bench.grade(path, out, max_cost=100, **options)) == (30, 30, None)
+        bench.grade(path, out, max_cost=3, columns=columns, **options)
+    with pytest.raises(BadInputError, match="holds another run"):
+        bench.grade(path, out, max_cost=100, columns=columns | {"answer": "trial"}, **options)
+    with pytest.raises(BadInputError, match="holds another run"):
+        bench.grade(write_json(tmp_path / "b.json", rows[1:]), out, max_cost=100, columns=columns, **options)
+    manifest = bench.grade(path, out, max_cost=100, **options)
+    assert (figures(manifest), bench.verify(out)) == ((25, 25, None), manifest)
+    assert len(server.seen) - len(server.asked("preflight")) == 25
+
+
+@pytest.mark.parametrize(
+    ("name", "values"), [("top_k", (5, 20, 50)), ("condition", ("none", "short", "full"))]
+)
+def test_rows_of_several_settings_are_not_taken_for_one_judges_passes(tmp_path, name, values):
+    rows = [
+        {"id": f"q{n}", "correct": n < 2 or value != values[0], name: value}
+        for value in values
+        for n in range(4)
+    ]
+    path = write_json(tmp_path / "a.json", rows)
+    with pytest.raises(BadInputError, match=f"several systems or settings, by `{name}`"):
+        bench.grade(path, tmp_path / "out")
+    (repeats,) = bench.grade(path, tmp_path / "trials", columns={"trial": name}).repeats
+    assert repeats.accuracy["file"].values == (50, 100, 100)
+    assert bench.grade(path, tmp_path / "passes", columns={"trial": "none"}).results.passes
+
+
+def test_several_tries_in_one_cell_are_not_judged_as_one_answer(tmp_path):
+    path = write_json(tmp_path / "a.json", [{"id": "q000", "response": ["code-1", "code-0"]}])
+    dataset = own_histories(tmp_path, 2)
+    with pytest.raises(BadInputError, match="several tries"):
+        bench.grade(path, tmp_path / "out", dataset=dataset)
+    assert bench.grade(path, tmp_path / "out", dataset=dataset, columns={"answer": "response"}).complete
+
+
+def test_a_label_beside_predictions_of_yes_and_no_is_not_taken_for_their_verdict(tmp_path):
+    rows = [{"question": f"Is it {n}?", "label": "yes", "prediction": ["yes", "no"][n % 2]} for n in range(4)]
+    path = write_json(tmp_path / "a.json", rows)
+    with pytest.raises(BadInputError, match="`label` may hold the golds"):
+        bench.grade(path, tmp_path / "out")
+    assert counts(as_advised(bench.grade, path, tmp_path / "out").results.overall)["builtin/facts"] == (2, 0)
+
+
+def test_a_regrade_is_a_rival_and_a_judges_response_is_not_advised_as_the_answer(tmp_path):
+    rows = [
+        {"id": f"q{n}", "gold": "Oslo", "answer": text, "response": said, "correct": 1, "regraded": 1 - n}
+        for n, (text, said) in enumerate([("In Oslo", "yes"), ("In Rome", "no")])
+    ]
+    manifest = as_advised(bench.grade, write_json(tmp_path / "a.json", rows), tmp_path / "out", dataset=OWN)
+    assert (manifest.columns["answer"], figures(manifest)) == ("answer", (1, 2, None))
+
+
+@pytest.mark.parametrize(
+    ("row", "dataset", "is_said"),
+    [({"id": "p0", "response": "(a)"}, PERSONAMEM, False), ({"id": "q0", "response": "Tom"}, OWN, True)],
+)
+def test_the_keyless_judges_are_announced_only_where_they_judge(tmp_path, caplog, row, dataset, is_said):
+    bench.grade(write_json(tmp_path / "a.json", [row]), tmp_path / "out", dataset=dataset)
+    assert ("builtin/facts and builtin/overlap judge it" in caplog.text) == is_said
 
 
 def test_a_labelled_set_with_other_names_is_read_by_the_command_that_its_refusal_prints(tmp_path):
