@@ -9,9 +9,8 @@ from pathlib import Path
 
 from crossjudge.bench.datasets.key import AnswerKey
 from crossjudge.bench.files.fields import fold
-from crossjudge.bench.grading.advice.adviser import Adviser
+from crossjudge.bench.grading.advice.adviser import Adviser, advising
 from crossjudge.bench.grading.advice.keys import doubt_keys
-from crossjudge.bench.grading.advice.refusal import advised, advising, refusal
 from crossjudge.bench.grading.advice.texts import doubt_answers, doubt_what_judges_need
 from crossjudge.bench.grading.advice.verdicts import doubt_verdicts
 from crossjudge.bench.grading.answer_rows import answers_in
@@ -66,9 +65,9 @@ def read_answers(
     except RivalListsError as rivals:
         raise _refusal_of_lists(adviser, rivals.args, given, lambda part: check(read(part))) from None
     except BadInputError as fault:
-        raise refusal(table, adviser.doubts, given, fault) if adviser.doubts else fault from None
+        raise adviser.refusal(given, fault) if adviser.doubts else fault from None
     if adviser.doubts:
-        raise refusal(table, adviser.doubts, given, None)
+        raise adviser.refusal(given)
     if key is None:
         _warn_of_repeats(file.answers)
     return file
@@ -120,9 +119,9 @@ def _settle(table: ColumnTable, key: AnswerKey | None, needs_answers: bool, need
     doubt_keys(adviser)
     settle_verdicts(table)
     doubt_verdicts(adviser)
-    if not needs_verdicts and adviser.doubts and adviser.doubts[-1].role == Role.VERDICT:
+    if not needs_verdicts and Role.VERDICT in adviser.doubts:
         said = "The file's own verdicts are left out, as %s. --column verdict=NAME takes them."
-        log.warning(said, adviser.doubts.pop().cause)
+        log.warning(said, adviser.doubts.pop(Role.VERDICT)[0])
         table.roles[Role.VERDICT] = []
     if not needs_answers:
         table.roles.setdefault(Role.GOLD, table.documented(Role.GOLD))
@@ -170,7 +169,7 @@ def _refusal_of_lists(
         part.rows = [row for row in table.rows if row.trail[1:end] == first[1:end]]
         with suppress(RivalListsError, BadInputError):
             check(part)
-            columns = {**given, **advised(adviser.doubts)}
+            columns = {**given, **adviser.advised()}
             columns[role] = [shown((*first[1:end], *column)) for column in table.roles[role]]
             return advising(first[0], cause, "Name the list too, as in --column answer=LIST.NAME.\n", columns)
     remedy = "Give one of them. If they are different judges' verdicts, name each in a column `judge`."

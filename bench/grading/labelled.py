@@ -11,7 +11,6 @@ from crossjudge.bench.datasets.case import any_of
 from crossjudge.bench.files.fields import Fields, fold
 from crossjudge.bench.grading.advice.adviser import Adviser
 from crossjudge.bench.grading.advice.labels import doubt_label
-from crossjudge.bench.grading.advice.refusal import refusal
 from crossjudge.bench.grading.advice.texts import doubt_answers, doubt_what_judges_need
 from crossjudge.bench.grading.reading.cells import as_text, label_in, verdict_in
 from crossjudge.bench.grading.reading.files import records_of
@@ -78,9 +77,9 @@ def read_labelled(path: Path, given: Named) -> LabelledFile:
             cause = f"none of its rows can be used ({', '.join(left_out)})"
             raise BadInputError(path, cause, "A label is yes or no, true or false, or correct or wrong.")
     except BadInputError as fault:
-        raise refusal(table, adviser.doubts, given, fault) if adviser.doubts else fault from None
+        raise adviser.refusal(given, fault) if adviser.doubts else fault from None
     if adviser.doubts:
-        raise refusal(table, adviser.doubts, given, None)
+        raise adviser.refusal(given)
     _warn_of_unread(rows, columns)
     answers = [each for each in read if isinstance(each, LabelledAnswer)]
     taken = (

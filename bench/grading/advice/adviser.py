@@ -1,19 +1,23 @@
-"""What every search for a second reading shares: the doubts so far, and each row's gold."""
+"""The doubts about a file's columns, and the refusal that advises their likeliest reading."""
 
 import re
+import shlex
 from collections.abc import Collection, Iterable, Sequence
 
 from crossjudge.bench.datasets.key import AnswerKey, Known
 from crossjudge.bench.datasets.releases import wording
-from crossjudge.bench.grading.advice.refusal import Doubt
 from crossjudge.bench.grading.advice.words import suggests
 from crossjudge.bench.grading.reading.cells import verdict_in
-from crossjudge.bench.grading.reading.names import Column, Role
-from crossjudge.bench.grading.reading.table import ColumnTable
+from crossjudge.bench.grading.reading.names import Column, Role, shown
+from crossjudge.bench.grading.reading.table import NO_COLUMN, ColumnTable, Named
+from crossjudge.manifests.errors import BadInputError, UnnamedColumnsError
 from crossjudge.manifests.schemas.base import Verdict
+from crossjudge.manifests.secrets import scrub_keys
+from crossjudge.manifests.text import brief
 
 # A column is the golds, or is verdicts, if this share of its cells is.
 NEARLY_ALL = 0.9
+_CANDIDATES, _SAMPLES, _SAMPLE_LENGTH = 6, 3, 40
 
 
 class Adviser:
@@ -24,12 +28,30 @@ class Adviser:
 
     def __init__(self, table: ColumnTable, settled: Collection[str], key: AnswerKey | None = None) -> None:
         self.table, self.settled, self.key = table, settled, key
-        self.doubts: list[Doubt] = []
+        # By role, why it is in doubt and the columns that may have it.
+        self.doubts: dict[str, tuple[str, Sequence[Column]]] = {}
         self.golds: list[set[str]] = []
 
     def doubt(self, role: str, cause: str, candidates: Sequence[Column], likeliest: Sequence[Column]) -> None:
-        self.doubts.append(Doubt(role, cause, candidates, likeliest))
+        self.doubts[role] = cause, [*dict.fromkeys([*likeliest, *candidates])][:_CANDIDATES]
         self.table.roles[role] = [*likeliest]
+
+    def advised(self) -> Named:
+        return {role: [*map(shown, self.table.roles[role])] or [NO_COLUMN] for role in self.doubts}
+
+    def refusal(self, given: Named, fault: BadInputError | None = None) -> BadInputError:
+        """`fault` is why the likeliest reading would be refused in its turn, and so is not advised."""
+        cause = "; ".join(cause for cause, _ in self.doubts.values())
+        remedy = "--column ROLE=NAME settles that.\n"
+        for role, (_, candidates) in self.doubts.items():
+            for column in candidates:
+                texts = [*dict.fromkeys(filter(None, self.table.texts(column)))][:_SAMPLES]
+                samples = ", ".join(brief(scrub_keys(text[:1000]), _SAMPLE_LENGTH) for text in texts)
+                remedy += f"  {role} in {shown(column)}? {samples or 'blank'}\n"
+        if fault:
+            remedy += f"The likeliest reading is refused too. {fault}"
+            return BadInputError(self.table.place, cause, remedy)
+        return advising(self.table.place, cause, remedy, {**given, **self.advised()})
 
     def learn_golds(self) -> None:
         """Keeps each row's gold in every spelling. A question that several histories ask may have several."""
@@ -63,6 +85,13 @@ class Adviser:
     def holds_verdicts(self, column: Column) -> bool:
         said = set(map(verdict_in, self.table.values(column))) - {None, Verdict.INVALID}
         return bool(said) and self.table.readable(column) >= NEARLY_ALL
+
+
+def advising(place: object, cause: str, remedy: str, columns: Named) -> BadInputError:
+    error = UnnamedColumnsError(place, cause, remedy)
+    error.columns = {str(role): [*names] for role, names in columns.items()}
+    error.args = (str(place), cause, f"{remedy}The likeliest reading is {shlex.join(error.flags)}")
+    return error
 
 
 def _spellings(questions: Iterable[Known]) -> set[str]:

@@ -111,8 +111,8 @@ def _has_other_text(adviser: Adviser, column: Column, taken: Sequence[Column]) -
 def doubt_what_judges_need(adviser: Adviser) -> None:
     """With no dataset, a judge is shown the file's own question and gold."""
     table = adviser.table
-    for role in (role for role in (Role.QUESTION, Role.GOLD) if role not in adviser.settled):
-        if any(doubt.role == role for doubt in adviser.doubts):
+    for role in (Role.QUESTION, Role.GOLD):
+        if role in adviser.settled or role in adviser.doubts:
             continue
         taken, found = table.roles[role], adviser.suggesting(role)
         if not taken:
