@@ -62,6 +62,10 @@ def imported(
 def _joined_trials(path: Path, known: Joined | None, settings: Settings, file: AnswerFile) -> list[Joined]:
     """Joins each trial's rows to their questions, and refuses a file that cannot be graded."""
     trials = join(file, known)
+    if any(joined.answers.keys() != trials[0].answers.keys() for joined in trials):
+        sizes = ", ".join(f"{len(joined.answers):,}" for joined in trials)
+        cause = f"its trials are not of the same questions ({sizes}), and so have no mean"
+        raise BadInputError(path, cause, "Give each trial its own file, or add the rows that they lack.")
     for joined in trials:
         if not joined.answers:
             cause = f"none of its {counted(len(file.answers), 'row')} matches a question, by id or by text"
@@ -71,10 +75,6 @@ def _joined_trials(path: Path, known: Joined | None, settings: Settings, file: A
             raise BadInputError(path, cause, remedy)
         if settings.judges or not any(answer.verdicts for answer in joined.answers.values()):
             _check_judgeable(path, joined)
-    if any(joined.answers.keys() != trials[0].answers.keys() for joined in trials):
-        sizes = ", ".join(f"{len(joined.answers):,}" for joined in trials)
-        cause = f"its trials are not of the same questions ({sizes}), and so have no mean"
-        raise BadInputError(path, cause, "Give each trial its own file, or add the rows that they lack.")
     judges = ({judge for row in each.answers.values() for judge in row.verdicts} for each in trials)
     if len(set(map(frozenset, judges))) > 1:
         remedy = "Give each trial its own file, or leave their verdicts out with --column verdict=none."

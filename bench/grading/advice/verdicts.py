@@ -79,7 +79,7 @@ def doubt_verdicts(adviser: Adviser) -> None:
     cause = cause or f"`{shown([*best, *candidates][0])}` may hold verdicts"
     adviser.doubt(Role.VERDICT, cause, candidates, best[: 1 if is_one else _MOST_ADVISED])
     if unusable and is_shared and is_of_classes and not best:
-        adviser.doubt(Role.GOLD, "no other column holds them", unusable, unusable[:1])
+        adviser.doubt(Role.GOLD, "no column is known to hold the gold", unusable, unusable[:1])
 
 
 def _why_unusable(adviser: Adviser, column: Column) -> str:

@@ -221,6 +221,7 @@ def test_each_trial_is_shown_and_can_be_judged_afresh(tmp_path):
             "not graded by the same judges",
         ),
         (LAYOUTS["a column"][:-1], r"not of the same questions \(4, 4, 3\)"),
+        ([*LAYOUTS["a column"], {"questionId": "Total", "trial": 12}], r"same questions \(4, 4, 4, 0\)"),
         (
             [row | {"system": name} for name, rows in zip("ab", TRIALS, strict=False) for row in rows],
             "several systems",
