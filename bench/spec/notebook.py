@@ -4,11 +4,14 @@ The module holds the class and whatever of the notebook it names, and no more. I
 identity, so an edit to any of that is seen, and one to another cell is not.
 """
 
+import __future__
+
 import ast
 import inspect
 import linecache
 import os
 import pickle
+import re
 import symtable
 import sys
 from abc import ABCMeta
@@ -22,27 +25,37 @@ from crossjudge.bench.files.scratch import scratch_file
 from crossjudge.manifests.errors import BadInputError
 
 _MAIN = "__main__"
+_DEFINITIONS = (ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
+# Where a dataclass, a pydantic model and a named tuple list their fields.
+_FIELDS = ("__dataclass_fields__", "model_fields", "_fields")
 _IN_A_FILE = "Define it at the top level of a cell or of a .py file."
 
 
 def module_of(memory: type) -> Path:
     module = _Module(vars(sys.modules[_MAIN]), memory.__name__)
     module.bind(memory.__name__, memory)
-    return scratch_file("notebook.py", ["\n\n\n".join([*sorted(module.paths), *module.statements]), "\n"])
+    is_postponed = vars(sys.modules[_MAIN]).get("annotations") is __future__.annotations
+    head = [*["from __future__ import annotations"] * is_postponed, *sorted(module.paths)]
+    return scratch_file("notebook.py", ["\n\n\n".join([*head, *module.statements]), "\n"])
 
 
 class _Module:
     def __init__(self, namespace: dict[str, Any], system: str) -> None:
         self._namespace, self._system = namespace, system
-        self._bound: set[str] = set()
+        self._bound: dict[str, Any] = {}
         self.paths: set[str] = set()
         self.statements: list[str] = []
 
     def bind(self, name: str, value: Any) -> None:
         """Adds the statements that give the name its value, after those that they need."""
         if name in self._bound:
+            if self._bound[name] is not value and self._alone(name, self._bound[name]) != self._alone(
+                name, value
+            ):
+                cause = f"it uses an earlier `{name}` as well as the one that the notebook has now"
+                raise BadInputError(self._system, cause, f"Run the cells that use `{name}` again.")
             return
-        self._bound.add(name)
+        self._bound[name] = value
         is_defined = inspect.isclass(value) or inspect.isfunction(_unwrapped(value))
         if isinstance(value, ModuleType):
             self._import(value.__name__, f"import {value.__name__} as {name}")
@@ -53,6 +66,13 @@ class _Module:
         else:
             self.statements.append(f"{name} = {self._expression(name, value)}")
 
+    def _alone(self, name: str, value: Any) -> list[str]:
+        """Returns what binds only this, which is the same for a value that an unchanged cell made again."""
+        module = _Module(self._namespace, self._system)
+        module._bound = {other: each for other, each in self._namespace.items() if other != name}
+        module.bind(name, value)
+        return module.statements
+
     def _define(self, name: str, value: Any) -> None:
         if name != value.__name__:
             self.bind(value.__name__, value)
@@ -60,8 +80,17 @@ class _Module:
             return
         if (node := _definition(value, self._namespace)) is None:
             raise BadInputError(self._system, f"the code of `{name}` cannot be found", _IN_A_FILE)
+        if hasattr(value, "__wrapped__") and not getattr(node, "decorator_list", None):
+            raise BadInputError(
+                self._system, f"`{name}` was wrapped after it was defined", "Use a decorator."
+            )
+        for base in getattr(value, "__bases__", ()):
+            if base.__module__ == _MAIN and base.__name__.isidentifier():
+                self.bind(base.__name__, base)
+        self._keep_defaults(value, node)
         source = ast.unparse(node)
-        for used in sorted(_globals_in(symtable.symtable(source, name, "exec")) & self._namespace.keys()):
+        names = _globals_in(symtable.symtable(source, name, "exec")) | _quoted_in_annotations(node)
+        for used in sorted((names - {name}) & self._namespace.keys()):
             self.bind(used, self._namespace[used])
         for chain in sorted(
             {ast.unparse(each) for each in ast.walk(node) if isinstance(each, ast.Attribute)}
@@ -74,8 +103,37 @@ class _Module:
                 self.statements.append(f"import {chain}")
         self.statements += [source, *self._later_changes(value, node)]
 
+    def _keep_defaults(self, value: Any, node: ast.stmt) -> None:
+        """A default was worked out when its cell ran, and the names in it may have other values by now."""
+
+        def kept(name: str, default: Any) -> Any:
+            if name not in parameters or default is None or isinstance(default, ast.Constant):
+                return default
+            if (literal := _literal(parameters[name].default)) and not (
+                is_class and isinstance(default, ast.Call)
+            ):
+                return ast.parse(literal, mode="eval").body
+            if isinstance(default, ast.Name) and default.id in self._namespace and not is_class:
+                self.bind(default.id, parameters[name].default)
+            return default
+
+        is_class, parameters = isinstance(node, ast.ClassDef), {}
+        # A class that only inherits from a built-in one has no signature.
+        with suppress(TypeError, ValueError):
+            parameters = dict(inspect.signature(value).parameters)
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            given = node.args
+            last = [*given.posonlyargs, *given.args][::-1][: len(given.defaults)][::-1]
+            given.defaults = [*map(kept, (each.arg for each in last), given.defaults)]
+            given.kw_defaults = [*map(kept, (each.arg for each in given.kwonlyargs), given.kw_defaults)]
+        for member in node.body if isinstance(node, ast.ClassDef) else ():
+            if isinstance(member, ast.FunctionDef | ast.AsyncFunctionDef):
+                self._keep_defaults(_unwrapped(vars(value).get(member.name)), member)
+            elif isinstance(member, ast.AnnAssign) and any(hasattr(value, each) for each in _FIELDS):
+                member.value = kept(ast.unparse(member.target), member.value)
+
     def _later_changes(self, value: Any, node: ast.stmt) -> Iterator[str]:
-        """Yields an assignment for each plain attribute of a class, as a later cell may have changed it."""
+        """Yields an assignment for each attribute of a class that a later cell may have changed."""
         if type(value) not in (type, ABCMeta):
             return
         defined = {getattr(each, "name", None) for each in ast.walk(node)}
@@ -85,8 +143,13 @@ class _Module:
                 if not (is_generated or (name in defined and "." in attribute.__qualname__)):
                     cause = f"`{value.__name__}.{name}` was set outside the class"
                     raise BadInputError(self._system, cause, "Define it in the class's own cell.")
-            elif not name.startswith("_") and (literal := _literal(attribute)):
-                yield f"{value.__name__}.{name} = {literal}"
+            elif not name.startswith("__"):
+                target = f"{value.__name__}.{name}"
+                is_set = re.search(
+                    rf"\b{re.escape(target)}\s*=[^=]", "\n".join(self._namespace.get("_ih", ()))
+                )
+                if is_set or _literal(attribute):
+                    yield f"{target} = {self._expression(target, attribute)}"
 
     def _import(self, module: str, statement: str) -> None:
         """A module that the notebook found through a folder that it added to `sys.path` needs that too."""
@@ -118,7 +181,7 @@ class _Module:
 
 
 def _unwrapped(value: Any) -> Any:
-    return inspect.unwrap(value) if callable(value) else value
+    return inspect.unwrap(value) if callable(value) or isinstance(value, classmethod) else value
 
 
 def _is_importable(value: Any) -> bool:
@@ -144,23 +207,41 @@ def _literal(value: Any) -> str | None:
 
 
 def _definition(value: Any, namespace: dict[str, Any]) -> ast.stmt | None:
-    """Looks in the cell that its functions were compiled from, or with none in the latest that defines it."""
+    """Looks where its functions were compiled from, or with none in the latest cell that defines it."""
     functions = map(_unwrapped, vars(value).values() if inspect.isclass(value) else [value])
-    files = (
-        each.__code__.co_filename
+    places = [
+        ("".join(lines), each.__code__.co_firstlineno)
         for each in functions
-        if inspect.isfunction(each) and each.__globals__ is namespace
-    )
-    cells = [*filter(None, ("".join(linecache.getlines(file)) for file in files))]
+        if inspect.isfunction(each)
+        and each.__globals__ is namespace
+        and each.__qualname__.partition(".")[0] == value.__qualname__
+        and (lines := linecache.getlines(each.__code__.co_filename))
+    ]
     # IPython keeps the code of every cell under this name.
-    for cell in cells or reversed(namespace.get("_ih", ())):
+    for cell, line in places or [(cell, None) for cell in reversed(namespace.get("_ih", ()))]:
         with suppress(SyntaxError):
-            for node in reversed(ast.parse(cell).body):
-                if getattr(node, "name", None) == value.__qualname__:
-                    return node
+            tree = ast.parse(cell)
+            for node in reversed([*ast.walk(tree)] if line else tree.body):
+                if isinstance(node, _DEFINITIONS) and node.name == value.__qualname__:
+                    first = min(each.lineno for each in (node, *node.decorator_list))
+                    if line is None or first <= line <= (node.end_lineno or first):
+                        return node
     return None
 
 
 def _globals_in(table: symtable.SymbolTable) -> set[str]:
-    own = {each.get_name() for each in table.get_symbols() if each.is_global() and each.is_referenced()}
+    """In the body of a class, `limit = limit` reads the global although the name is the class's own."""
+    is_class = isinstance(table, symtable.Class)
+    own = {
+        each.get_name()
+        for each in table.get_symbols()
+        if each.is_referenced() and (is_class or each.is_global())
+    }
     return own.union(*map(_globals_in, table.get_children()))
+
+
+def _quoted_in_annotations(node: ast.stmt) -> set[str]:
+    """Without these names, an option would not become the type that is declared in quotes."""
+    annotations = filter(None, (getattr(each, "annotation", None) for each in ast.walk(node)))
+    texts = (each.value for each in annotations if isinstance(each, ast.Constant))
+    return {name for text in texts for name in re.findall(r"\w+", str(text))}

@@ -1,15 +1,19 @@
 """crossjudge in a real notebook, on data in memory."""
 
 import json
+import runpy
 import sys
 from datetime import datetime
 
 import nbformat
 import pytest
+from IPython.core.interactiveshell import InteractiveShell
 from nbclient import NotebookClient
+from traitlets.config import Config
 
 from crossjudge import bench
 from crossjudge.bench.files.columnar import import_datasets
+from crossjudge.bench.spec.notebook import module_of
 from crossjudge.manifests import BadInputError
 from support.command import MODELS
 from support.datasets import own_histories
@@ -104,6 +108,70 @@ def test_a_notebook_defines_a_system_runs_it_shows_the_result_and_groups_it(tmp_
         tmp_path, monkeypatch, "unrelated = 1", SET_UP, f"# A remark.\n{SYSTEM}", 'run("out").complete'
     )
     assert outputs[-1].data["text/plain"] == "True"
+
+
+@pytest.fixture
+def sent(tmp_path, monkeypatch):
+    """Runs cells in IPython, and returns their class `M` as another process would import it."""
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    # IPython puts its own in that place.
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
+
+    def send(cells):
+        shell = InteractiveShell(config=Config({"HistoryManager": {"enabled": False}}))
+        for cell in cells:
+            shell.run_cell(cell, store_history=True).raise_error()
+        assert shell.user_ns["M"]().f() == 1
+        return runpy.run_path(str(module_of(shell.user_ns["M"])))["M"]
+
+    return send
+
+
+BASE = "class B:\n def f(self): return {}"
+# In each, the notebook's own `M().f()` gives 1.
+CELLS = {
+    "default": ["K = 1\nclass M:\n def f(self, k=K): return k", "K = 2"],
+    "keyword": ["K = 2\nclass M:\n @classmethod\n def f(cls, *, k=K - 1): return k", "K = 3"],
+    "field": [
+        "from dataclasses import dataclass\nK = 1",
+        "@dataclass\nclass M:\n k: int = K\n def f(self): return self.k",
+        "K = 2",
+    ],
+    "private": ["class M:\n _k = 2\n def f(self): return self._k", "M._k = 1"],
+    "object": ["class M:\n k = range(2)\n def f(self): return len(self.k)", "M.k = range(1)"],
+    "branch": ["def g(): return 2\nif True:\n def g(): return 1\nclass M:\n def f(self): return g()"],
+    "same name": ["k = 1\nclass M:\n k = k\n def f(self): return self.k"],
+    "postponed": ["from __future__ import annotations\nclass M:\n def f(self) -> M: return 1"],
+    "quoted": ["K = 1\nclass M:\n def f(self, k: 'K' = 0): return eval(M.f.__annotations__['k'])"],
+    "base run again": [BASE.format(1), "class M(B): pass", BASE.format(1)],
+}
+
+
+@pytest.mark.parametrize("cells", CELLS.values(), ids=CELLS)
+def test_the_class_that_is_sent_does_what_the_notebooks_own_does(sent, cells):
+    assert sent(cells)().f() == 1
+
+
+@pytest.mark.parametrize(
+    ("cells", "said"),
+    [
+        ([BASE.format(1), "class M(B): pass", BASE.format(2)], "an earlier `B`"),
+        (
+            ["def g(): return 2\nold = g", "def g(): return 3\nclass M:\n def f(self): return g() - old()"],
+            "an earlier `g`",
+        ),
+        (
+            [
+                "import functools\ndef g(): return 1\ng = functools.cache(g)",
+                "class M:\n def f(self): return g()",
+            ],
+            "wrapped",
+        ),
+    ],
+)
+def test_a_class_that_would_do_something_else_is_refused(sent, cells, said):
+    with pytest.raises(BadInputError, match=said):
+        sent(cells)
 
 
 def test_a_list_and_a_datasets_dataset_give_what_their_file_gives(tmp_path):
