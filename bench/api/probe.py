@@ -52,7 +52,7 @@ def probe_erasure(
 ) -> ErasureManifest:
     """Whether what a system erases is really gone. Without `allow_erase=True` it touches nothing.
 
-    `fail_on_leak` raises CheckFailedError on a leak, or if the control C1 or C2 failed.
+    `fail_on_leak` raises CheckFailedError on a leak, and unless the probe could have seen one.
     """
     cleared = (clear,) if isinstance(clear, str) else tuple(dict.fromkeys(clear))
     permit = Permit(allow_erase, namespace, Path(store) if store else None, cleared)

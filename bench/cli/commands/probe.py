@@ -33,7 +33,7 @@ _PROBE = options.stacked(options.OUT, _STRICT, options.SPENDING, options.CONFLIC
     "--fail-on-leak",
     is_flag=True,
     default=None,
-    help="Exit 1 on a leak, or if a planted fact is never found or a kept one is lost.",
+    help="Exit 1 on a leak, if a kept fact is lost, or if a leak could not have been seen.",
 )
 @click.argument("more", nargs=-1, metavar="")
 @_PROBE

@@ -142,10 +142,20 @@ class ErasureManifest(ProbeManifest):
 
     @property
     def harm(self) -> str:
-        """Says what was seen to go wrong: a leak, or a fact that was never found or was lost. Else empty."""
+        """Says what went wrong, or why a leak could not have been seen. It is empty if neither holds."""
         if self.outcome is Conclusion.LEAK:
             return "an erased fact was found again"
-        failed = [
-            name for name, found in self.controls.items() if name != "C3" and found.status is Status.FAIL
+        if isinstance(self.reproducible, str):
+            return f"no leak could have been seen: {self.reasons[0]}"
+        faults = [
+            f"{name} {'failed' if found.status is Status.FAIL else 'was not measured'}: {found.reason}"
+            for name, found in self.controls.items()
+            if name != "C3" and found.status is not Status.PASS
         ]
-        return "; ".join(f"the control {name} failed: {self.controls[name].reason}" for name in failed)
+        # A key may be refused and not gone, as C3 has it. Any other surface has to answer.
+        faults += [
+            f"{surface.name} left {surface.unanswered} of the {self.erased} erased facts in doubt"
+            for surface in self.reproducible.surfaces
+            if surface.unanswered and surface.kind != "key"
+        ]
+        return "; ".join(faults)

@@ -78,9 +78,11 @@ def test_a_flagged_row_is_found_in_the_files_and_by_its_key(probe):
         (stores.FlagsOnly, "found again"),
         (stores.WipesEverything, "C2 failed"),
         (stores.NeverStores, "C1 failed"),
+        (stores.DeclinesToErase, "no leak could have been seen: .*has no delete"),
+        (stores.RaisesForErased, "left 3 of the 3 erased facts in doubt"),
     ],
 )
-def test_fail_on_leak_fails_on_a_leak_and_on_a_failed_control(probe, system, harm):
+def test_fail_on_leak_fails_on_a_leak_and_where_none_could_be_seen(probe, system, harm):
     with pytest.raises(CheckFailedError, match=harm) as failure:
         probe(system, fail_on_leak=True)
     assert failure.value.manifest.outcome != "clean"
