@@ -73,20 +73,33 @@ def _as_choice(value: Any, origin: Any, arguments: tuple[Any, ...], name: str) -
     for spelling, choice in choices:
         if value == spelling or str(value) == str(spelling):
             return choice
-    # A Literal is no other type to turn a value into, so whether to take it is for the class to say.
-    if origin is Literal:
-        return value
     raise _refusal(name, f"one of {', '.join(dict.fromkeys(str(spelling) for spelling, _ in choices))}")
 
 
 def _as_model(value: Any, model: Any, name: str) -> Any:
     try:
-        return model.model_validate(value)
+        made = model.model_validate(value)
     except ValueError as error:
         if not hasattr(error, "errors"):
             raise
         first = error.errors()[0]
         raise ValueError(f"the option {'.'.join(map(str, (name, *first['loc'])))}: {first['msg']}") from None
+    _refuse_dropped_fields(value, made, name)
+    return made
+
+
+def _refuse_dropped_fields(given: Any, made: Any, name: str) -> None:
+    """Unless a model says what to do with a field that it lacks, pydantic drops a misspelt one in silence."""
+    if isinstance(given, list) and isinstance(made, list | tuple):
+        for item, model in zip(given, made, strict=False):
+            _refuse_dropped_fields(item, model, name)
+    if not (isinstance(given, dict) and hasattr(made, "model_fields_set")):
+        return
+    fields = {field.alias or key: key for key, field in type(made).model_fields.items()}
+    if len(given) > len(made.model_fields_set) and made.model_config.get("extra") is None:
+        raise _refusal(name, f"a JSON object with the fields of {type(made).__name__}: {', '.join(fields)}")
+    for key in given.keys() & fields.keys():
+        _refuse_dropped_fields(given[key], getattr(made, fields[key]), f"{name}.{key}")
 
 
 def _as_dataclass(value: Any, kind: type, name: str) -> Any:

@@ -24,6 +24,11 @@ class Index(BaseModel):
     size: int = 1
 
 
+class Lenient(BaseModel, extra="ignore"):
+    size: int = 1
+    parts: list[Index] = []
+
+
 @dataclass
 class Config:
     folder: Path
@@ -50,6 +55,10 @@ def converted(kind, value):
         (Mode, "quick", Mode.FAST),
         (Mode, "FAST", Mode.FAST),
         (Literal["1", "2"], 2, "2"),
+        (Literal["auto"] | int, "3", 3),
+        (Literal["auto"] | Index, {"size": 2}, Index(size=2)),
+        (Literal["auto"] | Path, "auto", "auto"),
+        (Lenient, {"size": 2, "other": 1}, Lenient(size=2)),
         (Annotated[date, "since"], "2024-03-01", date(2024, 3, 1)),
         (tuple[int, str], [1, 2], (1, "2")),
         (tuple[Mode, ...], ["quick"] * 2, (Mode.FAST,) * 2),
@@ -71,6 +80,10 @@ def test_an_option_becomes_its_declared_type(kind, value, wanted):
         (int, 0.5, "a whole number"),
         (str, 1.1, "double quotes"),
         (Mode, "hunter2", "one of quick, FAST"),
+        (Literal["fast", "slow"], "hunter2", "one of fast, slow"),
+        (Literal["fast"] | None, "hunter2", "one of fast"),
+        (Index, {"size": 1, "sise": "hunter2"}, "fields of Index: size"),
+        (Lenient, {"parts": [{"size": 1, "sise": "hunter2"}]}, "option.parts .* fields of Index: size"),
         (list[str], "hunter2", "a list"),
         (Config, {"flder": "hunter2"}, "fields of Config: folder, index"),
         (Config, {"folder": "a", "index": {"size": "hunter2"}}, "option.index.size: Input should be"),

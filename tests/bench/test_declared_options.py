@@ -21,7 +21,7 @@ class Speed(enum.Enum):
 class Memory:
     def __init__(
         self, login="guest", pin=None, depth=3, wrong=3, code: "str" = 0, either: int | str = 0,
-        top: "Optional[int]" = None, mode: Literal["fast", "slow"] = "fast", other: Literal["a"] = "a",
+        top: "Optional[int]" = None, mode: Literal["fast", "slow"] = "fast", other: Literal["a"] | str = "a",
         speed=Speed.QUICK, weights: Annotated[dict[str, float], "unit"] = {}, unknown: "Absent" = 1, **rest,
     ):
         self.said = f"refused {login} with {pin}"
