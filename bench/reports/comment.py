@@ -15,7 +15,8 @@ from crossjudge.bench.reports.sides import Side, levels_of, sides_of
 from crossjudge.bench.reports.words import dataset_name, listed
 from crossjudge.bench.scoring.retrieval import RECALL_AT
 from crossjudge.manifests.schemas.base import NOT_MEASURED
-from crossjudge.manifests.schemas.comparison import Comparison, Limited
+from crossjudge.manifests.schemas.comparison import Comparison, Limited, RegressionCheck
+from crossjudge.manifests.text import counted
 
 _MOST_WORSE, _MOST_BETTER = 5, 3
 _TITLES: dict[Limited, str] = {
@@ -38,7 +39,7 @@ def comment_blocks(
         yield Heading(f"Fail: {later} has regressed against {listed(earlier)}")
     else:
         yield Heading(f"Fail: {later} could not be checked against {listed(earlier)}")
-    yield Points([*(each.text for each in why), *comparison.warnings])
+    yield Points([*[_limits(check)] * check.passed, *(each.text for each in why), *comparison.warnings])
     by_name = {side.name: side for side in sides_of(comparison)}
     rows = [*_quality([by_name[run.name] for run in runs]), *_running(runs)]
     note = f"On {dataset_name(comparison.dataset)}. The cost is as with an empty cache, without judging."
@@ -51,6 +52,14 @@ def comment_blocks(
         yield Folded(f"The questions that changed most ({counts})", [table])
     else:
         yield Text("No question got better or worse.")
+
+
+def _limits(check: RegressionCheck) -> str:
+    """Says what a pass stands for, as the table also has measures that nothing limits."""
+    loss = "significant loss" if check.max_drop is None else f"loss of over {check.max_drop:g} points"
+    failed = f"at most {counted(check.max_failed, 'new failure')}" if check.max_failed else "no new failure"
+    rises = dict.fromkeys(f"{each.measure} up by at most {each.limit:g}%" for each in check.rises or ())
+    return f"Checked for: {listed([f'no {loss}', failed, *rises])}."
 
 
 def _quality(sides: Sequence[Side]) -> Iterator[Row]:

@@ -13,6 +13,7 @@ from markdown_it import MarkdownIt
 from crossjudge import bench
 from crossjudge.bench.results.run import opening, write_run
 from crossjudge.manifests import BadInputError, CheckFailedError
+from crossjudge.manifests.schemas.base import Stage
 from crossjudge.manifests.schemas.events import Ingested
 from support import entrants
 from support.command import COMMAND, crossjudge
@@ -28,6 +29,10 @@ class MyMemory:
         self.turns += session.turns
     def search(self, query):
         return [{"text": turn.text, "sources": [turn.id]} for turn in self.turns[:2]]
+"""
+PASSED = """### Pass: no regression of after against before
+
+- Checked for: no significant loss, no new failure, context up by at most 25% and latency up by at most 50%.
 """
 
 
@@ -71,7 +76,7 @@ def run_workflow(repository, change):
 @pytest.mark.parametrize(
     ("change", "said"),
     [
-        (("self.turns = []", "self.turns = list()"), "### Pass:"),
+        (("self.turns = []", "self.turns = list()"), PASSED),
         (("[:2]", "[2:4]"), "the turn recall@10 of after is 100.0 points below"),
         (("[:2]", "[:4]"), "A regression: the context is"),
         (("return [", "return 1 / 0 or ["), "questions of 30 that before did not fail"),
@@ -89,7 +94,7 @@ def test_the_workflow_passes_a_harmless_change_and_fails_a_harmful_one(tmp_path,
 def timed(path, seconds, machine=1e-4, **more):
     records, events = entrants._run(path.name, None, found="+" * len(seconds), **more)
     records = [
-        each.model_copy(update={"seconds": {"search": time}})
+        each.model_copy(update={"seconds": {Stage.SEARCH: time}})
         for each, time in zip(records, seconds, strict=True)
     ]
     path.mkdir()
