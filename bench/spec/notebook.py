@@ -209,7 +209,7 @@ def _literal(value: Any) -> str | None:
 def _definition(value: Any, namespace: dict[str, Any]) -> ast.stmt | None:
     """Looks where its functions were compiled from, or with none in the latest cell that defines it."""
     functions = map(_unwrapped, vars(value).values() if inspect.isclass(value) else [value])
-    places = [
+    places: list[tuple[str, int | None]] = [
         ("".join(lines), each.__code__.co_firstlineno)
         for each in functions
         if inspect.isfunction(each)
