@@ -130,7 +130,7 @@ def test_one_cap_covers_the_repeats_and_more_can_be_added(tmp_path, server):
     price = {"openai/reader": {"input_price": 1000, "output_price": 0}}
     options = {"system": "none", "reader": "openai/reader", "models": price, "concurrency": 1}
     with pytest.raises(IncompleteError, match="The other runs have used"):
-        bench.run(dataset, out, repeats=3, max_cost=3, **options)
+        bench.run(dataset, out, repeats=3, max_cost=5, **options)
     plan = bench.plan(dataset, repeats=4, **options)
 
     (repeats,) = bench.run(dataset, out, repeats=4, **options).repeats

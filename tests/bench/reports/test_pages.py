@@ -153,7 +153,8 @@ def test_the_leaderboard_says_what_each_rank_rests_on_and_how_its_tables_differ(
         said = page.inner_text("main")
         assert "Ranks rest on paired tests of each judge's verdicts, over 60 histories" in said
         assert "the budget --top-k (topK) is 3 in this table and 100 in table" in said
-        assert "Accuracy against cost" in said and "none: 0 at $0." in said
+        # Ingestion is free here, so the chart has the table's cost of 1,000 questions.
+        assert "Accuracy against cost" in said and f"none: 0 at {rows[3][6]}" in said
         citations = page.locator("section", has=page.get_by_role("heading", name="Citations"))
         assert citations.inner_text().count(MARKUP) == 2
         assert (said.count("99.9%"), page.locator("img, script").count()) == (1, 0)
