@@ -114,7 +114,7 @@ def _stop_the_beaten(course: Course, runs: Sequence[Entrant], now: Sequence[Entr
     beaten: dict[str, list[str]] = {}
     for pair in course.pairs.values():
         if pair.look == number and pair.winner in rivals:
-            beaten.setdefault(pair.b if pair.winner == pair.a else pair.a, []).append(str(pair.winner))
+            beaten.setdefault(pair.rival_of(pair.winner), []).append(str(pair.winner))
     left = [run for run in now if run.name in rivals and run.name not in beaten]
     has_ended = len(left) < 2 or number == len(course.contest.looks)
     system_of = {run.name: run.manifest.contest.system for run in runs if run.manifest.contest}

@@ -5,18 +5,15 @@ from statistics import fmean, median
 
 from crossjudge.bench.comparison.entrant import Entrant, QuestionResult
 from crossjudge.bench.results.run import read_events
-from crossjudge.bench.scoring.usage import uncached_cost
-from crossjudge.judges.significance import sign_flip
+from crossjudge.bench.scoring.usage import ANSWERING, uncached_cost
+from crossjudge.judges.significance import LEVEL, sign_flip
 from crossjudge.manifests.schemas.base import NOT_MEASURED, NotMeasured, Stage, figure
 from crossjudge.manifests.schemas.comparison import Limited, Rise
 from crossjudge.manifests.schemas.events import Ingested
 from crossjudge.manifests.schemas.manifest import ContextUsage, Latency, Usage
 
-# Judging is no part of using a system.
-_COSTED = (Stage.INGEST, Stage.SEARCH, Stage.READ)
 # In seconds: a busy machine adds about this much to any search, however short.
 JITTER = 0.002
-_LEVEL = 0.05
 
 
 def rises(runs: Sequence[Entrant], limits: Mapping[Limited, float]) -> Iterator[Rise]:
@@ -49,7 +46,7 @@ def figure_of(run: Entrant, measure: Limited) -> float | NotMeasured:
 
 def _in_one_run(usage: Usage, measure: Limited) -> float | NotMeasured:
     if measure == "cost":
-        return uncached_cost(usage, _COSTED)
+        return uncached_cost(usage, ANSWERING)
     if measure == "context":
         return usage.context.mean_tokens if isinstance(usage.context, ContextUsage) else NOT_MEASURED
     latency = usage.stages[Stage.SEARCH].latency if Stage.SEARCH in usage.stages else None
@@ -67,7 +64,7 @@ def _is_really_slower(before: Entrant, later: Entrant, limit: float) -> bool:
         if was is not None and after is not None
     ]
     # On very few questions no test can be significant, and then every one has to be over.
-    return sum(over) > 0 and (min(over) > 0 or sign_flip(over).p / 2 <= _LEVEL)
+    return sum(over) > 0 and (min(over) > 0 or sign_flip(over).p / 2 <= LEVEL)
 
 
 def _seconds(outcome: QuestionResult | None) -> float | None:

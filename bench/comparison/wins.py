@@ -79,7 +79,7 @@ def ranks(runs: Sequence[Entrant], pairs: Sequence[Pair], measure: Measure) -> d
     ]
     if len(names) < 2:
         return {}
-    beats = {(pair.winner, pair.b if pair.winner == pair.a else pair.a) for pair in pairs if pair.winner}
+    beats = {(pair.winner, pair.rival_of(pair.winner)) for pair in pairs if pair.winner}
     if any(pair.look for pair in pairs):
         # A beaten system is tested no further, so all that were never beaten stand above it.
         beaten = {below for above, below in beats if above in names}

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 
 from crossjudge.bench.reports.sides import Side
 from crossjudge.bench.reports.words import NO_WIN, listed, p_text
-from crossjudge.bench.scoring.usage import known_cost, uncached_cost
-from crossjudge.manifests.schemas.base import NOT_MEASURED, Stage
+from crossjudge.bench.scoring.usage import ANSWERING_AND_JUDGING, known_cost, uncached_cost
+from crossjudge.manifests.schemas.base import NOT_MEASURED
 from crossjudge.manifests.schemas.comparison import Comparison, NoWin, Pair, Partial
 from crossjudge.manifests.text import counted
 
-_PAID_AGAIN = (Stage.INGEST, Stage.SEARCH, Stage.READ, Stage.JUDGE)
 # With one of these, runs share a place however far apart their scores are, and more questions may not help.
 _BARS = (
     NoWin.OTHER_RULES,
@@ -48,7 +47,8 @@ def decision(comparison: Comparison, sides: Sequence[Side]) -> tuple[str, str]:
 def _without_ranks(comparison: Comparison, sides: Sequence[Side]) -> tuple[str, str]:
     """A control has no rank, nor then has the one system beside it. Their pair is tested all the same."""
     wins = [
-        f"{_named(winner)} beats {_named(_loser(pair))} by {_lead_text(pair, winner)} ({p_text(pair.p or 0)})"
+        f"{_named(winner)} beats {_named(pair.rival_of(winner))} "
+        f"by {_lead_text(pair, winner)} ({p_text(pair.p or 0)})"
         for pair in comparison.pairs
         if (winner := pair.winner)
     ]
@@ -107,7 +107,7 @@ def _win(comparison: Comparison, ranked: Sequence[Side], is_of_all: bool) -> str
     best = ranked[0].name
     # Under looks, it may have beaten a system only through the one that put that out.
     pairs = [pair for other in ranked[1:] if (pair := _pair_of(comparison, best, other.name)).winner]
-    second = _loser(pairs[0])
+    second = pairs[0].rival_of(pairs[0].winner)
     beaten = _named(second) if len(ranked) == 2 else f"every other, and its nearest rival {_named(second)}"
     p = p_text(max(pair.p or 0 for pair in pairs))
     among = "" if is_of_all else " of the ranked runs"
@@ -149,9 +149,12 @@ def _what_settles_it(comparison: Comparison, sides: Sequence[Side], lead: float,
 def _bill(sides: Sequence[Side], growth: float) -> str:
     """It is an upper estimate, as the further questions may be of histories that are paid for already."""
     runs = [run for side in sides for run in side.counted_runs]
-    is_whole = all(uncached_cost(run.usage, _PAID_AGAIN) != NOT_MEASURED for run in runs)
+    is_whole = all(uncached_cost(run.usage, ANSWERING_AND_JUDGING) != NOT_MEASURED for run in runs)
     # Repeats take no reply from the cache, so they pay again for the questions that they have done.
-    costs = ((growth if run.repeat_of else growth - 1) * known_cost(run.usage, _PAID_AGAIN) for run in runs)
+    costs = (
+        (growth if run.repeat_of else growth - 1) * known_cost(run.usage, ANSWERING_AND_JUDGING)
+        for run in runs
+    )
     cents = math.ceil(round(100 * sum(costs), 6))
     if not cents:
         return "" if is_whole else ", at a cost that is not measured"
@@ -165,10 +168,6 @@ def _named(name: str) -> str:
 
 def _pair_of(comparison: Comparison, one: str, other: str) -> Pair:
     return next(pair for pair in comparison.pairs if {pair.a, pair.b} == {one, other})
-
-
-def _loser(pair: Pair) -> str:
-    return pair.b if pair.winner == pair.a else pair.a
 
 
 def _leads(pair: Pair, name: str) -> list[float]:

@@ -9,12 +9,9 @@ from crossjudge.bench.reports.cells import accuracy_range
 from crossjudge.bench.reports.charts import Axis, ChartSeries, Plot, Point
 from crossjudge.bench.reports.ranking import has_own_costs, label
 from crossjudge.bench.reports.sides import Side
-from crossjudge.bench.scoring.usage import uncached_cost
-from crossjudge.manifests.schemas.base import Stage
+from crossjudge.bench.scoring.usage import ANSWERING, uncached_cost
 from crossjudge.manifests.schemas.comparison import Comparison
 
-# Judging costs every system the same, and is no part of using one.
-_ANSWERING = (Stage.INGEST, Stage.SEARCH, Stage.READ)
 # Beyond this ratio of the dearest to the cheapest, an even scale would press the others into its edge.
 _WIDEST_EVEN = 5
 
@@ -37,7 +34,7 @@ def accuracy_against_cost(comparison: Comparison, sides: Sequence[Side]) -> Iter
 
 def _point_of(side: Side, questions: int) -> Point | None:
     """Gives the cost for 1,000 questions, as a look may have stopped it sooner than the others."""
-    costs = [uncached_cost(run.usage, _ANSWERING) for run in side.counted_runs]
+    costs = [uncached_cost(run.usage, ANSWERING) for run in side.counted_runs]
     known = [cost for cost in costs if not isinstance(cost, str)]
     spans = [span for cell in side.cells if (span := accuracy_range(cell))]
     has_costs = side.complete or (not side.repeats and has_own_costs(side.runs[0]))

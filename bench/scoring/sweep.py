@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from crossjudge.bench.scoring.differences import differences, judging_changes
-from crossjudge.bench.scoring.usage import uncached_cost
+from crossjudge.bench.scoring.usage import ANSWERING_AND_JUDGING, uncached_cost
 from crossjudge.manifests.errors import CheckFailedError
 from crossjudge.manifests.schemas.base import NOT_MEASURED, Stage, figure
 from crossjudge.manifests.schemas.manifest import Manifest
 from crossjudge.manifests.schemas.sweep import SweepManifest, SweepPlan, SweepPoint
 
-_ANSWERING_AND_JUDGING = (Stage.INGEST, Stage.SEARCH, Stage.READ, Stage.JUDGE)
 _MODEL = {"name"}
 # Beside the reader, the judges and their prompts.
 _ALIKE_AT_EVERY_SIZE: Any = {
@@ -73,7 +72,7 @@ def _point(size: float, run: Manifest, plan: SweepPlan) -> SweepPoint:
         spent=usage.spent,
         guessed=usage.uncached_guessed,
         cost=cost
-        if isinstance(cost := uncached_cost(usage, _ANSWERING_AND_JUDGING), str)
+        if isinstance(cost := uncached_cost(usage, ANSWERING_AND_JUDGING), str)
         else figure(cost, 9),
         measures=run.measures,
     )

@@ -21,6 +21,9 @@ from crossjudge.manifests.schemas.records import Failure, Record
 from crossjudge.manifests.schemas.spec import RunSpec
 
 _SYSTEM_STAGES = (Stage.INGEST, Stage.SEARCH)
+# What it costs to use a system. Judging costs every system the same, and is no part of that.
+ANSWERING = (*_SYSTEM_STAGES, Stage.READ)
+ANSWERING_AND_JUDGING = (*ANSWERING, Stage.JUDGE)
 _ANSWERED = (Outcome.OK, Outcome.CUT_OFF, Outcome.EMPTY)
 _NOT_FAILED = (*_ANSWERED, Outcome.TIMED_OUT, Outcome.WAITING, Outcome.SENT_AGAIN)
 

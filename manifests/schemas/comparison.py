@@ -78,6 +78,9 @@ class Pair(Schema):
     # Under `--until-decided`: the look at which it was won, or else last tested, counting from 1.
     look: Omitted[int] = None
 
+    def rival_of(self, name: str | None) -> str:
+        return self.b if name == self.a else self.a
+
 
 class TakenLook(Schema):
     """One look of `--until-decided`, as the records give it."""

@@ -52,9 +52,10 @@ class ColumnTable:
 
     def readable(self, column: Column) -> float:
         """Returns the share of its cells that are verdicts, which is none if any is a number on a scale."""
-        unread = [value for value in self.values(column) if not verdict_in(value)]
+        values = self.values(column)
+        unread = [value for value in values if not verdict_in(value)]
         is_a_scale = any(number_in(value) is not None for value in unread)
-        return 0 if is_a_scale else 1 - len(unread) / (len(self.values(column)) or 1)
+        return 0 if is_a_scale else 1 - len(unread) / (len(values) or 1)
 
     def _named(self, name: str) -> Column:
         """Finds a column by its whole dotted path, or by the end of that."""
